@@ -1,0 +1,1 @@
+//! Per-frame heap counts, arena sizing reports and Tracy output for games.

@@ -1,0 +1,1 @@
+//! One fixed memory region for streamed game data, filled from both ends.
