@@ -1,1 +1,66 @@
-//! Per-worker frame arenas with scopes, a shared arena and pools, for games.
+//! Memory that lasts one frame, with no call to the heap.
+//!
+//! | Type | Use it for |
+//! |---|---|
+//! | [`Arena`] | One thread's short-lived data: bump allocation, [scopes](Arena::scope), one [reset](Arena::reset) a frame |
+//! | [`FrameArenas`] | An arena for each worker, and [handles](FrameHandle) that carry data between systems |
+//! | [`SharedArena`] | One buffer that all the threads of a fork/join job fill |
+//! | [`Pool`] | Values that outlive a frame, such as projectiles, in fixed memory |
+//!
+//! ```
+//! use frame_memory::Arena;
+//!
+//! let mut arena = Arena::with_capacity(1 << 20);
+//! for frame in 0..3 {
+//!     let visible = arena.collect((0..100u32).filter(|id| id % 3 == frame));
+//!
+//!     // What a scope allocates is released when it ends.
+//!     let nearest = arena.scope(|tmp| {
+//!         let by_distance = tmp.alloc_slice_copy(visible);
+//!         by_distance.sort_unstable_by_key(|id| id.abs_diff(50));
+//!         by_distance[0]
+//!     });
+//!
+//!     let label = arena.format(format_args!("target {nearest}"));
+//!     assert!(label.starts_with("target "));
+//!
+//!     // The reset takes `&mut self`, so no reference from this frame survives it.
+//!     arena.reset();
+//! }
+//! ```
+//!
+//! # Features
+//!
+//! - `std` (default): [`FrameArenas`]. Without it the crate is `no_std` and needs `alloc`.
+//! - `hashbrown`: `Arena::hash_map` and `Arena::hash_set`.
+//! - `asan`: in a build with AddressSanitizer, released bytes are poisoned.
+
+#![no_std]
+
+extern crate alloc;
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+mod arena;
+mod buffer;
+mod error;
+mod gap;
+mod poison;
+mod pool;
+#[cfg(target_has_atomic = "ptr")]
+mod shared;
+#[cfg(target_has_atomic = "ptr")]
+mod sync;
+mod typed;
+#[cfg(feature = "std")]
+mod workers;
+
+pub use arena::{Arena, ArenaConfig, ArenaStats, ArenaVec, DEFAULT_CAPACITY};
+#[cfg(feature = "hashbrown")]
+pub use arena::{ArenaHashMap, ArenaHashSet};
+pub use error::{ArenaFull, ArenaFullCause};
+pub use pool::{Pool, PoolFull, PoolHandle, PoolStats};
+#[cfg(target_has_atomic = "ptr")]
+pub use shared::{Lease, SharedArena, SharedArenaStats};
+#[cfg(feature = "std")]
+pub use workers::{FrameArenas, FrameHandle};

@@ -1,0 +1,237 @@
+//! The state behind `&Arena`: one cursor for the root, and one for each open scope.
+//!
+//! ```text
+//! | root | scope 1 | scope 2 |      gap      | outer allocations made inside scopes |
+//!                           ^ below          ^ above
+//! ```
+//!
+//! Cursors form a chain, from the root inwards: first the open ones, then idle ones that wait for
+//! a deeper scope. These invariants hold between calls:
+//!
+//! 1. Only the innermost open cursor is *active*: its gap is the buffer's free range.
+//! 2. Each open cursor outside it is *suspended*. Its `below` is [`SUSPENDED`], so its inline path
+//!    fails, and its [`resumed_gap`](Cursor::resumed_gap) is what will be free once the scopes
+//!    inside it have ended. That gap contains each inner cursor's, and none of the bytes that this
+//!    cursor or an outer one handed out.
+//! 3. An idle cursor has the active one's `above`, and no spill.
+//! 4. A scope that ends with `below < exit_limit` is active, sets no new peak, has no spill, has
+//!    its parent's `above`, and is not on the stack.
+
+#![expect(unsafe_code, reason = "hands out parts of a raw buffer")]
+
+use core::alloc::Layout;
+use core::cell::Cell;
+use core::iter::successors;
+use core::ptr::{self, NonNull};
+
+use super::spill::Spill;
+use super::store::Store;
+use crate::gap::{Gap, MAX_ADDRESS};
+use crate::{ArenaFullCause, poison};
+
+/// The `below` of a suspended cursor. No gap ends above it, so nothing fits.
+pub(super) const SUSPENDED: usize = MAX_ADDRESS;
+
+#[repr(C)] // Keeps what the inline paths touch together.
+pub(super) struct Cursor {
+    pub(super) below: Cell<*mut u8>,
+    pub(super) above: Cell<usize>,
+    pub(super) allocations: Cell<u64>,
+    /// What `below` becomes when this cursor resumes.
+    pub(super) parked: Cell<*mut u8>,
+    /// The next cursor in the chain.
+    pub(super) inner: Cell<Option<NonNull<Cursor>>>,
+    /// The cursor that this scope suspended; `None` for the root. Stale while the cursor is idle.
+    pub(super) outer: Cell<Option<NonNull<Cursor>>>,
+    /// A scope opens inline if `below` is under this: [`SUSPENDED`] if an idle cursor follows
+    /// whenever this one is active, and otherwise 0.
+    pub(super) enter_limit: Cell<usize>,
+    /// See invariant 4. Zero is always correct.
+    pub(super) exit_limit: Cell<usize>,
+    pub(super) spill: Spill,
+    pub(super) store: NonNull<Store>,
+}
+
+impl Cursor {
+    /// A cursor with nothing free and nothing after it.
+    pub(super) fn new(store: NonNull<Store>) -> Self {
+        Self {
+            below: Cell::new(ptr::null_mut()),
+            above: Cell::new(0),
+            allocations: Cell::new(0),
+            parked: Cell::new(ptr::null_mut()),
+            inner: Cell::new(None),
+            outer: Cell::new(None),
+            enter_limit: Cell::new(0),
+            exit_limit: Cell::new(0),
+            spill: Spill::default(),
+            store,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn store(&self) -> &Store {
+        // SAFETY: the arena frees its store last, and changes it only through `Cell`s while any
+        // cursor is borrowed.
+        unsafe { self.store.as_ref() }
+    }
+
+    #[inline(always)]
+    pub(super) fn gap(&self) -> Gap {
+        Gap {
+            below: self.below.get().addr(),
+            above: self.above.get(),
+        }
+    }
+
+    /// The gap that a suspended cursor resumes with.
+    #[inline(always)]
+    pub(super) fn resumed_gap(&self) -> Gap {
+        Gap {
+            below: self.parked.get().addr(),
+            above: self.above.get(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_suspended(&self) -> bool {
+        self.below.get().addr() == SUSPENDED
+    }
+
+    /// This cursor and all that follow it, idle ones included.
+    pub(super) fn chain(&self) -> impl Iterator<Item = &Self> {
+        successors(Some(self), |cursor| {
+            // SAFETY: a link leads into the store, or to a scope's stack frame, which unlinks itself
+            // before it ends. Callers hold the references only while they run no user code.
+            Some(unsafe { cursor.inner.get()?.as_ref() })
+        })
+    }
+
+    /// The root of an open cursor.
+    pub(super) fn root(&self) -> &Self {
+        let mut cursor = self;
+        while let Some(outer) = cursor.outer.get() {
+            // SAFETY: scopes end in order, so all that are outside an open one are open too.
+            cursor = unsafe { outer.as_ref() };
+        }
+        cursor
+    }
+
+    /// The active cursor, given any open one.
+    pub(super) fn active(&self) -> &Self {
+        self.chain()
+            .find(|cursor| !cursor.is_suspended())
+            .expect("a suspended cursor has an open scope")
+    }
+
+    #[inline(always)]
+    pub(super) fn count(&self) {
+        self.allocations.set(self.allocations.get().wrapping_add(1));
+    }
+
+    /// The inline path of every allocation.
+    #[inline(always)]
+    pub(super) fn bump<const SMALL: bool>(&self, layout: Layout) -> Option<NonNull<u8>> {
+        let (below, gap) = (self.below.get(), self.gap());
+        let span = if SMALL {
+            gap.place_small(layout)
+        } else {
+            gap.place_low(layout)
+        }?;
+        self.below.set(below.with_addr(span.last));
+        self.count();
+        let first = below.with_addr(span.first);
+        poison::allow(first, layout.size());
+        // SAFETY: the span is in the buffer, so its address is not zero.
+        Some(unsafe { NonNull::new_unchecked(first) })
+    }
+
+    /// What [`bump`](Self::bump) declined: nothing, an outer allocation in a scope, or spill.
+    pub(super) fn refill(&self, layout: Layout) -> Result<NonNull<u8>, ArenaFullCause> {
+        let bytes = if layout.size() == 0 {
+            layout.dangling_ptr()
+        } else if let Some(bytes) = self.take_from_scope(layout) {
+            bytes
+        } else {
+            self.take_from_heap(layout)?
+        };
+        self.count();
+        Ok(bytes)
+    }
+
+    /// Takes bytes for a suspended cursor from one end of the active gap, and moves that end in
+    /// every cursor between them (invariant 2).
+    ///
+    /// What inner scopes hold at that end is pinned until this cursor's own scope ends, so it takes
+    /// the end where they hold less. Always taking the same end would make the peak of a recursion
+    /// that returns its results in the caller's arena exponential in its depth.
+    fn take_from_scope(&self, layout: Layout) -> Option<NonNull<u8>> {
+        if !self.is_suspended() {
+            return None;
+        }
+        let active = self.active();
+        let (mine, free) = (self.resumed_gap(), active.gap());
+        let buffer = &self.store().buffer;
+        let first = if free.below - mine.below <= mine.above - free.above {
+            let span = free.place_low(layout)?;
+            let below = buffer.at(span.last);
+            self.chain()
+                .take_while(|cursor| cursor.is_suspended())
+                .for_each(|cursor| cursor.parked.set(below));
+            active.below.set(below);
+            span.first
+        } else {
+            let span = free.place_high(layout)?;
+            for cursor in self.chain() {
+                cursor.above.set(span.first);
+                cursor.exit_limit.set(0);
+            }
+            span.first
+        };
+        poison::allow(buffer.at(first), layout.size());
+        NonNull::new(buffer.at(first))
+    }
+
+    fn take_from_heap(&self, layout: Layout) -> Result<NonNull<u8>, ArenaFullCause> {
+        let store = self.store();
+        if !store.config.spills {
+            return Err(ArenaFullCause::NoRoom);
+        }
+        let (bytes, used) = self.spill.take(layout)?;
+        store.add_spill(used);
+        self.chain().for_each(|cursor| cursor.exit_limit.set(0));
+        Ok(bytes)
+    }
+
+    /// Moves the end of the newest allocation, and returns a pointer to it that covers the new
+    /// size. `None` if it is not the newest, there is no room, or a scope is open inside this one.
+    ///
+    /// # Safety
+    ///
+    /// This cursor handed out the `old_size` bytes at `first`. Those past `new_size` are not in use.
+    #[inline]
+    pub(super) unsafe fn resize_in_place(
+        &self,
+        first: NonNull<u8>,
+        old_size: usize,
+        new_size: usize,
+    ) -> Option<NonNull<u8>> {
+        let (store, gap, first) = (self.store(), self.gap(), first.addr().get());
+        if !gap.follows(first, old_size, store.buffer.whole().below) || new_size > gap.above - first
+        {
+            return None;
+        }
+        let resized = Gap {
+            below: first + new_size - 1,
+            ..gap
+        };
+        if new_size < old_size {
+            store.sample_peak(gap);
+            // SAFETY: these are the bytes past `new_size`, which the caller gives up.
+            unsafe { store.buffer.release(gap, resized) };
+        }
+        self.below.set(store.buffer.at(resized.below));
+        poison::allow(store.buffer.at(first), new_size);
+        NonNull::new(store.buffer.at(first))
+    }
+}

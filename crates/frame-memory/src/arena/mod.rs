@@ -1,0 +1,181 @@
+//! One thread's arena.
+
+mod allocator;
+mod collections;
+mod config;
+mod cursor;
+mod root;
+mod scope;
+mod spill;
+mod stats;
+mod store;
+
+use core::fmt;
+use core::mem::MaybeUninit;
+use core::panic::{RefUnwindSafe, UnwindSafe};
+
+pub use collections::ArenaVec;
+#[cfg(feature = "hashbrown")]
+pub use collections::{ArenaHashMap, ArenaHashSet};
+pub use config::{ArenaConfig, DEFAULT_CAPACITY};
+pub use stats::ArenaStats;
+
+use crate::ArenaFull;
+use crate::buffer::Buffer;
+use cursor::Cursor;
+
+/// Memory for one thread's short-lived data, all released at once by [`reset`](Self::reset).
+///
+/// An allocation moves a pointer through a buffer that was made and pre-faulted up front. It takes
+/// no lock and uses no atomic. `&Arena` is an [`Allocator`](allocator_api2::alloc::Allocator).
+///
+/// ```
+/// use frame_memory::Arena;
+///
+/// let mut arena = Arena::with_capacity(4096);
+/// let weights = arena.alloc_slice_fill_with(4, |index| index as f32 / 6.0);
+/// let name = arena.alloc_str("walk");
+/// assert_eq!((weights[3], &*name), (0.5, "walk"));
+/// assert_eq!(arena.stats().used_bytes, 20);
+///
+/// arena.reset();
+/// assert_eq!(arena.stats().used_bytes, 0);
+/// ```
+#[repr(transparent)]
+pub struct Arena {
+    cursor: Cursor,
+}
+
+impl Arena {
+    /// An arena that [spills](ArenaConfig::spilling) to the heap past `capacity` bytes.
+    ///
+    /// # Panics
+    ///
+    /// If the heap cannot provide the buffer.
+    #[must_use]
+    #[track_caller]
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self::from_config(ArenaConfig::spilling(capacity))
+    }
+
+    /// An arena that [refuses](ArenaConfig::fixed) allocations past `capacity` bytes, all of which
+    /// are usable.
+    ///
+    /// # Panics
+    ///
+    /// If the heap cannot provide the buffer.
+    #[must_use]
+    #[track_caller]
+    pub fn fixed(capacity: usize) -> Self {
+        Self::from_config(ArenaConfig::fixed(capacity))
+    }
+
+    /// An arena as `config` describes it.
+    ///
+    /// # Panics
+    ///
+    /// If the heap cannot provide the buffer.
+    #[must_use]
+    #[track_caller]
+    pub fn from_config(config: ArenaConfig) -> Self {
+        match Self::try_from_config(config) {
+            Ok(arena) => arena,
+            Err(error) => error.panic(),
+        }
+    }
+
+    /// An arena as `config` describes it.
+    ///
+    /// # Errors
+    ///
+    /// If the heap cannot provide the buffer.
+    pub fn try_from_config(config: ArenaConfig) -> Result<Self, ArenaFull> {
+        Ok(Self::over(
+            Buffer::new(config.capacity())?.prefaulted(),
+            config,
+        ))
+    }
+
+    /// A [fixed](Self::fixed) arena over the caller's memory, all of which is usable.
+    ///
+    /// This makes one heap call, for about 1 KiB of bookkeeping, and the arena makes none after it.
+    ///
+    /// ```
+    /// use frame_memory::Arena;
+    ///
+    /// let memory = Box::leak(Box::new_uninit_slice(1024));
+    /// let arena = Arena::from_buffer(memory);
+    /// assert!(arena.try_alloc([0u8; 1024]).is_ok());
+    /// assert!(arena.try_alloc(0u8).is_err());
+    /// ```
+    #[must_use]
+    pub fn from_buffer(buffer: &'static mut [MaybeUninit<u8>]) -> Self {
+        let config = ArenaConfig::fixed(buffer.len());
+        Self::over(Buffer::lent(buffer).prefaulted(), config)
+    }
+
+    /// Runs `body` with an arena whose allocations are released when it returns or panics.
+    ///
+    /// `body` gets an `&Arena` like any other, so recursive code needs no special type, and scopes
+    /// nest to any depth with no heap call.
+    ///
+    /// The outer arena stays usable inside the scope, and what it allocates outlives the scope.
+    /// Such an allocation takes a slower path, does not grow in place, and may pin some of the
+    /// scope's bytes for as long as it lasts itself.
+    ///
+    /// ```
+    /// use frame_memory::Arena;
+    ///
+    /// let arena = Arena::with_capacity(4096);
+    /// let smallest = arena.scope(|tmp| {
+    ///     let sorted = tmp.alloc_slice_copy(&[5u32, 1, 4, 2, 3]);
+    ///     sorted.sort_unstable();
+    ///     arena.alloc_slice_copy(&sorted[..2])
+    /// });
+    /// assert_eq!(smallest, [1, 2]);
+    /// assert_eq!(arena.stats().used_bytes, 8);
+    /// ```
+    ///
+    /// # Aborts
+    ///
+    /// If a scope ends while one inside it is open, which takes a stackful coroutine.
+    #[inline(always)]
+    pub fn scope<R>(&self, body: impl FnOnce(&Self) -> R) -> R {
+        scope::run(&self.cursor, |cursor| body(Self::of_scope(cursor)))
+    }
+
+    /// The whole arena's figures, whether asked through a scope or not.
+    #[must_use]
+    pub fn stats(&self) -> ArenaStats {
+        let allocations = self
+            .cursor
+            .root()
+            .chain()
+            .map(|cursor| cursor.allocations.get())
+            .sum();
+        self.cursor
+            .store()
+            .stats(self.cursor.active().gap(), allocations)
+    }
+}
+
+impl Arena {
+    crate::typed::allocation_methods!('_);
+}
+
+/// An arena with the [default configuration](ArenaConfig::default).
+impl Default for Arena {
+    fn default() -> Self {
+        Self::from_config(ArenaConfig::default())
+    }
+}
+
+impl fmt::Debug for Arena {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Arena").field(&self.stats()).finish()
+    }
+}
+
+// An arena runs user code only when its own state is whole, so a panic cannot leave it broken.
+impl UnwindSafe for Arena {}
+impl RefUnwindSafe for Arena {}

@@ -1,0 +1,95 @@
+//! What only an arena's owner can do: make it, reset it and drop it.
+
+#![expect(unsafe_code, reason = "owns the store that cursors point to")]
+
+use alloc::boxed::Box;
+use core::iter::once;
+use core::ptr::{self, NonNull};
+
+use super::cursor::{Cursor, SUSPENDED};
+use super::scope::abort_out_of_order;
+use super::store::Store;
+use super::{Arena, ArenaConfig};
+use crate::buffer::Buffer;
+
+// SAFETY: an arena owns all that it points to, and never reads or drops the values in it. It can
+// only be sent while nothing borrows it, so while no scope is open and no value is reachable.
+unsafe impl Send for Arena {}
+
+impl Arena {
+    pub(crate) fn over(buffer: Buffer, config: ArenaConfig) -> Self {
+        let home = NonNull::from(Box::leak(Box::<Store>::new_uninit())).cast::<Store>();
+        // SAFETY: `home` is a new allocation for a `Store`.
+        unsafe { home.write(Store::new(home, buffer, config)) };
+        let mut arena = Self {
+            cursor: Cursor::new(home),
+        };
+        let cursors = &arena.cursor.store().cursors;
+        for (outer, inner) in once(&arena.cursor).chain(cursors).zip(cursors) {
+            outer.inner.set(Some(inner.into()));
+            outer.enter_limit.set(SUSPENDED);
+        }
+        arena.rewind();
+        arena
+    }
+
+    /// A scope's cursor as an arena. It is only ever borrowed, so never reset or dropped.
+    #[inline(always)]
+    pub(super) fn of_scope(cursor: &Cursor) -> &Self {
+        // SAFETY: `Arena` is a transparent wrapper of `Cursor`.
+        unsafe { &*ptr::from_ref(cursor).cast() }
+    }
+
+    /// Releases every allocation, and starts a new frame's statistics.
+    ///
+    /// In a release build this costs the same however much was allocated, apart from giving spill
+    /// back to the heap. A debug build also fills the released bytes with `0xDD`.
+    pub fn reset(&mut self) {
+        self.expect_no_scope();
+        let stats = self.stats();
+        let store = self.cursor.store();
+        // SAFETY: `&mut self` shows that no allocation is still referred to.
+        unsafe {
+            store.remove_spill(self.cursor.spill.free());
+            store
+                .buffer
+                .release(self.cursor.gap(), store.buffer.whole());
+        }
+        store.end_frame(stats);
+        if let Some(buffer) = store.grown_buffer(stats) {
+            // SAFETY: nothing refers to the old buffer, and `rewind` points the cursors at the new.
+            unsafe { (*self.cursor.store.as_ptr()).buffer = buffer };
+        }
+        self.rewind();
+    }
+
+    fn rewind(&mut self) {
+        let buffer = &self.cursor.store().buffer;
+        let whole = buffer.whole();
+        self.cursor.below.set(buffer.at(whole.below));
+        for cursor in self.cursor.chain() {
+            cursor.above.set(whole.above);
+            cursor.allocations.set(0);
+            cursor.exit_limit.set(0);
+        }
+    }
+
+    /// A scope can outlast its borrow of the arena only in a coroutine that was leaked.
+    fn expect_no_scope(&mut self) {
+        if self.cursor.is_suspended() {
+            abort_out_of_order();
+        }
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        self.expect_no_scope();
+        // SAFETY: no allocation is still referred to, and only a root is dropped, which owns the
+        // store that `over` boxed.
+        unsafe {
+            self.cursor.spill.free();
+            drop(Box::from_raw(self.cursor.store.as_ptr()));
+        }
+    }
+}

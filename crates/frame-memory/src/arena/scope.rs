@@ -1,0 +1,125 @@
+//! Opening and ending scopes. The invariants are in [`cursor`](super::cursor).
+
+#![expect(unsafe_code, reason = "links cursors by raw pointer")]
+
+use core::mem::MaybeUninit;
+use core::ptr::{self, NonNull};
+
+use super::cursor::{Cursor, SUSPENDED};
+use crate::gap::Gap;
+
+/// Runs `body` with a cursor that has taken over the free range, and takes the range back after.
+#[inline(always)]
+pub(super) fn run<R>(asker: &Cursor, body: impl FnOnce(&Cursor) -> R) -> R {
+    let mut spare = MaybeUninit::uninit();
+    let scope = if asker.below.get().addr() < asker.enter_limit.get() {
+        // SAFETY: by `enter_limit`, the asker is active and an idle cursor follows it in the store.
+        Scope::open(asker, unsafe {
+            asker.inner.get().unwrap_unchecked().as_ref()
+        })
+    } else {
+        Scope::open_slowly(asker, &mut spare)
+    };
+    body(scope.inner)
+}
+
+/// An open scope. Dropping it ends the scope, on a panic too.
+struct Scope<'a> {
+    outer: &'a Cursor,
+    inner: &'a Cursor,
+}
+
+impl<'a> Scope<'a> {
+    /// Hands the gap from the active cursor to the idle one after it, which already has `above`.
+    #[inline(always)]
+    fn open(outer: &'a Cursor, inner: &'a Cursor) -> Self {
+        let below = outer.below.replace(ptr::without_provenance_mut(SUSPENDED));
+        outer.parked.set(below);
+        inner.below.set(below);
+        inner.outer.set(Some(outer.into()));
+        Self { outer, inner }
+    }
+
+    /// Opens a scope for a suspended cursor, or deeper than the store's cursors reach.
+    #[cold]
+    #[inline(never)]
+    fn open_slowly(asker: &'a Cursor, spare: &'a mut MaybeUninit<Cursor>) -> Self {
+        let outer = asker.active();
+        let inner = outer.chain().nth(1).unwrap_or_else(|| {
+            let inner = &*spare.write(Cursor::new(outer.store));
+            inner.above.set(outer.above.get());
+            outer.inner.set(Some(NonNull::from(inner)));
+            inner
+        });
+        Self::open(outer, inner)
+    }
+}
+
+impl Drop for Scope<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let Self { outer, inner } = *self;
+        if inner.below.get().addr() >= inner.exit_limit.get() {
+            end_slowly(outer, inner);
+        }
+        // SAFETY: the scope's references have ended, and by invariant 2 the bytes between the two
+        // gaps were only ever its own or an inner scope's.
+        unsafe {
+            inner
+                .store()
+                .buffer
+                .release(inner.gap(), outer.resumed_gap())
+        };
+        outer.below.set(outer.parked.get());
+    }
+}
+
+/// All of ending a scope that invariant 4 lets the inline path skip.
+#[cold]
+#[inline(never)]
+fn end_slowly(outer: &Cursor, inner: &Cursor) {
+    if inner.is_suspended() {
+        abort_out_of_order();
+    }
+    let (store, free, resumed) = (inner.store(), inner.gap(), outer.resumed_gap());
+    store.sample_peak(free);
+    // SAFETY: the spill is this scope's own, and the scope's references have ended.
+    store.remove_spill(unsafe { inner.spill.free() });
+    if free.above != resumed.above {
+        // SAFETY: as for the low end, in `drop`.
+        unsafe {
+            store.buffer.release(
+                free,
+                Gap {
+                    above: resumed.above,
+                    ..free
+                },
+            )
+        };
+        inner
+            .chain()
+            .for_each(|cursor| cursor.above.set(resumed.above));
+    }
+    if outer.enter_limit.get() == 0 {
+        // The cursor is on the stack, and about to go.
+        outer.inner.set(None);
+        outer.allocations.set(
+            outer
+                .allocations
+                .get()
+                .wrapping_add(inner.allocations.get()),
+        );
+    } else {
+        inner
+            .exit_limit
+            .set(resumed.below + store.room_under_peak(resumed) + 1);
+    }
+}
+
+/// Stackful coroutines can end a scope, or the frame, while a scope inside it is still open.
+/// Unwinding would free the memory that the inner scope holds, so the process must stop.
+#[cold]
+pub(super) extern "C" fn abort_out_of_order() -> ! {
+    // A panic cannot unwind out of an `extern "C"` function: it aborts, without needing `std`.
+    panic!("an arena's scopes ended out of order; a coroutine must not yield inside a scope")
+}

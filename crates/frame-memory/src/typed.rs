@@ -1,0 +1,336 @@
+//! Turns raw bytes into values, slices and strings, once for all three kinds of arena.
+
+#![expect(
+    unsafe_code,
+    reason = "initialises raw memory and makes references to it"
+)]
+
+use core::alloc::Layout;
+use core::mem::{MaybeUninit, needs_drop};
+use core::ptr::NonNull;
+use core::slice;
+
+use allocator_api2::alloc::AllocError;
+
+use crate::gap::is_small;
+use crate::{ArenaFull, ArenaFullCause};
+
+/// Something that hands out bytes which last for `'a`.
+///
+/// # Safety
+///
+/// A pointer from `bump` or `refill` is aligned and valid for its layout, and nothing else uses
+/// those bytes during `'a`.
+pub(crate) unsafe trait Source<'a>: Copy {
+    /// The inline path, which may always decline. `SMALL` promises that [`is_small`] holds.
+    fn bump<const SMALL: bool>(self, layout: Layout) -> Option<NonNull<u8>>;
+
+    /// Everything that `bump` declined, zero-sized layouts included.
+    fn refill(self, layout: Layout) -> Result<NonNull<u8>, ArenaFullCause>;
+
+    /// The free bytes and the capacity, for an error.
+    fn room(self) -> (usize, usize);
+}
+
+/// What a method does on failure. The panicking methods do not wrap the `try_` ones, so that their
+/// inline code has no `Result` to inspect.
+pub(crate) trait OnFailure {
+    type Error;
+    #[track_caller]
+    fn fail(error: ArenaFull) -> Self::Error;
+}
+
+pub(crate) enum Panic {}
+pub(crate) enum Return {}
+enum Discard {}
+
+impl OnFailure for Panic {
+    type Error = core::convert::Infallible;
+    fn fail(error: ArenaFull) -> Self::Error {
+        error.panic()
+    }
+}
+
+impl OnFailure for Return {
+    type Error = ArenaFull;
+    fn fail(error: ArenaFull) -> ArenaFull {
+        error
+    }
+}
+
+impl OnFailure for Discard {
+    type Error = AllocError;
+    fn fail(_: ArenaFull) -> AllocError {
+        AllocError
+    }
+}
+
+/// Fails the build for a type with a destructor.
+pub(crate) const fn assert_no_destructor<T>() {
+    assert!(
+        !needs_drop::<T>(),
+        "an arena never runs destructors, so this type would leak what it owns: \
+         put it in `arena.vec()`, which drops its items, or wrap it in `ManuallyDrop`"
+    );
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub(crate) fn fail<'a, F: OnFailure>(
+    source: impl Source<'a>,
+    cause: ArenaFullCause,
+    size: usize,
+    align: usize,
+) -> F::Error {
+    let (free_bytes, capacity) = source.room();
+    F::fail(ArenaFull::new(cause, size, align).in_arena(free_bytes, capacity))
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn refill<'a, F: OnFailure>(
+    source: impl Source<'a>,
+    layout: Layout,
+) -> Result<NonNull<u8>, F::Error> {
+    match source.refill(layout) {
+        Ok(bytes) => Ok(bytes),
+        Err(cause) => Err(fail::<F>(source, cause, layout.size(), layout.align())),
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn bytes<'a, F: OnFailure>(
+    source: impl Source<'a>,
+    layout: Layout,
+) -> Result<NonNull<u8>, F::Error> {
+    match source.bump::<false>(layout) {
+        Some(bytes) => Ok(bytes),
+        None => refill::<F>(source, layout),
+    }
+}
+
+/// [`bytes`] in the form that `Allocator::allocate` returns.
+#[inline(always)]
+pub(crate) fn block<'a>(
+    source: impl Source<'a>,
+    layout: Layout,
+) -> Result<NonNull<[u8]>, AllocError> {
+    Ok(NonNull::slice_from_raw_parts(
+        bytes::<Discard>(source, layout)?,
+        layout.size(),
+    ))
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn value<'a, F: OnFailure, T>(
+    source: impl Source<'a>,
+    value: T,
+) -> Result<&'a mut T, F::Error> {
+    let layout = Layout::new::<T>();
+    let bytes = if const { is_small(Layout::new::<T>()) } {
+        match source.bump::<true>(layout) {
+            Some(bytes) => bytes,
+            None => refill::<F>(source, layout)?,
+        }
+    } else {
+        bytes::<F>(source, layout)?
+    };
+    // SAFETY: by `Source`, the bytes suit a `T` and are ours alone for `'a`.
+    Ok(unsafe { bytes.cast::<MaybeUninit<T>>().as_mut() }.write(value))
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn copy<'a, F: OnFailure, T: Copy>(
+    source: impl Source<'a>,
+    items: &[T],
+) -> Result<&'a mut [T], F::Error> {
+    let first = bytes::<F>(source, Layout::for_value(items))?
+        .cast::<T>()
+        .as_ptr();
+    // SAFETY: by `Source`, the bytes suit `items`, cannot overlap them, and are ours alone for `'a`.
+    unsafe {
+        first.copy_from_nonoverlapping(items.as_ptr(), items.len());
+        Ok(slice::from_raw_parts_mut(first, items.len()))
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn string<'a, F: OnFailure>(
+    source: impl Source<'a>,
+    text: &str,
+) -> Result<&'a mut str, F::Error> {
+    let bytes = copy::<F, u8>(source, text.as_bytes())?;
+    // SAFETY: a copy of a `str` is UTF-8.
+    Ok(unsafe { core::str::from_utf8_unchecked_mut(bytes) })
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn fill<'a, F: OnFailure, T>(
+    source: impl Source<'a>,
+    align: usize,
+    len: usize,
+    mut item: impl FnMut(usize) -> T,
+) -> Result<&'a mut [T], F::Error> {
+    let Ok(layout) = Layout::array::<T>(len).and_then(|array| array.align_to(align)) else {
+        return Err(fail::<F>(
+            source,
+            ArenaFullCause::ImpossibleLayout,
+            len.saturating_mul(size_of::<T>()),
+            align,
+        ));
+    };
+    let first = bytes::<F>(source, layout)?.cast::<T>().as_ptr();
+    for index in 0..len {
+        // SAFETY: by `Source`, there is room for `len` items. The bytes are already ours, so `item`
+        // may allocate too; if it panics, no reference to them has been made.
+        unsafe { first.add(index).write(item(index)) };
+    }
+    // SAFETY: every item was written, and the bytes are ours alone for `'a`.
+    Ok(unsafe { slice::from_raw_parts_mut(first, len) })
+}
+
+/// The public methods of a type whose `&self` is a [`Source`]; results last for `$life`.
+macro_rules! allocation_methods {
+    ($life:lifetime) => {
+        /// Moves `value` into the arena.
+        ///
+        /// An arena never runs destructors, so a `T` that has one fails to build.
+        ///
+        /// # Panics
+        ///
+        /// Where [`try_alloc`](Self::try_alloc) gives an error.
+        #[inline(always)]
+        #[track_caller]
+        pub fn alloc<T>(&self, value: T) -> &$life mut T {
+            const { $crate::typed::assert_no_destructor::<T>() };
+            let Ok(value) = $crate::typed::value::<$crate::typed::Panic, T>(self, value);
+            value
+        }
+
+        /// Moves `value` into the arena, as [`alloc`](Self::alloc) does.
+        ///
+        /// # Errors
+        ///
+        /// If it does not fit, and the arena may not spill or the heap refuses.
+        #[inline(always)]
+        pub fn try_alloc<T>(&self, value: T) -> Result<&$life mut T, $crate::ArenaFull> {
+            const { $crate::typed::assert_no_destructor::<T>() };
+            $crate::typed::value::<$crate::typed::Return, T>(self, value)
+        }
+
+        /// Copies `items` into the arena.
+        ///
+        /// # Panics
+        ///
+        /// Where [`try_alloc_slice_copy`](Self::try_alloc_slice_copy) gives an error.
+        #[inline(always)]
+        #[track_caller]
+        pub fn alloc_slice_copy<T: Copy>(&self, items: &[T]) -> &$life mut [T] {
+            let Ok(items) = $crate::typed::copy::<$crate::typed::Panic, T>(self, items);
+            items
+        }
+
+        /// Copies `items` into the arena.
+        ///
+        /// # Errors
+        ///
+        /// As for [`try_alloc`](Self::try_alloc).
+        #[inline(always)]
+        pub fn try_alloc_slice_copy<T: Copy>(&self, items: &[T]) -> Result<&$life mut [T], $crate::ArenaFull> {
+            $crate::typed::copy::<$crate::typed::Return, T>(self, items)
+        }
+
+        /// Makes a slice of `len` items, calling `item` with each index in order.
+        ///
+        /// A `T` with a destructor fails to build.
+        ///
+        /// # Panics
+        ///
+        /// Where [`try_alloc_slice_fill_with`](Self::try_alloc_slice_fill_with) gives an error.
+        #[inline(always)]
+        #[track_caller]
+        pub fn alloc_slice_fill_with<T>(&self, len: usize, item: impl FnMut(usize) -> T) -> &$life mut [T] {
+            const { $crate::typed::assert_no_destructor::<T>() };
+            let Ok(items) = $crate::typed::fill::<$crate::typed::Panic, T>(self, align_of::<T>(), len, item);
+            items
+        }
+
+        /// Makes a slice of `len` items, calling `item` with each index in order.
+        ///
+        /// # Errors
+        ///
+        /// As for [`try_alloc`](Self::try_alloc), and if no slice can be that long.
+        #[inline(always)]
+        pub fn try_alloc_slice_fill_with<T>(&self, len: usize, item: impl FnMut(usize) -> T) -> Result<&$life mut [T], $crate::ArenaFull> {
+            const { $crate::typed::assert_no_destructor::<T>() };
+            $crate::typed::fill::<$crate::typed::Return, T>(self, align_of::<T>(), len, item)
+        }
+
+        /// As [`alloc_slice_fill_with`](Self::alloc_slice_fill_with), with the first item aligned
+        /// to at least `align` bytes: 16, 32 or 64 for SIMD.
+        ///
+        /// # Panics
+        ///
+        /// Where [`try_alloc_slice_aligned`](Self::try_alloc_slice_aligned) gives an error.
+        #[inline(always)]
+        #[track_caller]
+        pub fn alloc_slice_aligned<T>(&self, align: usize, len: usize, item: impl FnMut(usize) -> T) -> &$life mut [T] {
+            const { $crate::typed::assert_no_destructor::<T>() };
+            let Ok(items) = $crate::typed::fill::<$crate::typed::Panic, T>(self, align, len, item);
+            items
+        }
+
+        /// Makes an aligned slice, as [`alloc_slice_aligned`](Self::alloc_slice_aligned) does.
+        ///
+        /// # Errors
+        ///
+        /// As for [`try_alloc_slice_fill_with`](Self::try_alloc_slice_fill_with), and if `align`
+        /// is not a power of two.
+        #[inline(always)]
+        pub fn try_alloc_slice_aligned<T>(&self, align: usize, len: usize, item: impl FnMut(usize) -> T) -> Result<&$life mut [T], $crate::ArenaFull> {
+            const { $crate::typed::assert_no_destructor::<T>() };
+            $crate::typed::fill::<$crate::typed::Return, T>(self, align, len, item)
+        }
+
+        /// Copies `text` into the arena.
+        ///
+        /// # Panics
+        ///
+        /// Where [`try_alloc_str`](Self::try_alloc_str) gives an error.
+        #[inline(always)]
+        #[track_caller]
+        pub fn alloc_str(&self, text: &str) -> &$life mut str {
+            let Ok(text) = $crate::typed::string::<$crate::typed::Panic>(self, text);
+            text
+        }
+
+        /// Copies `text` into the arena.
+        ///
+        /// # Errors
+        ///
+        /// As for [`try_alloc`](Self::try_alloc).
+        #[inline(always)]
+        pub fn try_alloc_str(&self, text: &str) -> Result<&$life mut str, $crate::ArenaFull> {
+            $crate::typed::string::<$crate::typed::Return>(self, text)
+        }
+
+        /// Takes uninitialised bytes, valid for as long as a reference from [`alloc`](Self::alloc)
+        /// would be. A zero-sized layout gets a dangling pointer, and takes no room.
+        ///
+        /// # Errors
+        ///
+        /// As for [`try_alloc`](Self::try_alloc).
+        #[inline(always)]
+        pub fn try_alloc_layout(&self, layout: core::alloc::Layout) -> Result<core::ptr::NonNull<u8>, $crate::ArenaFull> {
+            $crate::typed::bytes::<$crate::typed::Return>(self, layout)
+        }
+    };
+}
+pub(crate) use allocation_methods;

@@ -1,0 +1,196 @@
+//! An arena for each worker thread.
+
+#![expect(
+    unsafe_code,
+    reason = "gives each thread its own arena from a shared set"
+)]
+
+mod handle;
+mod slot;
+mod thread;
+
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::fmt;
+use core::ptr::NonNull;
+use std::sync::PoisonError;
+
+pub use handle::FrameHandle;
+
+use crate::buffer::Buffer;
+use crate::sync::Mutex;
+use crate::{Arena, ArenaConfig, ArenaFull, ArenaStats};
+use slot::Slot;
+use thread::{Epoch, Token};
+
+/// An [`Arena`] for each thread that works on a frame, all reset together.
+///
+/// Threads need no registration. The first call to [`local`](Self::local) in a frame claims an
+/// arena, the same one as in the last frame where it can, and the reset frees the claims.
+///
+/// ```
+/// use frame_memory::FrameArenas;
+/// use rayon::prelude::*;
+///
+/// let mut arenas = FrameArenas::new(rayon::current_num_threads(), 1 << 20);
+/// for _frame in 0..3 {
+///     let total: usize = (0..100)
+///         .into_par_iter()
+///         .map(|id| arenas.local().format(format_args!("unit {id}")).len())
+///         .sum();
+///     assert_eq!(total, 690);
+///     arenas.reset();
+/// }
+/// ```
+pub struct FrameArenas {
+    /// Names this set in this frame. Threads' caches and handles are valid only while it stands.
+    epoch: Epoch,
+    config: ArenaConfig,
+    /// Not a `Box`, since moving one would invalidate the pointers that threads have cached.
+    slots: Vec<Slot>,
+    /// Each is held by one `Arc`, which keeps it in place, and pointers to it valid, as the list grows.
+    extras: Mutex<Vec<Arc<Slot>>>,
+}
+
+impl FrameArenas {
+    /// `workers` pre-faulted arenas that [spill](ArenaConfig::spilling) past `bytes_each`.
+    ///
+    /// Count every thread that will allocate, the main one included.
+    ///
+    /// # Panics
+    ///
+    /// If the heap cannot provide the buffers.
+    #[must_use]
+    #[track_caller]
+    pub fn new(workers: usize, bytes_each: usize) -> Self {
+        Self::from_config(workers, ArenaConfig::spilling(bytes_each))
+    }
+
+    /// `workers` pre-faulted arenas, each as `config` describes.
+    ///
+    /// # Panics
+    ///
+    /// If the heap cannot provide the buffers.
+    #[must_use]
+    #[track_caller]
+    pub fn from_config(workers: usize, config: ArenaConfig) -> Self {
+        match Self::try_from_config(workers, config) {
+            Ok(arenas) => arenas,
+            Err(error) => error.panic(),
+        }
+    }
+
+    /// `workers` pre-faulted arenas, each as `config` describes.
+    ///
+    /// # Errors
+    ///
+    /// If the heap cannot provide the buffers.
+    pub fn try_from_config(workers: usize, config: ArenaConfig) -> Result<Self, ArenaFull> {
+        let slots = (0..workers)
+            .map(|_| Arena::try_from_config(config).map(Slot::new))
+            .collect::<Result<_, _>>()?;
+        let extras = Mutex::new(Vec::new());
+        // Some platforms allocate on a mutex's first use.
+        drop(extras.lock());
+        Ok(Self {
+            epoch: Epoch::new(),
+            config,
+            slots,
+            extras,
+        })
+    }
+
+    /// This thread's arena. Any thread may ask, at any time, even inside a scope.
+    ///
+    /// A thread's first call in a frame claims the arena with one compare-and-swap; later calls
+    /// read a thread-local cache. If every arena is claimed, the thread gets an
+    /// [extra](Self::extra_arenas) one from the heap, which is kept for later frames.
+    ///
+    /// # Panics
+    ///
+    /// If an extra arena is needed and the heap cannot provide it.
+    #[inline(always)]
+    #[must_use]
+    pub fn local(&self) -> &Arena {
+        let arena = thread::latest(self.epoch).unwrap_or_else(|| self.find_local());
+        // SAFETY: this thread claimed the arena in this epoch. It neither moves nor changes owner
+        // until a reset or drop, which ends the borrow of `self`; and `&Arena` cannot be sent.
+        unsafe { arena.as_ref() }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn find_local(&self) -> NonNull<Arena> {
+        thread::cached_or(self.epoch, |token| {
+            slot::claim(self.slots.iter(), token).unwrap_or_else(|| self.claim_extra(token))
+        })
+    }
+
+    fn claim_extra(&self, token: Token) -> NonNull<Arena> {
+        let mut extras = self.extras.lock().unwrap_or_else(PoisonError::into_inner);
+        loop {
+            if let Some(arena) = slot::claim(extras.iter().map(|slot| &**slot), token) {
+                return arena;
+            }
+            // Not pre-faulted: this is mid-frame, and the thread may need very little of it.
+            let buffer = Buffer::new(self.config.capacity()).unwrap_or_else(|error| error.panic());
+            extras.push(Arc::new(Slot::new(Arena::over(buffer, self.config))));
+        }
+    }
+
+    /// Resets every arena, whether or not its thread ran this frame, and ends every handle.
+    pub fn reset(&mut self) {
+        self.epoch = Epoch::new();
+        let extras = self
+            .extras
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner);
+        self.slots
+            .iter_mut()
+            .chain(extras.iter_mut().filter_map(Arc::get_mut))
+            .for_each(Slot::reset);
+    }
+
+    /// Each arena's figures, always in the same order, with extra arenas last.
+    ///
+    /// This takes `&mut self` because workers keep their figures without atomics.
+    pub fn stats(&mut self) -> impl Iterator<Item = ArenaStats> {
+        let extras = self
+            .extras
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner);
+        self.slots
+            .iter()
+            .chain(extras.iter().map(|slot| &**slot))
+            .map(|slot| {
+                // SAFETY: the iterator holds `&mut self`, so no other thread is using any arena.
+                unsafe { slot.arena().as_ref() }.stats()
+            })
+    }
+
+    /// How many arenas were made up front.
+    #[must_use]
+    pub fn workers(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// How many more were made because more threads than [`workers`](Self::workers) allocated in
+    /// one frame.
+    #[must_use]
+    pub fn extra_arenas(&self) -> usize {
+        self.extras
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .len()
+    }
+}
+
+impl fmt::Debug for FrameArenas {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FrameArenas")
+            .field("workers", &self.workers())
+            .field("extra_arenas", &self.extra_arenas())
+            .field("config", &self.config)
+            .finish_non_exhaustive()
+    }
+}
