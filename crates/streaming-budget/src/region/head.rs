@@ -1,0 +1,124 @@
+use std::{fmt, sync::Arc};
+
+use super::{Block, BlockInfo, OutOfBudget, RegionObserver, RegionStats, Request, shared::Shared};
+
+/// The end of a region that a head grows from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// Grows up from offset 0.
+    Bottom,
+    /// Grows down from the end.
+    Top,
+}
+
+impl Side {
+    pub(super) fn other(self) -> Self {
+        match self {
+            Self::Bottom => Self::Top,
+            Self::Top => Self::Bottom,
+        }
+    }
+}
+
+/// One end of a [`Region`](super::Region): a stack of [`Block`]s. Clones are the same head.
+///
+/// Dropping a head's newest block rewinds the head, past any older blocks already dropped.
+/// Dropping all of its blocks, in any order, is its reset. Until then, the bytes of a dropped
+/// block stay held for as long as a newer block of the same head lives.
+#[derive(Clone)]
+pub struct Head {
+    shared: Arc<Shared>,
+    side: Side,
+}
+
+#[expect(
+    clippy::result_large_err,
+    reason = "boxing the error would call the heap"
+)]
+impl Head {
+    pub(super) fn new(shared: Arc<Shared>, side: Side) -> Self {
+        Self { shared, side }
+    }
+
+    /// Takes a block of `len` bytes, aligned to 16.
+    ///
+    /// # Errors
+    ///
+    /// As for [`try_alloc_with`](Self::try_alloc_with).
+    pub fn try_alloc(&self, len: usize) -> Result<Block, OutOfBudget> {
+        self.try_alloc_with(Request::new(len))
+    }
+
+    /// Takes a block with the request's length, alignment and label.
+    ///
+    /// # Errors
+    ///
+    /// If the gap does not hold the block, after padding and the unused part of the other head's
+    /// minimum; if this head's side table is full; or if the alignment is not a power of two. The
+    /// refusal is counted, and nothing else changes.
+    pub fn try_alloc_with(&self, request: Request) -> Result<Block, OutOfBudget> {
+        Block::take(&self.shared, self.side, request)
+    }
+
+    /// Whether `request` would succeed now. Another thread may change that before you ask for it.
+    #[must_use]
+    pub fn fits(&self, request: Request) -> bool {
+        let mut locked = self.shared.lock();
+        locked.ledger().place(self.side, request).is_ok()
+    }
+
+    /// The largest length that [`try_alloc`](Self::try_alloc) would accept now, or 0 if none.
+    #[must_use]
+    pub fn available_bytes(&self) -> usize {
+        self.shared.lock().ledger().available_bytes(self.side)
+    }
+
+    /// The end that this head grows from.
+    #[must_use]
+    pub fn side(&self) -> Side {
+        self.side
+    }
+
+    /// The name from [`RegionBuilder::names`](super::RegionBuilder::names).
+    #[must_use]
+    pub fn name(&self) -> &'static str {
+        self.stats().head(self.side).name
+    }
+
+    /// The figures of the whole region. Both heads give the same.
+    #[must_use]
+    pub fn stats(&self) -> RegionStats {
+        self.shared.lock().ledger().stats()
+    }
+
+    /// Replaces the contents of `blocks` by the live blocks of both heads, in address order.
+    ///
+    /// This calls the heap only if `blocks` has to grow, so keep the vector for next time.
+    pub fn snapshot(&self, blocks: &mut Vec<BlockInfo>) {
+        blocks.clear();
+        blocks.extend(self.shared.lock().ledger().blocks());
+    }
+
+    /// Attaches `observer` to the whole region, in place of any earlier one. It is first told of
+    /// each live block, in address order, and then of every change.
+    ///
+    /// The region keeps the observer, so one that owns a head or a block keeps the region alive
+    /// until it is removed.
+    pub fn set_observer(&self, observer: Arc<dyn RegionObserver>) {
+        self.shared.lock().set_observer(Some(observer));
+    }
+
+    /// Detaches the region's observer, if it has one. No event reaches it once this returns.
+    pub fn remove_observer(&self) {
+        self.shared.lock().set_observer(None);
+    }
+}
+
+impl fmt::Debug for Head {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Head")
+            .field("side", &self.side)
+            .field("capacity", &self.shared.memory.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,55 @@
+//! The hook through which a profiler follows a region.
+
+use super::{BlockInfo, OutOfBudget};
+
+/// Something that follows a region's blocks, such as a profiler. Closures are observers.
+///
+/// Attach one with [`Head::set_observer`](super::Head::set_observer). It is called on the thread
+/// that makes each change, while the region is locked, so events arrive one at a time and in the
+/// true order: bytes are always reported released before they are reported taken again.
+///
+/// An observer must be quick, and must not lock a region: from inside one, taking, shrinking or
+/// dropping a block, or asking a head for its figures, panics where it would otherwise deadlock.
+/// An observer that panics is detached, and the change that it was told of still takes effect.
+///
+/// ```
+/// use std::sync::Arc;
+/// use streaming_budget::{Region, RegionEvent};
+///
+/// let (level, _) = Region::with_capacity(1024).split();
+/// level.set_observer(Arc::new(|event: RegionEvent<'_>| {
+///     if let RegionEvent::Refused(error) = event {
+///         eprintln!("{error}");
+///     }
+/// }));
+/// assert!(level.try_alloc(2048).is_err());
+/// ```
+pub trait RegionObserver: Send + Sync {
+    /// Receives one event.
+    fn observe(&self, event: RegionEvent<'_>);
+}
+
+impl<F: Fn(RegionEvent<'_>) + Send + Sync> RegionObserver for F {
+    fn observe(&self, event: RegionEvent<'_>) {
+        self(event);
+    }
+}
+
+/// What a [`RegionObserver`] is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RegionEvent<'a> {
+    /// A block was taken, or was already live when the observer was attached.
+    Taken(&'a BlockInfo),
+    /// A block was shrunk. One from the top head may also have moved.
+    Shrunk {
+        /// The block as it was.
+        from: &'a BlockInfo,
+        /// The block as it is now.
+        to: &'a BlockInfo,
+    },
+    /// A block was dropped.
+    Released(&'a BlockInfo),
+    /// A request was refused.
+    Refused(&'a OutOfBudget),
+}

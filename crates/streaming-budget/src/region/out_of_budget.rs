@@ -1,0 +1,145 @@
+//! The error for a refused request, and its message.
+
+use std::{error::Error, fmt};
+
+use super::{BlockInfo, RegionStats, Request, Side};
+
+/// A head refused a request. Neither making this error nor formatting it calls the heap.
+///
+/// ```text
+/// level needs 30.0 MiB for "caves" but 12.5 MiB of 100.0 MiB is free (level holds 57.5 MiB,
+/// form 30.0 MiB); level's "forest" (7.5 MiB at offset 52428800) pins 50.0 MiB of dropped bytes
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OutOfBudget {
+    /// Why the request was refused.
+    pub reason: Refusal,
+    /// The head that was asked.
+    pub side: Side,
+    /// What was asked for.
+    pub request: Request,
+    /// The region at that moment: the gap, and what each head held.
+    pub stats: RegionStats,
+    /// Dropped bytes that the bottom head still held.
+    pub bottom_pinned: Option<Pinned>,
+    /// Dropped bytes that the top head still held.
+    pub top_pinned: Option<Pinned>,
+}
+
+/// The reason for an [`OutOfBudget`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The gap is smaller than the block and its padding.
+    NoRoom,
+    /// The block would fit in the gap, but not without some of the other head's minimum.
+    Reserved,
+    /// The block would fit, but the head already has as many live blocks as
+    /// [`RegionBuilder::max_blocks`](super::RegionBuilder::max_blocks) allows.
+    SideTableFull,
+    /// The alignment is not a power of two.
+    InvalidAlignment,
+}
+
+/// Bytes that were dropped or shrunk away, and that a head holds because newer blocks live.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pinned {
+    /// All such bytes in the head.
+    pub bytes: usize,
+    /// The block that sits on those nearest the gap. They come back once it, and any newer block
+    /// of its head, is dropped.
+    pub by: BlockInfo,
+}
+
+impl fmt::Display for OutOfBudget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { request, stats, .. } = self;
+        let (own, other) = (stats.head(self.side), stats.head(self.side.other()));
+        // Rounding must not print "needs 30.0 MiB but 30.0 MiB is free": 128 KiB is over 0.1 MiB.
+        let usable = stats.free_bytes.saturating_sub(self.reserved_bytes());
+        let exact = [stats.free_bytes, usable]
+            .iter()
+            .any(|limit| limit.abs_diff(request.len) < 128 << 10);
+        let size = |bytes| Size { bytes, exact };
+
+        write!(f, "{} needs {}", own.name, size(request.len))?;
+        if request.align != Request::MIN_ALIGN {
+            write!(f, " aligned to {}", request.align)?;
+        }
+        if !request.label.is_empty() {
+            write!(f, " for \"{}\"", request.label)?;
+        }
+
+        let (free, capacity) = (size(stats.free_bytes), size(stats.capacity));
+        match self.reason {
+            Refusal::InvalidAlignment => {
+                return f.write_str(" but that alignment is not a power of two");
+            }
+            Refusal::SideTableFull => {
+                return write!(
+                    f,
+                    " but its side table is full at {} live blocks, though {free} of {capacity} \
+                     is free; raise RegionBuilder::max_blocks",
+                    own.blocks
+                );
+            }
+            Refusal::NoRoom | Refusal::Reserved => write!(f, " but {free} of {capacity} is free")?,
+        }
+        if self.reserved_bytes() > 0 {
+            let reserved = size(self.reserved_bytes());
+            write!(f, ", with {reserved} of that reserved for {}", other.name)?;
+        }
+        if request.len <= usable {
+            f.write_str(", which is too little after alignment")?;
+        }
+        let (own_held, other_held) = (size(own.held_bytes), size(other.held_bytes));
+        write!(
+            f,
+            " ({} holds {own_held}, {} {other_held})",
+            own.name, other.name
+        )?;
+
+        for Pinned { bytes, by } in self.bottom_pinned.iter().chain(&self.top_pinned) {
+            match by.label {
+                "" => write!(f, "; {}'s block", by.head_name)?,
+                label => write!(f, "; {}'s \"{label}\"", by.head_name)?,
+            }
+            let (len, bytes) = (size(by.len), size(*bytes));
+            write!(
+                f,
+                " ({len} at offset {}) pins {bytes} of dropped bytes",
+                by.offset
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl OutOfBudget {
+    /// The part of the gap that the other head's minimum keeps from this one.
+    fn reserved_bytes(&self) -> usize {
+        let other = self.stats.head(self.side.other());
+        other.minimum_bytes.saturating_sub(other.held_bytes)
+    }
+}
+
+impl Error for OutOfBudget {}
+
+/// A number of bytes, as people read it.
+struct Size {
+    bytes: usize,
+    exact: bool,
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const MIB: usize = 1 << 20;
+        if self.exact || self.bytes < MIB {
+            write!(f, "{} B", self.bytes)
+        } else {
+            write!(f, "{:.1} MiB", self.bytes as f64 / MIB as f64)
+        }
+    }
+}
