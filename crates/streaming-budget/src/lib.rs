@@ -5,25 +5,39 @@
 //! A block owns its bytes: fill it on an I/O thread, keep it in a component, and drop it to give
 //! them back. A request that does not fit gets an [`OutOfBudget`] that says why.
 //!
+//! A [`RecordTable`] keeps records of any size in a block or other buffer, and finds them by index.
+//! Its packed form goes in files and packets, and [`PackedRecords`] reads that in place.
+//!
 //! Once the region is made, nothing here calls the heap, errors included.
 //!
 //! ```
-//! use streaming_budget::Region;
+//! use streaming_budget::{PackedRecords, RecordTable, Region};
 //!
+//! // In the asset pipeline: save a level section.
+//! let mut table = RecordTable::new(vec![0; 1024]);
+//! let heights = table.push_aligned(bytemuck::cast_slice(&[0.5_f32, 2.0]), 16)?;
+//! let mut file = Vec::new();
+//! table.write_packed(&mut file)?;
+//!
+//! // In the game: load it beside a character, and use it where it lands.
 //! let (level, form) = Region::with_capacity(100_000).split();
-//! let section = level.try_alloc(40_000)?;
 //! let wolf = form.try_alloc(60_000)?;
-//! assert!(level.try_alloc(30_000).is_err());
+//! let section = PackedRecords::open(level.try_alloc(file.len())?.load(&file[..])?)?;
+//! assert_eq!(bytemuck::cast_slice::<u8, f32>(section.get(heights).unwrap()), [0.5, 2.0]);
 //!
-//! drop(section);
-//! assert!(level.try_alloc(30_000).is_ok());
+//! // What one head gives back, the other can take.
+//! assert!(level.try_alloc(50_000).is_err());
+//! drop(wolf);
+//! assert!(level.try_alloc(50_000).is_ok());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod align;
+mod records;
 mod region;
 mod sync;
 
+pub use records::{OpenError, PackedRecords, ParallelWriter, RecordError, RecordTable};
 pub use region::{
     Block, BlockInfo, BuildError, Head, HeadStats, LoadError, OutOfBudget, Pinned, Refusal, Region,
     RegionBuilder, RegionEvent, RegionObserver, RegionStats, Request, Side, ViewError,
