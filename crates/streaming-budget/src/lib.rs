@@ -33,6 +33,8 @@
 //! ```
 
 mod align;
+#[cfg(all(test, loom))]
+mod loom_tests;
 mod records;
 mod region;
 mod sync;

@@ -10,6 +10,9 @@ use super::{BlockInfo, RegionStats, Request, Side};
 /// level needs 30.0 MiB for "caves" but 12.5 MiB of 100.0 MiB is free (level holds 57.5 MiB,
 /// form 30.0 MiB); level's "forest" (7.5 MiB at offset 52428800) pins 50.0 MiB of dropped bytes
 /// ```
+///
+/// It holds its whole report inline, so a function that returns it may need to allow Clippy's
+/// `result_large_err`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OutOfBudget {

@@ -1,0 +1,112 @@
+//! After start-up, nothing in the crate calls the heap, on the happy path or off it.
+
+#![expect(unsafe_code, reason = "a global allocator is unsafe to implement")]
+
+use std::{
+    alloc::{GlobalAlloc, Layout, System},
+    cell::Cell,
+    io::Write,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use streaming_budget::{PackedRecords, RecordTable, Refusal, Region, RegionEvent, Request};
+
+thread_local! {
+    static CALLS: Cell<u64> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+// SAFETY: every call goes to `System` unchanged. The default `realloc` is built on these two.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        CALLS.set(CALLS.get() + 1);
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        CALLS.set(CALLS.get() + 1);
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static HEAP: Counting = Counting;
+
+fn heap_calls(work: impl FnOnce()) -> u64 {
+    let before = CALLS.get();
+    work();
+    CALLS.get() - before
+}
+
+fn display(error: impl std::error::Error) {
+    write!(&mut [0; 512][..], "{error}").unwrap();
+}
+
+#[test]
+fn the_counter_counts() {
+    assert_eq!(heap_calls(|| drop(std::hint::black_box(Box::new(1)))), 2);
+}
+
+#[test]
+fn blocks_loads_reports_and_errors_make_no_heap_call() {
+    let (level, form) = Region::builder().max_blocks(8).build(4096).unwrap().split();
+    let events = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&events);
+    let observer = Arc::new(move |_: RegionEvent<'_>| {
+        counter.fetch_add(1, Relaxed);
+    });
+    let mut snapshot = Vec::with_capacity(16);
+
+    let calls = heap_calls(|| {
+        level.set_observer(observer.clone());
+        for _ in 0..100 {
+            let [oldest, _rest @ ..] = [16; 8].map(|len| level.try_alloc(len).unwrap());
+            let full = level.try_alloc(16).unwrap_err();
+            assert_eq!(full.reason, Refusal::SideTableFull);
+            display(full);
+            drop(oldest);
+            display(form.try_alloc(5 << 20).unwrap_err());
+
+            let request = Request::new(1024).with_align(256).with_label("wolf");
+            let wolf = form.clone().try_alloc_with(request).unwrap();
+            let wolf = wolf.load_at_most(&[1; 100][..]).unwrap();
+            display(wolf.view::<u64>().unwrap_err());
+            level.snapshot(&mut snapshot);
+            assert_eq!(snapshot.len(), 8);
+            assert!(level.fits(Request::new(level.available_bytes())));
+            display(wolf.load(&[1; 10][..]).unwrap_err());
+        }
+        level.remove_observer();
+    });
+    assert_eq!((calls, events.load(Relaxed)), (0, 100 * 21));
+}
+
+#[test]
+fn tables_and_their_packed_form_make_no_heap_call() {
+    let (level, _) = Region::with_capacity(1 << 20).split();
+    let calls = heap_calls(|| {
+        let mut table = RecordTable::new(level.try_alloc(200_000).unwrap());
+        for _ in 0..3000 {
+            table.push_aligned(b"cub", 4).unwrap();
+        }
+        table.parallel_writer().push(b"owl").unwrap();
+        for index in (0..3000).rev() {
+            table.replace(index, b"grown wolf").unwrap();
+        }
+        table.remove(7);
+        table.compact();
+        display(table.push_aligned(b"", 3).unwrap_err());
+
+        let mut file = level.try_alloc(table.packed_len()).unwrap();
+        table.write_packed(&mut file[..]).unwrap();
+        display(PackedRecords::open(&file[..100]).unwrap_err());
+        assert!(PackedRecords::open(file).unwrap().iter().eq(table.iter()));
+    });
+    assert_eq!(calls, 0);
+}

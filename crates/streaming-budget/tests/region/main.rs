@@ -1,0 +1,15 @@
+//! The region, through its public API.
+
+mod budget;
+mod loads;
+mod memory;
+mod model;
+mod observer;
+mod race;
+
+use streaming_budget::{Head, Region};
+
+fn heads(capacity: usize) -> (Head, Head) {
+    let builder = Region::builder().names("level", "form");
+    builder.build(capacity).unwrap().split()
+}

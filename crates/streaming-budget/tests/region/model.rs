@@ -1,0 +1,262 @@
+//! Random operations against a model that marks each byte's use and searches for places.
+
+use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+use streaming_budget::{Block, Head, Refusal, Region, Request, Side};
+
+const MAX_BLOCKS: usize = 6;
+const SIDES: [Side; 2] = [Side::Bottom, Side::Top];
+
+#[derive(Clone, Debug)]
+enum Op {
+    Take {
+        head: usize,
+        len: usize,
+        align: usize,
+    },
+    Shrink(Index, usize),
+    Drop(Index),
+}
+
+fn op() -> impl Strategy<Value = Op> {
+    let len = prop_oneof![0..3_usize, 0..100_usize, (0..8_usize).prop_map(|n| n * 16)];
+    prop_oneof![
+        4 => (0..2_usize, len, 0..8).prop_map(|(head, len, power)| Op::Take { head, len, align: 1_usize << power }),
+        1 => (any::<Index>(), 0..80_usize).prop_map(|(which, len)| Op::Shrink(which, len)),
+        3 => any::<Index>().prop_map(Op::Drop),
+    ]
+}
+
+/// Memory that starts `skew` bytes past a multiple of 128.
+struct Skewed {
+    block: Block,
+    skew: usize,
+}
+
+impl AsMut<[u8]> for Skewed {
+    fn as_mut(&mut self) -> &mut [u8] {
+        &mut self.block[self.skew..]
+    }
+}
+
+struct Live {
+    block: Block,
+    head: usize,
+    /// What its head held before it.
+    floor: usize,
+    offset: usize,
+    align: usize,
+    content: Vec<u8>,
+}
+
+struct Model {
+    heads: [Head; 2],
+    skew: usize,
+    capacity: usize,
+    minimums: [usize; 2],
+    /// Oldest first.
+    live: Vec<Live>,
+    /// For each head, from its end of the region: whether each held byte was dropped.
+    dropped: [Vec<bool>; 2],
+    peaks: [usize; 3],
+    refusals: [u64; 2],
+}
+
+impl Model {
+    fn new(skew: usize, capacity: usize, minimums: [usize; 2]) -> Self {
+        let block = crate::heads(skew + capacity)
+            .0
+            .try_alloc(skew + capacity)
+            .unwrap();
+        let region = Region::builder()
+            .minimums(minimums[0], minimums[1])
+            .max_blocks(MAX_BLOCKS)
+            .build_over(Skewed { block, skew });
+        Self {
+            heads: region.unwrap().split().into(),
+            skew,
+            capacity,
+            minimums,
+            live: Vec::new(),
+            dropped: Default::default(),
+            peaks: [0; 3],
+            refusals: [0; 2],
+        }
+    }
+
+    fn of(&self, head: usize) -> impl Iterator<Item = &Live> {
+        self.live.iter().filter(move |live| live.head == head)
+    }
+
+    fn reach(&self, live: &Live) -> usize {
+        [
+            live.offset + live.content.len(),
+            self.capacity - live.offset,
+        ][live.head]
+    }
+
+    fn held(&self, head: usize) -> usize {
+        self.of(head)
+            .map(|live| self.reach(live))
+            .max()
+            .unwrap_or(0)
+    }
+
+    fn search(&self, head: usize, len: usize, align: usize, reserved: usize) -> Option<usize> {
+        let mut taken = [self.held(0), self.held(1)];
+        taken[1 - head] = taken[1 - head].max(reserved);
+        let end = self.capacity - taken[1];
+        let mut fits = (taken[0]..=end)
+            .filter(|offset| (self.skew + offset).is_multiple_of(align) && offset + len <= end);
+        if head == 0 {
+            fits.next()
+        } else {
+            fits.next_back()
+        }
+    }
+
+    fn predict(&self, head: usize, len: usize, align: usize) -> Result<usize, Refusal> {
+        match self.search(head, len, align, self.minimums[1 - head]) {
+            Some(_) if self.of(head).count() == MAX_BLOCKS => Err(Refusal::SideTableFull),
+            Some(offset) => Ok(offset),
+            None if self.search(head, len, align, 0).is_some() => Err(Refusal::Reserved),
+            None => Err(Refusal::NoRoom),
+        }
+    }
+
+    fn take(&mut self, head: usize, request: Request, mark: usize) {
+        let align = request.align.max(16);
+        let expected = self.predict(head, request.len, align);
+        assert_eq!(self.heads[head].fits(request), expected.is_ok());
+        match self.heads[head].try_alloc_with(request) {
+            Ok(mut block) => {
+                assert_eq!(Ok(block.offset()), expected);
+                let content: Vec<_> = (0..request.len).map(|at| (mark * 31 + at) as u8).collect();
+                block.copy_from_slice(&content);
+                self.live.push(Live {
+                    offset: block.offset(),
+                    floor: self.held(head),
+                    block,
+                    head,
+                    align,
+                    content,
+                });
+            }
+            Err(error) => {
+                self.refusals[head] += 1;
+                assert_eq!(Err(error.reason), expected);
+                assert_eq!(error.stats, self.heads[head].stats());
+                for (head, pinned) in [error.bottom_pinned, error.top_pinned].iter().enumerate() {
+                    assert_eq!(
+                        pinned.map(|pinned| (pinned.bytes, pinned.by.id)),
+                        self.pinned(head)
+                    );
+                }
+            }
+        }
+    }
+
+    fn pinned(&self, head: usize) -> Option<(usize, u64)> {
+        let last = self.dropped[head].iter().rposition(|&dropped| dropped)?;
+        let above = self.of(head).find(|live| self.reach(live) > last)?;
+        let bytes = self.dropped[head]
+            .iter()
+            .filter(|&&dropped| dropped)
+            .count();
+        Some((bytes, above.block.info().id))
+    }
+
+    fn shrink(&mut self, index: usize, len: usize) {
+        let old_reach = self.reach(&self.live[index]);
+        let live = &mut self.live[index];
+        live.block.shrink_to(len);
+        let old_end = live.offset + live.content.len();
+        while live.head == 1 && live.offset + live.align + len <= old_end {
+            live.offset += live.align;
+        }
+        live.content.truncate(len);
+        let (head, reach) = (live.head, self.reach(&self.live[index]));
+        self.dropped[head][reach..old_reach].fill(true);
+    }
+
+    fn drop(&mut self, index: usize) {
+        let live = self.live.remove(index);
+        let reach = self.reach(&live);
+        self.dropped[live.head][live.floor..reach].fill(true);
+    }
+
+    fn check(&mut self) {
+        let held = [self.held(0), self.held(1), self.held(0) + self.held(1)];
+        self.peaks = std::array::from_fn(|at| self.peaks[at].max(held[at]));
+        let stats = self.heads[0].stats();
+        assert_eq!(stats.free_bytes + held[2], stats.capacity);
+        assert_eq!(stats.peak_held_bytes, self.peaks[2]);
+
+        for (head, side) in SIDES.into_iter().enumerate() {
+            self.dropped[head].resize(held[head], false);
+            let stats = stats.head(side);
+            assert_eq!(
+                (stats.held_bytes, stats.peak_held_bytes),
+                (held[head], self.peaks[head])
+            );
+            assert_eq!(
+                stats.live_bytes,
+                self.of(head).map(|live| live.content.len()).sum()
+            );
+            assert_eq!(
+                (stats.blocks, stats.refusals),
+                (self.of(head).count(), self.refusals[head])
+            );
+
+            let available = self.heads[head].available_bytes();
+            assert!(available == 0 || self.predict(head, available, 16).is_ok());
+            assert!(self.predict(head, available + 1, 16).is_err());
+        }
+
+        for live in &self.live {
+            assert_eq!(
+                (&live.block[..], live.block.offset()),
+                (&live.content[..], live.offset)
+            );
+            assert_eq!(live.block.info().address, live.block.as_ptr().addr());
+            assert_eq!(live.block.as_ptr().addr() % live.align, 0);
+        }
+
+        let mut snapshot = Vec::new();
+        self.heads[1].snapshot(&mut snapshot);
+        assert!(snapshot.is_sorted_by(|low, high| low.offset + low.len <= high.offset));
+        snapshot.sort_by_key(|block| block.id);
+        assert!(self.live.iter().map(|live| live.block.info()).eq(snapshot));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn the_region_agrees_with_the_model(
+        skew in prop_oneof![Just(0), 0..128_usize],
+        capacity in 200..700_usize,
+        minimums in prop_oneof![Just([0, 0]), [0..100_usize, 0..100_usize]],
+        ops in prop::collection::vec(op(), 0..100),
+    ) {
+        let mut model = Model::new(skew, capacity, minimums);
+        for (step, op) in ops.into_iter().enumerate() {
+            let count = model.live.len();
+            match op {
+                Op::Take { head, len, align } => {
+                    model.take(head, Request::new(len).with_align(align), step);
+                }
+                Op::Shrink(which, len) if count > 0 => model.shrink(which.index(count), len),
+                Op::Drop(which) if count > 0 => model.drop(which.index(count)),
+                Op::Shrink(..) | Op::Drop(_) => {}
+            }
+            model.check();
+        }
+        model.live.clear();
+        assert_eq!(model.heads[0].stats().free_bytes, capacity);
+    }
+}

@@ -1,0 +1,88 @@
+//! What an observer is told, and what happens when it misbehaves.
+
+use std::sync::{Arc, Mutex};
+
+use streaming_budget::{Head, RegionEvent, Request};
+
+use crate::heads;
+
+fn record_events(head: &Head) -> Arc<Mutex<Vec<String>>> {
+    let events = Arc::new(Mutex::new(Vec::new()));
+    let log = Arc::clone(&events);
+    head.set_observer(Arc::new(move |event: RegionEvent<'_>| {
+        log.lock().unwrap().push(match event {
+            RegionEvent::Taken(block) => format!("{} took {}", block.head_name, block.label),
+            RegionEvent::Shrunk { from, to } => format!("{} to {}", from.offset, to.offset),
+            RegionEvent::Released(block) => format!("released {}", block.label),
+            RegionEvent::Refused(error) => format!("refused {}", error.request.len),
+            _ => unreachable!(),
+        });
+    }));
+    events
+}
+
+#[test]
+fn an_observer_hears_of_live_blocks_and_then_of_each_change_until_removed() {
+    let (level, form) = heads(256);
+    let take = |head: &Head, label| {
+        head.try_alloc_with(Request::new(64).with_label(label))
+            .unwrap()
+    };
+    let mut wolf = take(&form, "wolf");
+    let forest = take(&level, "forest");
+
+    let events = record_events(&level);
+    let caves = take(&level, "caves");
+    wolf.shrink_to(16);
+    form.try_alloc(999).unwrap_err();
+    drop(forest);
+    form.remove_observer();
+    drop(caves);
+
+    let expected = [
+        "level took forest",
+        "form took wolf",
+        "level took caves",
+        "192 to 240",
+        "refused 999",
+        "released forest",
+    ];
+    assert_eq!(*events.lock().unwrap(), expected);
+}
+
+#[test]
+fn an_observer_that_panics_is_detached_and_strands_no_block() {
+    let (level, _) = heads(64);
+    let observer = Arc::new(|_: RegionEvent<'_>| panic!("a faulty profiler"));
+    level.set_observer(observer.clone());
+    let block = level.try_alloc(64).unwrap();
+    assert_eq!(Arc::strong_count(&observer), 1);
+
+    level.set_observer(observer.clone());
+    assert_eq!(Arc::strong_count(&observer), 1);
+    drop(block);
+    assert_eq!(level.stats().free_bytes, 64);
+}
+
+#[test]
+fn an_observer_that_re_enters_is_detached_instead_of_deadlocking() {
+    let (level, form) = heads(64);
+    let observer = Arc::new(move |_: RegionEvent<'_>| drop(form.try_alloc(16)));
+    level.set_observer(observer.clone());
+    let _block = level.try_alloc(16).unwrap();
+    assert_eq!(Arc::strong_count(&observer), 1);
+    assert_eq!(level.stats().free_bytes, 48);
+}
+
+#[test]
+fn an_observer_may_own_a_block_when_it_is_replaced_or_detached() {
+    let (level, _) = heads(64);
+    for panics in [false, true] {
+        let owned = level.try_alloc(64).unwrap();
+        level.set_observer(Arc::new(move |_: RegionEvent<'_>| {
+            assert!(!panics, "a faulty profiler that holds {owned:?}");
+        }));
+        level.remove_observer();
+        assert_eq!(level.stats().free_bytes, 64);
+    }
+}
