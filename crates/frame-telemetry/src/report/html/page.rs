@@ -1,0 +1,207 @@
+//! The page's layout. maud escapes every string here; only the charts and the style go in raw.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use plotters::style::RGBColor;
+
+use super::{
+    HtmlReport, Run,
+    charts::{self, Unit},
+    series,
+};
+use crate::{
+    Printable, Report, Summary,
+    text::{Table, size},
+};
+
+pub(super) fn render(page: &HtmlReport<'_>) -> Markup {
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy"
+                    content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (Printable(&page.title)) }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body { main {
+                header {
+                    p.eyebrow { "Frame memory report" }
+                    h1 { (Printable(&page.title)) }
+                    dl.facts { @for (name, value) in &page.facts {
+                        div { dt { (Printable(name)) } dd { (Printable(value)) } }
+                    } }
+                }
+                (headline(&page.runs))
+                @for own in &page.tables {
+                    section.card { h2 { (Printable(&own.heading)) } (table(&own.header, &own.rows)) }
+                }
+                (timeline(&page.runs))
+                @for (index, run) in page.runs.iter().enumerate() {
+                    @if page.runs.len() > 1 {
+                        h2.run { (swatch(charts::run_color(index), 1.0)) (Printable(&run.label)) }
+                    }
+                    (memory(run.report, charts::run_color(index)))
+                }
+            } }
+        }
+    }
+}
+
+const FIGURES: [&str; 5] = [
+    "Mean frame",
+    "p99 frame",
+    "Worst frame",
+    "Heap allocations a frame",
+    "Arena allocations a frame",
+];
+
+fn figures(summary: Summary) -> [String; 5] {
+    let ms = |ms: f64| format!("{ms:.digits$} ms", digits = if ms < 1.0 { 3 } else { 2 });
+    // Only a true zero may read as 0.
+    let count = |mean: f64| match mean {
+        0.0 => "0".to_owned(),
+        ..0.01 => "< 0.01".to_owned(),
+        ..100.0 => format!("{mean:.2}"),
+        _ => format!("{mean:.0}"),
+    };
+    [
+        ms(summary.mean_ms),
+        ms(summary.p99_ms),
+        ms(summary.worst_ms),
+        (summary.mean_heap_allocations).map_or_else(|| "not counted".to_owned(), count),
+        count(summary.mean_arena_allocations),
+    ]
+}
+
+/// A row of tiles for each run.
+fn headline(runs: &[Run<'_>]) -> Markup {
+    html! { @for (index, run) in runs.iter().enumerate() {
+        section.headline style={ "--run:" (css_color(charts::run_color(index))) } {
+            div.label {
+                strong { (Printable(&run.label)) }
+                span { (run.report.steady_frames().count()) " steady frames" }
+            }
+            @if let Some(summary) = run.report.summary() {
+                @for (name, value) in FIGURES.iter().zip(figures(summary)) {
+                    div { span { (name) } strong { (value) } }
+                }
+            } @else {
+                p { "No frame ran after the warm-up." }
+            }
+        }
+    } }
+}
+
+fn timeline(runs: &[Run<'_>]) -> Markup {
+    let reports: Vec<_> = runs.iter().map(|run| run.report).collect();
+    let frames = || reports.iter().flat_map(|report| &report.history);
+    if frames().next().is_none() {
+        return html! { section.card { p.note { "No frames were recorded." } } };
+    }
+    let legend = html! { @if runs.len() > 1 { ul.legend {
+        @for (index, run) in runs.iter().enumerate() {
+            (key(charts::run_color(index), 1.0, &run.label))
+        }
+    } } };
+    html! {
+        section.card {
+            h2 { "Frame time and allocations" } (legend)
+            h3 { "Frame time" }
+            (charts::over_time(&reports, Unit::Milliseconds, 230, |r| Some(r.ms)))
+            h3 { "Heap allocations" }
+            @if frames().any(|record| record.heap_allocations.is_some()) {
+                (charts::over_time(&reports, Unit::Count, 130, |r| r.heap_allocations.map(|n| n as f64)))
+            } @else {
+                p.note { "Not counted: the global allocator was not a CountingAllocator." }
+            }
+            @if frames().any(|record| record.arena_allocations > 0) {
+                h3 { "Arena allocations" }
+                (charts::over_time(&reports, Unit::Count, 130, |r| Some(r.arena_allocations as f64)))
+            }
+            p.note {
+                "By frame number. Warm-up is shaded, and may run off the scale."
+                @if reports.iter().any(|report| series::is_thinned(&report.history)) {
+                    " The line is the mean of each stretch of frames, and the band reaches its extremes."
+                }
+            }
+        }
+        @if reports.iter().any(|report| report.steady_frames().next().is_some()) {
+            section.card {
+                h2 { "Distribution of frame times" } (legend)
+                (charts::distribution(&reports))
+                p.note { "Share of steady frames. The last bar holds all that are slower still." }
+            }
+        }
+    }
+}
+
+fn memory(report: &Report, color: RGBColor) -> Markup {
+    let (sizing, slowest) = (report.sizing_table(), report.slowest_table());
+    html! {
+        div.pair {
+            @if !report.arenas.is_empty() { section.card {
+                h2 { "Arena use by worker" }
+                ul.legend {
+                    (key(color, 1.0, "mean")) (key(color, 0.45, "peak"))
+                    (key(charts::SPILL, 0.9, "spill")) (key(charts::GREY, 0.25, "capacity"))
+                }
+                (charts::workers(&report.arenas, color))
+            } }
+            @if let Some(region) = report.region.as_ref().filter(|_| !report.history.is_empty()) {
+                section.card {
+                    h2 { "Region over time" }
+                    ul.legend {
+                        (key(charts::BOTTOM, 0.7, &region.bottom.name))
+                        (key(charts::TOP, 0.7, &region.top.name))
+                    }
+                    (charts::region(report, region))
+                }
+            }
+            @if !sizing.rows.is_empty() { section.card {
+                h2 { "Recommended sizes" }
+                (name_first(sizing))
+                @if let Some(bytes) = report.recommended_arena_capacity().filter(|&bytes| bytes > 0) {
+                    p.note { "Give each worker's arena " b { (size(bytes)) } " (" (bytes) " bytes)." }
+                }
+            } }
+            @if !slowest.rows.is_empty() {
+                section.card { h2 { "Slowest frames" } (name_first(slowest)) }
+            }
+        }
+        @if let Some(audit) = &report.audit { section.card {
+            h2 { "Heap allocations a frame, by system" }
+            (name_first(audit.table()))
+            p.note { "Over " (audit.frames) " frames. " (audit.note()) }
+        } }
+    }
+}
+
+/// A terminal's table has its names last; a page can align them, so they lead.
+fn name_first(Table { header, mut rows }: Table) -> Markup {
+    let mut header: Vec<_> = header.iter().map(ToString::to_string).collect();
+    for row in rows.iter_mut().chain([&mut header]) {
+        row.rotate_right(1);
+    }
+    table(&header, &rows)
+}
+
+fn table(header: &[String], rows: &[Vec<String>]) -> Markup {
+    html! { @if !rows.is_empty() { div.scroll { table {
+        thead { tr { @for cell in header { th { (Printable(cell)) } } } }
+        tbody { @for row in rows { tr { @for cell in row { td { (Printable(cell)) } } } } }
+    } } } }
+}
+
+fn key(color: RGBColor, opacity: f32, name: &str) -> Markup {
+    html! { li { (swatch(color, opacity)) (Printable(name)) } }
+}
+
+fn swatch(color: RGBColor, opacity: f32) -> Markup {
+    html! { i.swatch style={ "background:" (css_color(color)) ";opacity:" (opacity) } {} }
+}
+
+fn css_color(RGBColor(red, green, blue): RGBColor) -> String {
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}

@@ -1,0 +1,201 @@
+//! Every call into Tracy's C API, behind one guard that proves the client is alive.
+#![expect(unsafe_code, reason = "calls Tracy's C API")]
+
+use std::{
+    cell::Cell,
+    ffi::CStr,
+    ptr,
+    sync::{
+        RwLock, RwLockReadGuard,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use tracy_client::sys;
+
+/// Whether a client that we started is running. `tracy-client` is not told of it, since its
+/// handles assume that a client never stops.
+static OURS: AtomicBool = AtomicBool::new(false);
+/// Held for reading across each call into Tracy, and for writing while our client stops.
+static ALIVE: RwLock<()> = RwLock::new(());
+
+thread_local! {
+    static HAS_QUEUE: Cell<bool> = const { Cell::new(false) };
+    static THREAD_EXIT: ThreadExit = const { ThreadExit };
+}
+
+/// Registered just after Tracy's own thread-local queue, so it is destroyed just before it. From
+/// then on the thread emits nothing, and it waits here while a stopping client frees the queues.
+struct ThreadExit;
+
+impl Drop for ThreadExit {
+    fn drop(&mut self) {
+        drop(ALIVE.read());
+    }
+}
+
+/// Proof that a client is running, and will be until this is dropped.
+pub(super) struct Client {
+    _alive: RwLockReadGuard<'static, ()>,
+}
+
+/// Where a zone is in the source, in Tracy's layout.
+#[derive(Debug)]
+pub(super) struct Location(sys::___tracy_source_location_data);
+
+// SAFETY: its pointers are to immutable `'static` strings.
+unsafe impl Sync for Location {}
+
+impl Location {
+    pub(super) const fn new(
+        name: &'static CStr,
+        function: &'static CStr,
+        file: &'static CStr,
+        line: u32,
+    ) -> Self {
+        Self(sys::___tracy_source_location_data {
+            name: name.as_ptr(),
+            function: function.as_ptr(),
+            file: file.as_ptr(),
+            line,
+            color: 0,
+        })
+    }
+}
+
+/// A zone that has begun. It belongs to the thread that began it.
+#[derive(Debug)]
+pub(super) struct OpenZone(
+    sys::___tracy_c_zone_context,
+    std::marker::PhantomData<*mut ()>,
+);
+
+#[inline]
+fn is_running() -> bool {
+    OURS.load(Ordering::Acquire) || tracy_client::Client::is_running()
+}
+
+impl Client {
+    #[inline]
+    pub(super) fn running() -> Option<Self> {
+        if is_running() { Self::enter() } else { None }
+    }
+
+    fn enter() -> Option<Self> {
+        let _alive = ALIVE.try_read().ok()?;
+        // The client may have stopped between the first look and the lock.
+        let client = is_running().then_some(Self { _alive })?;
+        if !HAS_QUEUE.replace(true) {
+            // The one event that is queued even with no viewer, which makes this thread's queue.
+            client.configure_plot(super::intern(crate::recorder::ARENA_ALLOCATIONS), false);
+        }
+        THREAD_EXIT.try_with(|_| client).ok()
+    }
+
+    pub(super) fn is_ours(&self) -> bool {
+        !tracy_client::Client::is_running()
+    }
+
+    pub(super) fn is_connected(&self) -> bool {
+        // SAFETY: `self` keeps the client alive.
+        unsafe { sys::___tracy_connected() != 0 }
+    }
+
+    pub(super) fn set_thread_name(&self, name: &CStr) {
+        // SAFETY: `self` keeps the client alive, and Tracy copies the name.
+        unsafe { sys::___tracy_set_thread_name(name.as_ptr()) }
+    }
+
+    pub(super) fn frame_mark(&self) {
+        // SAFETY: `self` keeps the client alive; null names the main frame set.
+        unsafe { sys::___tracy_emit_frame_mark(ptr::null()) }
+    }
+
+    pub(super) fn configure_plot(&self, name: &'static CStr, in_bytes: bool) {
+        let format = if in_bytes {
+            sys::TracyPlotFormatEnum_TracyPlotFormatMemory
+        } else {
+            sys::TracyPlotFormatEnum_TracyPlotFormatNumber
+        };
+        let (stepped, filled, default_color) = (1, 1, 0);
+        // SAFETY: `self` keeps the client alive, and the name outlives it.
+        unsafe {
+            sys::___tracy_emit_plot_config(
+                name.as_ptr(),
+                format as _,
+                stepped,
+                filled,
+                default_color,
+            )
+        }
+    }
+
+    pub(super) fn plot(&self, name: &'static CStr, value: f64) {
+        // SAFETY: `self` keeps the client alive, and the name outlives it.
+        unsafe { sys::___tracy_emit_plot(name.as_ptr(), value) }
+    }
+
+    pub(super) fn warning(&self, text: &str) {
+        let severity = sys::TracyMessageSeverity_TracyMessageSeverityWarning as i8;
+        let len = text.floor_char_boundary(usize::from(u16::MAX) - 1);
+        // SAFETY: `self` keeps the client alive. Tracy copies `len` bytes, within its limit.
+        unsafe { sys::___tracy_emit_logString(severity, 0, 0, len, text.as_ptr().cast()) }
+    }
+
+    pub(super) fn pool_alloc(&self, pool: &'static CStr, address: usize, len: usize) {
+        let address = ptr::without_provenance(address);
+        // SAFETY: `self` keeps the client alive, the name outlives it, and `address` is never read.
+        unsafe { sys::___tracy_emit_memory_alloc_named(address, len, pool.as_ptr()) }
+    }
+
+    pub(super) fn pool_free(&self, pool: &'static CStr, address: usize) {
+        let address = ptr::without_provenance(address);
+        // SAFETY: as for `pool_alloc`.
+        unsafe { sys::___tracy_emit_memory_free_named(address, pool.as_ptr()) }
+    }
+
+    pub(super) fn pool_clear(&self, pool: &'static CStr) {
+        // The viewer loses track of time on a discard for a pool that it has not heard of.
+        self.pool_free(pool, 0);
+        // SAFETY: `self` keeps the client alive, and the name outlives it.
+        unsafe { sys::___tracy_emit_memory_discard(pool.as_ptr()) }
+    }
+
+    pub(super) fn begin_zone(&self, location: &'static Location) -> OpenZone {
+        // SAFETY: `self` keeps the client alive, and the location outlives it.
+        let context = unsafe { sys::___tracy_emit_zone_begin(&location.0, 1) };
+        OpenZone(context, std::marker::PhantomData)
+    }
+
+    pub(super) fn end_zone(&self, zone: OpenZone) {
+        // SAFETY: `self` keeps the client alive. The zone began on this thread and ends once.
+        unsafe { sys::___tracy_emit_zone_end(zone.0) }
+    }
+}
+
+/// Starts our client, unless this process has had one. Tracy's threads keep state from a client
+/// that has stopped, so it cannot be started twice.
+#[cfg(feature = "tracy-standalone")]
+pub(super) fn start() -> bool {
+    static STARTED: AtomicBool = AtomicBool::new(false);
+    if tracy_client::Client::is_running() || STARTED.swap(true, Ordering::Relaxed) {
+        return false;
+    }
+    // SAFETY: no client has been started, by us or through `tracy-client`.
+    unsafe { sys::___tracy_startup_profiler() };
+    OURS.store(true, Ordering::Release);
+    true
+}
+
+/// Stops our client, once the viewer has everything.
+#[cfg(feature = "tracy-standalone")]
+pub(super) fn stop() {
+    // With no viewer there is nothing to deliver, and `TRACY_NO_EXIT` would have Tracy wait for one.
+    let has_viewer = super::is_connected();
+    if OURS.swap(false, Ordering::AcqRel) && has_viewer {
+        let _no_calls = ALIVE.write();
+        // SAFETY: the client is ours, and only one caller gets here. The lock has waited for every
+        // call in progress, and later ones find `OURS` false.
+        unsafe { sys::___tracy_shutdown_profiler() };
+    }
+}

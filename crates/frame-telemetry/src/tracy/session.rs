@@ -1,0 +1,87 @@
+use std::{
+    error::Error,
+    fmt,
+    marker::PhantomData,
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{client, is_connected};
+
+/// A Tracy client of our own, for a program that has no other.
+///
+/// It listens on loopback only, on port 8086 or `TRACY_PORT`, and records only while a viewer is
+/// connected. Viewers may come and go. Dropping the session waits until the viewer has the last
+/// frame; other threads may still be in zones, and whatever they emit from then on is ignored.
+///
+/// The client is private to this crate: `tracy_client::Client::running()` does not see it, and
+/// Tracy aborts the process if something else then starts a second one. Beside Bevy's
+/// `trace_tracy`, or `tracy-client` itself, use the `tracy` feature and no session.
+///
+/// ```no_run
+/// use std::time::Duration;
+/// use frame_telemetry::tracy::Session;
+///
+/// let session = Session::start()?;
+/// while !session.wait_for_viewer(Duration::from_millis(100)) {
+///     // Check for Ctrl-C here.
+/// }
+/// // Run the game.
+/// drop(session);
+/// # Ok::<(), frame_telemetry::tracy::AlreadyStarted>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "the client stops when the session is dropped"]
+pub struct Session {
+    /// Tracy frees the client with the allocator state of the thread that started it.
+    _not_send: PhantomData<*mut ()>,
+}
+
+impl Session {
+    /// Starts the client.
+    ///
+    /// # Errors
+    ///
+    /// If this process has already started one, even if that has since stopped.
+    pub fn start() -> Result<Self, AlreadyStarted> {
+        if client::start() {
+            Ok(Self {
+                _not_send: PhantomData,
+            })
+        } else {
+            Err(AlreadyStarted)
+        }
+    }
+
+    /// Waits for at most `timeout`, and says whether a viewer is connected.
+    #[must_use]
+    pub fn wait_for_viewer(&self, timeout: Duration) -> bool {
+        let start = Instant::now();
+        while !is_connected() {
+            let Some(left) = timeout.checked_sub(start.elapsed()) else {
+                return false;
+            };
+            thread::sleep(left.min(Duration::from_millis(5)));
+        }
+        true
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        client::stop();
+    }
+}
+
+/// The error of [`Session::start`]: a process can start only one Tracy client.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AlreadyStarted;
+
+impl fmt::Display for AlreadyStarted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("this process has already started a Tracy client, and can start only one")
+    }
+}
+
+impl Error for AlreadyStarted {}
