@@ -1,1 +1,82 @@
-//! Frame arenas, a streaming region and a per-system allocation audit for Bevy.
+//! Per-frame arenas for Bevy systems, and the tools to find the heap calls that they can replace.
+//!
+//! | Add | To get |
+//! |---|---|
+//! | [`FrameMemoryPlugin`] | [`FrameMemory`], an arena for each thread that is reset every tick; and [`FrameTelemetry`] |
+//! | [`StreamingRegionPlugin`] | [`StreamingRegion`], one fixed budget for streamed data |
+//! | `AllocationAuditPlugin` | `AllocationAudit`, heap allocations by system |
+//! | `AllocationGate`, in a test | A failure when a frame or a system exceeds its allocation budget |
+//!
+//! ```
+//! use bevy_app::prelude::*;
+//! use bevy_ecs::prelude::*;
+//! use bevy_frame_memory::prelude::*;
+//!
+//! #[derive(Component)]
+//! struct Depth(u32);
+//!
+//! fn sort_sprites(frame: Res<FrameMemory>, sprites: Query<&Depth>) {
+//!     let depths = frame.local().collect(sprites.iter().map(|depth| depth.0));
+//!     depths.sort_unstable();
+//!     assert_eq!(depths, [1, 2, 3]);
+//! }
+//!
+//! let mut app = App::new();
+//! app.add_plugins(FrameMemoryPlugin::default())
+//!     .add_systems(Update, sort_sprites);
+//! app.world_mut().spawn_batch([Depth(3), Depth(1), Depth(2)]);
+//! app.update();
+//! ```
+//!
+//! Systems borrow the arenas through `Res`, and the reset needs `ResMut`. So a reference into an
+//! arena cannot outlive its system: keeping one in a `Local`, a command or a task does not compile.
+//!
+//! # Features
+//!
+//! - `audit` (default): the audit and the gate. It keeps systems' names in the binary.
+//! - `json` (default): `to_json` and `from_json` on reports.
+//! - `html`: `HtmlReport`, one offline page of charts.
+//! - `tracy`: plots, messages and memory pools, beside Bevy's `trace_tracy`.
+//! - `tracy-standalone`: the same without `trace_tracy`, through `frame_telemetry::tracy::Session`.
+//! - `hashbrown`: `Arena::hash_map` and `Arena::hash_set`.
+//! - `hotpatching`: needed with `audit` whenever Bevy's feature of that name is on.
+
+mod arenas;
+#[cfg(feature = "audit")]
+mod audit;
+mod diagnostics;
+mod frame;
+#[cfg(feature = "audit")]
+mod gate;
+mod region;
+mod telemetry;
+
+pub use frame_memory;
+pub use frame_telemetry;
+pub use streaming_budget;
+
+pub use arenas::{FrameMemory, FrameMemoryPlugin, ResetFrameMemory};
+#[cfg(feature = "audit")]
+pub use audit::{AllocationAudit, AllocationAuditPlugin};
+#[cfg(feature = "audit")]
+pub use gate::{AllocationGate, GateError, Overrun};
+pub use region::{StreamingRegion, StreamingRegionPlugin};
+pub use telemetry::{FrameTelemetry, WatchPool};
+
+/// What a game needs, from this crate and the three beneath it.
+pub mod prelude {
+    pub use frame_memory::{
+        Arena, ArenaConfig, ArenaVec, FrameHandle, Pool, PoolHandle, SharedArena,
+    };
+    #[cfg(feature = "html")]
+    pub use frame_telemetry::HtmlReport;
+    pub use frame_telemetry::{CountingAllocator, mark_background_thread};
+    pub use streaming_budget::{Block, Head, OutOfBudget, Region};
+
+    #[cfg(feature = "audit")]
+    pub use crate::{AllocationAudit, AllocationAuditPlugin, AllocationGate};
+    pub use crate::{
+        FrameMemory, FrameMemoryPlugin, FrameTelemetry, StreamingRegion, StreamingRegionPlugin,
+        WatchPool,
+    };
+}

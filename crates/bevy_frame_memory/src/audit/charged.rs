@@ -1,0 +1,113 @@
+//! A system or run condition that charges its allocations to an account, and is otherwise itself.
+#![expect(unsafe_code, reason = "forwards `System::run_unsafe`")]
+
+use std::{any::TypeId, mem};
+
+use bevy_ecs::{
+    change_detection::{CheckChangeTicks, Tick},
+    prelude::*,
+    schedule::{ConditionWithAccess, InternedSystemSet, SystemWithAccess, Systems},
+    system::{RunSystemError, SystemAccess, SystemIn, SystemStateFlags},
+    world::{DeferredWorld, unsafe_world_cell::UnsafeWorldCell},
+};
+use bevy_utils::DebugName;
+use frame_telemetry::Account;
+
+/// Wraps a system in place, keeping its state and its access.
+pub(super) fn wrap_system(slot: &mut SystemWithAccess, account: Account, world: &mut World) {
+    let inner = mem::replace(slot, SystemWithAccess::new(Box::new(ApplyDeferred)));
+    let charged = Charged {
+        carried_access: Some(inner.access().clone()),
+        inner: Box::new(inner),
+        account,
+    };
+    // `SystemWithAccess::new` declares no access, which would let a multi-threaded executor run
+    // conflicting systems at once. Only `Systems::initialize` can set it.
+    let mut scratch = Systems::default();
+    let key = scratch.insert(Box::new(charged), Vec::new());
+    scratch.initialize(world);
+    mem::swap(slot, scratch.get_mut(key).expect("it was just inserted"));
+}
+
+/// Wraps a run condition, keeping its state and its access.
+pub(super) fn wrap_condition(old: ConditionWithAccess, account: Account) -> ConditionWithAccess {
+    ConditionWithAccess {
+        condition: Box::new(Charged {
+            inner: old.condition,
+            account,
+            carried_access: None,
+        }),
+        access: old.access,
+    }
+}
+
+struct Charged<S: ?Sized> {
+    inner: Box<S>,
+    account: Account,
+    /// What the first `initialize` answers, in place of initialising `inner` a second time.
+    carried_access: Option<SystemAccess>,
+}
+
+impl<S: System<In = ()> + ?Sized> System for Charged<S> {
+    type In = ();
+    type Out = S::Out;
+
+    unsafe fn run_unsafe(
+        &mut self,
+        input: SystemIn<'_, Self>,
+        world: UnsafeWorldCell,
+    ) -> Result<Self::Out, RunSystemError> {
+        // SAFETY: we declare the access and flags of `inner`, so our caller's contract is its own.
+        self.account
+            .run(|| unsafe { self.inner.run_unsafe(input, world) })
+    }
+
+    fn apply_deferred(&mut self, world: &mut World) {
+        self.account.charge(|| self.inner.apply_deferred(world));
+    }
+
+    fn queue_deferred(&mut self, world: DeferredWorld) {
+        self.account.charge(|| self.inner.queue_deferred(world));
+    }
+
+    fn initialize(&mut self, world: &mut World) -> SystemAccess {
+        let carried = self.carried_access.take();
+        carried.unwrap_or_else(|| self.inner.initialize(world))
+    }
+
+    fn name(&self) -> DebugName {
+        self.inner.name()
+    }
+
+    fn system_type(&self) -> TypeId {
+        self.inner.system_type()
+    }
+
+    fn flags(&self) -> SystemStateFlags {
+        self.inner.flags()
+    }
+
+    #[cfg(feature = "hotpatching")]
+    fn refresh_hotpatch(&mut self) {
+        self.inner.refresh_hotpatch();
+    }
+
+    fn check_change_tick(&mut self, check: CheckChangeTicks) {
+        self.inner.check_change_tick(check);
+    }
+
+    fn default_system_sets(&self) -> Vec<InternedSystemSet> {
+        self.inner.default_system_sets()
+    }
+
+    fn get_last_run(&self) -> Tick {
+        self.inner.get_last_run()
+    }
+
+    fn set_last_run(&mut self, last_run: Tick) {
+        self.inner.set_last_run(last_run);
+    }
+}
+
+// SAFETY: `inner` is read-only, and charging does not touch the world.
+unsafe impl<S: ReadOnlySystem<In = ()> + ?Sized> ReadOnlySystem for Charged<S> {}
