@@ -12,11 +12,19 @@ use crossbeam_utils::CachePadded;
 use crate::gap::Gap;
 use crate::{ArenaFull, ArenaFullCause, poison};
 
-/// A buffer starts and ends on a cache line, so it shares none with another thread's data.
-const ALIGN: usize = align_of::<CachePadded<u128>>();
+/// Buffers and spill start and end on a cache line, so they share none with another thread's data.
+pub(crate) const CACHE_LINE: usize = align_of::<CachePadded<u128>>();
 
 /// The smallest page size of the supported platforms.
 const PAGE: usize = 4096;
+
+/// Takes memory from the heap, with an error where a `Box` would abort.
+pub(crate) fn allocate(layout: Layout) -> Result<NonNull<u8>, ArenaFull> {
+    assert_ne!(layout.size(), 0);
+    // SAFETY: the size is not zero.
+    NonNull::new(unsafe { alloc(layout) })
+        .ok_or_else(|| ArenaFull::new(ArenaFullCause::HeapRefused, layout.size(), layout.align()))
+}
 
 #[derive(Debug)]
 pub(crate) struct Buffer {
@@ -37,13 +45,11 @@ impl Buffer {
         if capacity == 0 {
             return Ok(Self::lent(&mut []));
         }
-        let error = |cause| ArenaFull::new(cause, capacity, ALIGN);
-        let layout = Layout::from_size_align(capacity, ALIGN)
+        let error = |cause| ArenaFull::new(cause, capacity, CACHE_LINE);
+        let layout = Layout::from_size_align(capacity, CACHE_LINE)
             .map_err(|_| error(ArenaFullCause::ImpossibleLayout))?
             .pad_to_align();
-        // SAFETY: the size is not zero.
-        let start =
-            NonNull::new(unsafe { alloc(layout) }).ok_or(error(ArenaFullCause::HeapRefused))?;
+        let start = allocate(layout).map_err(|refusal| error(refusal.cause))?;
         Ok(Self::over(start, capacity, Some(layout)))
     }
 

@@ -2,7 +2,8 @@
 
 use core::fmt;
 
-/// An arena could not provide the memory asked for. It is unchanged, and still usable.
+/// An arena could not provide the memory asked for. The request took nothing, and the arena is
+/// still usable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ArenaFull {

@@ -22,6 +22,21 @@ pub(crate) fn allow(_first: *const u8, _len: usize) {
     __asan_unpoison_memory_region(_first, _len);
 }
 
+/// [`allow`], while other threads do the same to neighbouring bytes.
+///
+/// The sanitizer describes each 8 bytes with one value, which it updates without an atomic. With
+/// whole groups, every thread writes the same value, so none can undo another's update.
+#[inline(always)]
+pub(crate) fn allow_concurrently(first: *const u8, len: usize) {
+    if cfg!(asan) {
+        let before = first.addr() % 8;
+        allow(
+            first.wrapping_sub(before),
+            (before + len).next_multiple_of(8),
+        );
+    }
+}
+
 /// Marks bytes as not in use.
 #[inline(always)]
 pub(crate) fn forbid(_first: *const u8, _len: usize) {

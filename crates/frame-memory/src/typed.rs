@@ -66,6 +66,7 @@ impl OnFailure for Discard {
 }
 
 /// Fails the build for a type with a destructor.
+#[track_caller] // Keeps the standard library's frames out of the compiler's message.
 pub(crate) const fn assert_no_destructor<T>() {
     assert!(
         !needs_drop::<T>(),
@@ -170,14 +171,14 @@ pub(crate) fn string<'a, F: OnFailure>(
     Ok(unsafe { core::str::from_utf8_unchecked_mut(bytes) })
 }
 
+/// Uninitialised room for `len` items.
 #[inline(always)]
 #[track_caller]
-pub(crate) fn fill<'a, F: OnFailure, T>(
+pub(crate) fn array<'a, F: OnFailure, T>(
     source: impl Source<'a>,
     align: usize,
     len: usize,
-    mut item: impl FnMut(usize) -> T,
-) -> Result<&'a mut [T], F::Error> {
+) -> Result<*mut T, F::Error> {
     let Ok(layout) = Layout::array::<T>(len).and_then(|array| array.align_to(align)) else {
         return Err(fail::<F>(
             source,
@@ -186,7 +187,18 @@ pub(crate) fn fill<'a, F: OnFailure, T>(
             align,
         ));
     };
-    let first = bytes::<F>(source, layout)?.cast::<T>().as_ptr();
+    Ok(bytes::<F>(source, layout)?.cast().as_ptr())
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn fill<'a, F: OnFailure, T>(
+    source: impl Source<'a>,
+    align: usize,
+    len: usize,
+    mut item: impl FnMut(usize) -> T,
+) -> Result<&'a mut [T], F::Error> {
+    let first = array::<F, T>(source, align, len)?;
     for index in 0..len {
         // SAFETY: by `Source`, there is room for `len` items. The bytes are already ours, so `item`
         // may allocate too; if it panics, no reference to them has been made.

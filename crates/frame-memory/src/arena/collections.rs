@@ -7,7 +7,6 @@
 
 use core::alloc::Layout;
 use core::fmt::{self, Write};
-use core::mem::MaybeUninit;
 
 use super::Arena;
 use crate::ArenaFullCause;
@@ -59,11 +58,9 @@ impl Arena {
     #[must_use]
     #[track_caller]
     pub fn vec_with_capacity<T>(&self, capacity: usize) -> ArenaVec<'_, T> {
-        let Ok(room) = typed::fill::<Panic, _>(self, align_of::<T>(), capacity, |_| {
-            MaybeUninit::<T>::uninit()
-        });
+        let Ok(room) = typed::array::<Panic, T>(self, align_of::<T>(), capacity);
         // SAFETY: this arena allocated the room, with the layout of `capacity` items.
-        unsafe { ArenaVec::from_raw_parts_in(room.as_mut_ptr().cast(), 0, capacity, self) }
+        unsafe { ArenaVec::from_raw_parts_in(room, 0, capacity, self) }
     }
 
     /// Collects an iterator of any length into a slice, and gives back the room left over.

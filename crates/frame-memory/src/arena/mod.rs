@@ -90,10 +90,7 @@ impl Arena {
     ///
     /// If the heap cannot provide the buffer.
     pub fn try_from_config(config: ArenaConfig) -> Result<Self, ArenaFull> {
-        Ok(Self::over(
-            Buffer::new(config.capacity())?.prefaulted(),
-            config,
-        ))
+        Self::over(Buffer::new(config.capacity())?.prefaulted(), config)
     }
 
     /// A [fixed](Self::fixed) arena over the caller's memory, all of which is usable.
@@ -108,10 +105,18 @@ impl Arena {
     /// assert!(arena.try_alloc([0u8; 1024]).is_ok());
     /// assert!(arena.try_alloc(0u8).is_err());
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the heap refuses the bookkeeping.
     #[must_use]
+    #[track_caller]
     pub fn from_buffer(buffer: &'static mut [MaybeUninit<u8>]) -> Self {
         let config = ArenaConfig::fixed(buffer.len());
-        Self::over(Buffer::lent(buffer).prefaulted(), config)
+        match Self::over(Buffer::lent(buffer).prefaulted(), config) {
+            Ok(arena) => arena,
+            Err(error) => error.panic(),
+        }
     }
 
     /// Runs `body` with an arena whose allocations are released when it returns or panics.

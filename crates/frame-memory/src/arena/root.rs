@@ -3,22 +3,24 @@
 #![expect(unsafe_code, reason = "owns the store that cursors point to")]
 
 use alloc::boxed::Box;
+use core::alloc::Layout;
 use core::iter::once;
-use core::ptr::{self, NonNull};
+use core::ptr;
 
 use super::cursor::{Cursor, SUSPENDED};
 use super::scope::abort_out_of_order;
 use super::store::Store;
 use super::{Arena, ArenaConfig};
-use crate::buffer::Buffer;
+use crate::ArenaFull;
+use crate::buffer::{Buffer, allocate};
 
 // SAFETY: an arena owns all that it points to, and never reads or drops the values in it. It can
 // only be sent while nothing borrows it, so while no scope is open and no value is reachable.
 unsafe impl Send for Arena {}
 
 impl Arena {
-    pub(crate) fn over(buffer: Buffer, config: ArenaConfig) -> Self {
-        let home = NonNull::from(Box::leak(Box::<Store>::new_uninit())).cast::<Store>();
+    pub(crate) fn over(buffer: Buffer, config: ArenaConfig) -> Result<Self, ArenaFull> {
+        let home = allocate(Layout::new::<Store>())?.cast::<Store>();
         // SAFETY: `home` is a new allocation for a `Store`.
         unsafe { home.write(Store::new(home, buffer, config)) };
         let mut arena = Self {
@@ -30,7 +32,7 @@ impl Arena {
             outer.enter_limit.set(SUSPENDED);
         }
         arena.rewind();
-        arena
+        Ok(arena)
     }
 
     /// A scope's cursor as an arena. It is only ever borrowed, so never reset or dropped.
@@ -86,7 +88,7 @@ impl Drop for Arena {
     fn drop(&mut self) {
         self.expect_no_scope();
         // SAFETY: no allocation is still referred to, and only a root is dropped, which owns the
-        // store that `over` boxed.
+        // store that `over` allocated as a `Box` would.
         unsafe {
             self.cursor.spill.free();
             drop(Box::from_raw(self.cursor.store.as_ptr()));

@@ -44,6 +44,10 @@ impl<'a> Scope<'a> {
     #[cold]
     #[inline(never)]
     fn open_slowly(asker: &'a Cursor, spare: &'a mut MaybeUninit<Cursor>) -> Self {
+        if let Some(next) = asker.chain().nth(1) {
+            // If a coroutine leaked an open scope, the root may have moved since that scope began.
+            next.outer.set(Some(asker.into()));
+        }
         let outer = asker.active();
         let inner = outer.chain().nth(1).unwrap_or_else(|| {
             let inner = &*spare.write(Cursor::new(outer.store));

@@ -2,12 +2,13 @@
 
 #![expect(unsafe_code, reason = "keeps a list in raw heap allocations")]
 
-use alloc::alloc::{alloc, dealloc};
+use alloc::alloc::dealloc;
 use core::alloc::Layout;
 use core::cell::Cell;
 use core::ptr::NonNull;
 
 use crate::ArenaFullCause;
+use crate::buffer::{CACHE_LINE, allocate};
 use crate::gap::Gap;
 
 /// Chunks double from the first size to the last, so a bad frame makes few heap calls and holds
@@ -56,11 +57,14 @@ impl Spill {
         layout: Layout,
         room: usize,
     ) -> Result<(NonNull<u8>, usize), ArenaFullCause> {
-        let (whole, offset) = Layout::from_size_align(room, layout.align())
+        let (align, room) = (
+            layout.align().max(CACHE_LINE),
+            room.next_multiple_of(CACHE_LINE),
+        );
+        let (whole, offset) = Layout::from_size_align(room, align)
             .and_then(|body| Layout::new::<Chunk>().extend(body))
             .map_err(|_| ArenaFullCause::ImpossibleLayout)?;
-        // SAFETY: the size is not zero.
-        let start = NonNull::new(unsafe { alloc(whole) }).ok_or(ArenaFullCause::HeapRefused)?;
+        let start = allocate(whole).map_err(|refusal| refusal.cause)?;
         let used_bytes = layout.size();
         let free = Gap::over(start.addr().get() + offset + used_bytes, room - used_bytes);
         let chunk = Chunk {

@@ -164,7 +164,7 @@ impl SharedArena {
                     }
                     .len(),
                 );
-            // Acquire pairs with `give_back`, whose thread may have touched these bytes.
+            // Acquire pairs with `give_back`: bytes change hands only after their holder is done.
             match self
                 .counters
                 .below
@@ -205,7 +205,7 @@ impl SharedArena {
     #[inline(always)]
     fn pointer(&self, span: Span) -> NonNull<u8> {
         let first = self.buffer.at(span.first);
-        poison::allow(first, span.last - span.first + 1);
+        poison::allow_concurrently(first, span.last - span.first + 1);
         // SAFETY: the span is in the buffer, so its address is not zero.
         unsafe { NonNull::new_unchecked(first) }
     }
@@ -261,6 +261,23 @@ unsafe impl Allocator for &SharedArena {
 
     #[inline]
     unsafe fn deallocate(&self, _: NonNull<u8>, _: Layout) {}
+
+    /// The provided method would copy, so shrinking would use more room, and fail in a full arena.
+    #[inline]
+    unsafe fn shrink(
+        &self,
+        first: NonNull<u8>,
+        _: Layout,
+        new: Layout,
+    ) -> Result<NonNull<[u8]>, AllocError> {
+        if first.addr().get().is_multiple_of(new.align()) {
+            return Ok(NonNull::slice_from_raw_parts(first, new.size()));
+        }
+        let block = self.allocate(new)?;
+        // SAFETY: the old block holds at least `new.size()` bytes, and a new one overlaps nothing.
+        unsafe { block.cast().copy_from_nonoverlapping(first, new.size()) };
+        Ok(block)
+    }
 }
 
 impl fmt::Debug for SharedArena {

@@ -11,6 +11,7 @@ mod thread;
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::alloc::Layout;
 use core::fmt;
 use core::ptr::NonNull;
 use std::sync::PoisonError;
@@ -19,7 +20,7 @@ pub use handle::FrameHandle;
 
 use crate::buffer::Buffer;
 use crate::sync::Mutex;
-use crate::{Arena, ArenaConfig, ArenaFull, ArenaStats};
+use crate::{Arena, ArenaConfig, ArenaFull, ArenaFullCause, ArenaStats};
 use slot::Slot;
 use thread::{Epoch, Token};
 
@@ -86,9 +87,18 @@ impl FrameArenas {
     ///
     /// If the heap cannot provide the buffers.
     pub fn try_from_config(workers: usize, config: ArenaConfig) -> Result<Self, ArenaFull> {
-        let slots = (0..workers)
-            .map(|_| Arena::try_from_config(config).map(Slot::new))
-            .collect::<Result<_, _>>()?;
+        let mut slots = Vec::new();
+        slots.try_reserve_exact(workers).map_err(|_| {
+            let cause = match Layout::array::<Slot>(workers) {
+                Ok(_) => ArenaFullCause::HeapRefused,
+                Err(_) => ArenaFullCause::ImpossibleLayout,
+            };
+            let size = workers.saturating_mul(size_of::<Slot>());
+            ArenaFull::new(cause, size, align_of::<Slot>())
+        })?;
+        for _ in 0..workers {
+            slots.push(Slot::new(Arena::try_from_config(config)?));
+        }
         let extras = Mutex::new(Vec::new());
         // Some platforms allocate on a mutex's first use.
         drop(extras.lock());
@@ -133,8 +143,10 @@ impl FrameArenas {
                 return arena;
             }
             // Not pre-faulted: this is mid-frame, and the thread may need very little of it.
-            let buffer = Buffer::new(self.config.capacity()).unwrap_or_else(|error| error.panic());
-            extras.push(Arc::new(Slot::new(Arena::over(buffer, self.config))));
+            let arena = Buffer::new(self.config.capacity())
+                .and_then(|buffer| Arena::over(buffer, self.config))
+                .unwrap_or_else(|error| error.panic());
+            extras.push(Arc::new(Slot::new(arena)));
         }
     }
 
