@@ -44,3 +44,7 @@ pub use region::{
     Block, BlockInfo, BuildError, Head, HeadStats, LoadError, OutOfBudget, Pinned, Refusal, Region,
     RegionBuilder, RegionEvent, RegionObserver, RegionStats, Request, Side, ViewError,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
