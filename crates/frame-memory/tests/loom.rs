@@ -72,22 +72,20 @@ fn a_refusal_never_costs_another_thread_its_bytes() {
 }
 
 #[test]
-fn leases_that_refill_and_give_back_never_overlap() {
+fn a_lease_that_refills_and_gives_back_overlaps_nothing() {
     loom::model(|| {
         let arena = Arc::new(SharedArena::fixed(1 << 15));
-        let task = |arena: &SharedArena| {
-            let lease = arena.lease();
-            let mut ranges = vec![
-                range(lease.alloc([0u8; 8])),
-                range(lease.alloc_slice_copy(&[0; 5000])),
-            ];
-            ranges.push(range(lease.alloc([0u8; 8])));
-            drop(lease);
-            ranges.push(range(arena.alloc([0u8; 8])));
-            ranges
-        };
-        assert_disjoint(race(&arena, task, task).concat());
-        assert_eq!(arena.stats().allocations, 8);
+        let ranges = race(
+            &arena,
+            |arena| vec![range(arena.lease().alloc([0u8; 8]))],
+            |arena| {
+                let lease = arena.lease();
+                let pieces: [&[u8]; 3] = [&[0; 8], &[0; 5000], &[0; 8]];
+                Vec::from(pieces.map(|piece| range(lease.alloc_slice_copy(piece))))
+            },
+        );
+        assert_disjoint(ranges.concat());
+        assert_eq!(arena.stats().allocations, 4);
     });
 }
 

@@ -127,3 +127,24 @@ pub(super) extern "C" fn abort_out_of_order() -> ! {
     // A panic cannot unwind out of an `extern "C"` function: it aborts, without needing `std`.
     panic!("an arena's scopes ended out of order; a coroutine must not yield inside a scope")
 }
+
+/// Nothing but speed shows whether a scope took the inline path, so this looks at the limit.
+#[cfg(test)]
+mod tests {
+    use crate::Arena;
+
+    fn ends_inline(arena: &Arena, bytes: usize) -> bool {
+        arena.scope(|tmp| {
+            tmp.alloc_slice_fill_with(bytes, |_| 0u8);
+            tmp.cursor.gap().below < tmp.cursor.exit_limit.get()
+        })
+    }
+
+    #[test]
+    fn a_scope_ends_inline_unless_it_sets_a_peak() {
+        let arena = Arena::fixed(64);
+        arena.alloc(0u8);
+        let inline = [10, 10, 3, 11, 11].map(|bytes| ends_inline(&arena, bytes));
+        assert_eq!(inline, [false, true, true, false, true]);
+    }
+}
