@@ -162,7 +162,7 @@ mod tests {
     fn a_buffer_is_usable_up_to_the_headroom() {
         assert_eq!(Gap::over(1, 0).len(), 0);
         assert_eq!(Gap::over(64, 10_000).len(), 10_000);
-        assert_eq!(Gap::over(MAX_ADDRESS - 10, 100).len(), 10);
+        assert_eq!(Gap::over(usize::MAX - HEADROOM - 10, 100).len(), 10);
         assert_eq!(Gap::over(MAX_ADDRESS + 10, 100).len(), 0);
     }
 
