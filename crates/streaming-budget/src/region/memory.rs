@@ -33,10 +33,7 @@ impl RefUnwindSafe for Memory {}
 impl Memory {
     /// Zeroed memory that starts on a page, so that offsets are the same from run to run.
     pub(super) fn allocate(len: usize) -> Option<Self> {
-        let padded = len.checked_add(PAGE - 1)?;
-        let mut buffer = Vec::new();
-        buffer.try_reserve_exact(padded).ok()?;
-        buffer.resize(padded, 0_u8);
+        let buffer = bytemuck::try_zeroed_vec::<u8>(len.checked_add(PAGE - 1)?).ok()?;
         Some(Self::new(buffer, |bytes| {
             let start = padding_after(bytes.as_ptr().addr(), 0, PAGE);
             let bytes = &mut bytes[start..start + len];
@@ -84,7 +81,8 @@ impl Drop for Memory {
     }
 }
 
-/// Writes to every page. Zeroing alone may be compiled into a request for lazily zeroed pages.
+/// Writes to every page. The system maps zeroed pages lazily, and the compiler would drop a
+/// plain write of zero.
 fn pre_fault(zeroed: &mut [u8]) {
     for byte in zeroed.iter_mut().step_by(PAGE) {
         // SAFETY: the pointer comes from a live `&mut u8`.
