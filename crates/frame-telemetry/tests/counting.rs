@@ -1,0 +1,225 @@
+//! Exact heap counts: the counter, the recorder and the auditor.
+
+use std::{
+    alloc::System,
+    hint::black_box,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::{
+        Barrier,
+        atomic::{AtomicU64, Ordering},
+    },
+    thread,
+};
+
+use frame_memory::{FrameArenas, Pool};
+use frame_telemetry::{
+    Auditor, CountingAllocator, HeapStats, RowKind, Telemetry, heap_stats, mark_background_thread,
+};
+use libtest_mimic::{Arguments, Trial};
+use streaming_budget::Region;
+
+#[global_allocator]
+static HEAP: CountingAllocator<System> = CountingAllocator::new(System);
+
+fn allocate(times: u64) {
+    for _ in 0..times {
+        black_box(Box::new(0_u64));
+    }
+}
+
+fn cost(work: impl FnOnce()) -> HeapStats {
+    let before = heap_stats().unwrap();
+    work();
+    heap_stats().unwrap().since(before)
+}
+
+/// The cost of `work` on each of `threads` threads that are all alive, less that of spawning them.
+fn cost_on_threads(threads: usize, work: impl Fn() + Sync) -> HeapStats {
+    let barrier = Barrier::new(threads + 1);
+    let meet = || drop(barrier.wait());
+    thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| {
+                meet();
+                meet();
+                work();
+                meet();
+                meet();
+            });
+        }
+        meet();
+        let cost = cost(|| {
+            meet();
+            meet();
+        });
+        meet();
+        cost
+    })
+}
+
+fn alloc_zeroed_and_realloc_count_and_dealloc_does_not() {
+    let counted = cost(|| {
+        let mut bytes = black_box(Vec::<u8>::with_capacity(10));
+        bytes.reserve_exact(300);
+        black_box((bytes, vec![0_u8; 5000]));
+    });
+    assert_eq!((counted.allocations, counted.bytes), (3, 5310));
+}
+
+fn no_call_is_lost_with_more_threads_than_slots() {
+    // Twice, so that the second round carries on in the slots that the first gave back.
+    for _ in 0..2 {
+        let counted = cost_on_threads(300, || allocate(2000));
+        assert_eq!((counted.allocations, counted.bytes), (600_000, 4_800_000));
+    }
+}
+
+fn a_thread_local_destructor_is_counted() {
+    static CALLS: AtomicU64 = AtomicU64::new(0);
+    struct AllocatesOnExit;
+    impl Drop for AllocatesOnExit {
+        fn drop(&mut self) {
+            allocate(CALLS.load(Ordering::Relaxed));
+        }
+    }
+    thread_local!(static ON_EXIT: AllocatesOnExit = const { AllocatesOnExit });
+    let thread_cost = |calls| {
+        CALLS.store(calls, Ordering::Relaxed);
+        let body = || ON_EXIT.with(|_| allocate(1));
+        cost(|| thread::spawn(body).join().unwrap()).allocations
+    };
+    thread_cost(0);
+    assert_eq!(thread_cost(7) - thread_cost(0), 7);
+}
+
+fn a_background_thread_is_counted_apart_and_in_the_total() {
+    let counted = cost_on_threads(2, || {
+        allocate(3);
+        mark_background_thread();
+        allocate(5);
+    });
+    assert_eq!(
+        (counted.allocations, counted.background_allocations),
+        (16, 10)
+    );
+    assert_eq!((counted.bytes, counted.background_bytes), (128, 80));
+    assert_eq!(cost_on_threads(2, || allocate(1)).background_allocations, 0);
+}
+
+fn calls_between_frames_count_and_start_up_does_not() {
+    let mut telemetry = Telemetry::new(8);
+    allocate(100);
+    for frame in 0..4 {
+        telemetry.begin_frame();
+        allocate(frame);
+        telemetry.end_frame([]);
+        allocate(10);
+    }
+    let counts = telemetry.history().map(|record| record.heap_allocations);
+    assert!(counts.eq([0, 11, 12, 13].map(Some)));
+}
+
+fn recording_a_steady_frame_makes_no_heap_call() {
+    let mut arenas = FrameArenas::new(2, 1 << 16);
+    let (level, _form) = Region::with_capacity(1 << 16).split();
+    let pool = Pool::<u32>::with_capacity(4);
+    let mut telemetry = Telemetry::new(16);
+    telemetry.watch_region(&level);
+    let mut auditor = Auditor::new().unwrap();
+    let account = auditor.account("work", RowKind::System);
+    let mut frame = || {
+        telemetry.begin_frame();
+        let _block = account.run(|| level.try_alloc(*arenas.local().alloc(64)));
+        telemetry.record_pool("sparks", pool.stats());
+        auditor.end_frame();
+        telemetry.end_frame(arenas.stats());
+        arenas.reset();
+    };
+    frame();
+    assert_eq!(cost(|| (0..1000).for_each(|_| frame())).allocations, 0);
+}
+
+fn an_account_is_charged_only_for_itself_even_when_an_inner_one_panics() {
+    let mut auditor = Auditor::new().unwrap();
+    let outer = auditor.account("game::outer", RowKind::System);
+    let inner = auditor.account("game::inner", RowKind::System);
+    for panics in [false, true] {
+        outer.run(|| {
+            allocate(1);
+            let _ = catch_unwind(AssertUnwindSafe(|| {
+                inner.run(|| {
+                    allocate(20);
+                    if panics {
+                        resume_unwind(Box::new(()));
+                    }
+                });
+            }));
+            allocate(2);
+        });
+        outer.charge(|| allocate(4));
+        auditor.end_frame();
+        assert_eq!(auditor.report().system("outer").unwrap().last_frame, 7);
+        assert!(panics || auditor.report().system("inner").unwrap().last_frame == 20);
+    }
+    assert_eq!(auditor.report().system("outer").unwrap().runs, 2);
+}
+
+fn a_row_has_the_last_mean_and_worst_frames() {
+    let mut auditor = Auditor::new().unwrap();
+    let account = auditor.account("a::cull", RowKind::System);
+    for calls in [2, 9, 0, 1] {
+        account.run(|| allocate(calls));
+        auditor.end_frame();
+    }
+    let row = auditor.report().system("cull").unwrap();
+    assert_eq!((row.last_frame, row.mean, row.worst_frame), (1, 3.0, 9));
+    assert_eq!(
+        (row.last_frame_bytes, row.mean_bytes, row.worst_frame_bytes),
+        (8, 24.0, 72)
+    );
+    assert_eq!((row.worst_frame_index, row.allocating_frames), (1, 3));
+
+    let _namesake = auditor.account("b::cull", RowKind::System);
+    auditor.end_frame();
+    assert!(auditor.report().system("cull").is_none());
+    assert_eq!(auditor.report().system("a::cull").unwrap().total, 12);
+}
+
+fn only_one_auditor_lives_at_a_time() {
+    let first = Auditor::new().unwrap();
+    assert!(
+        Auditor::new()
+            .unwrap_err()
+            .to_string()
+            .contains("process-wide")
+    );
+    drop(first);
+    assert!(Auditor::new().is_ok());
+}
+
+fn main() {
+    macro_rules! trials {
+        ($($test:ident,)*) => {
+            vec![$(Trial::test(stringify!($test), || {
+                $test();
+                Ok(())
+            })),*]
+        };
+    }
+    let trials = trials![
+        alloc_zeroed_and_realloc_count_and_dealloc_does_not,
+        no_call_is_lost_with_more_threads_than_slots,
+        a_thread_local_destructor_is_counted,
+        a_background_thread_is_counted_apart_and_in_the_total,
+        calls_between_frames_count_and_start_up_does_not,
+        recording_a_steady_frame_makes_no_heap_call,
+        an_account_is_charged_only_for_itself_even_when_an_inner_one_panics,
+        a_row_has_the_last_mean_and_worst_frames,
+        only_one_auditor_lives_at_a_time,
+    ];
+    let arguments = Arguments {
+        test_threads: Some(1),
+        ..Arguments::from_args()
+    };
+    libtest_mimic::run(&arguments, trials).exit();
+}
