@@ -103,7 +103,7 @@ impl fmt::Display for Overrun {
         let (budget, frames, worst) = (self.budget, self.frames_over, self.worst_frame);
         write!(
             f,
-            " exceeded its budget of {budget} in {frames} frames, by making up to {worst}"
+            " exceeded its budget of {budget} in {frames} of them, making up to {worst}"
         )?;
         for (place, (frame, allocations)) in self.first_frames.iter().enumerate() {
             let lead = if place == 0 { "\n    " } else { ", " };

@@ -1,0 +1,104 @@
+//! Exact heap counts: the audit, the gate and the telemetry.
+
+use std::{hint::black_box, thread, time::Duration};
+
+use bevy_app::{App, TaskPoolOptions, TaskPoolPlugin};
+use bevy_frame_memory::{frame_telemetry::heap_stats, prelude::*};
+use libtest_mimic::Arguments;
+
+#[global_allocator]
+static HEAP: CountingAllocator = CountingAllocator::system();
+
+macro_rules! trials {
+    ($($test:ident,)*) => {
+        pub fn trials() -> Vec<libtest_mimic::Trial> {
+            vec![$(libtest_mimic::Trial::test(stringify!($test), || {
+                $test();
+                Ok(())
+            })),*]
+        }
+    };
+}
+
+mod attribution;
+mod gate;
+mod lifecycle;
+mod steady;
+
+/// Makes `times` allocations of 8 bytes.
+fn allocate(times: u64) {
+    for _ in 0..times {
+        black_box(Box::new(0_u64));
+    }
+}
+
+fn heap_calls() -> u64 {
+    heap_stats().unwrap().allocations
+}
+
+fn audited_app() -> App {
+    let mut app = App::new();
+    app.add_plugins(AllocationAuditPlugin::default().with_print_on_exit(false));
+    app
+}
+
+fn audit(app: &App) -> &AllocationAudit {
+    app.world().resource()
+}
+
+#[track_caller]
+fn last_frame(app: &App, system: &str) -> u64 {
+    audit(app).system(system).expect(system).last_frame
+}
+
+/// Starts Bevy's pools, with four compute threads, and rayon's. A thread allocates as it starts,
+/// so this returns only once each one has run a task.
+fn start_threads() {
+    let task_pool_options = TaskPoolOptions::with_num_threads(8);
+    App::new().add_plugins(TaskPoolPlugin { task_pool_options });
+    let pools = [
+        &**bevy_tasks::ComputeTaskPool::get(),
+        bevy_tasks::IoTaskPool::get(),
+        bevy_tasks::AsyncComputeTaskPool::get(),
+    ];
+    assert_eq!(pools.map(bevy_tasks::TaskPool::thread_num), [4, 2, 2]);
+    for pool in pools {
+        let barrier = std::sync::Arc::new(std::sync::Barrier::new(pool.thread_num()));
+        let tasks: Vec<_> = (0..pool.thread_num())
+            .map(|_| barrier.clone())
+            .map(|barrier| pool.spawn(async move { barrier.wait() }))
+            .collect();
+        tasks
+            .into_iter()
+            .for_each(|task| _ = bevy_tasks::block_on(task));
+    }
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(4)
+        .build_global()
+        .unwrap();
+    rayon::broadcast(|_| ());
+    // They also allocate on first going to sleep. Wait for quiet.
+    let mut calls = 0;
+    while std::mem::replace(&mut calls, heap_calls()) != calls {
+        thread::sleep(Duration::from_millis(100));
+    }
+}
+
+fn main() {
+    start_threads();
+    let trials = [
+        attribution::trials,
+        lifecycle::trials,
+        gate::trials,
+        steady::trials,
+    ];
+    let arguments = Arguments {
+        test_threads: Some(1),
+        ..Arguments::from_args()
+    };
+    libtest_mimic::run(
+        &arguments,
+        trials.iter().flat_map(|trials| trials()).collect(),
+    )
+    .exit();
+}
