@@ -3,10 +3,14 @@
 use std::ops::Range;
 
 use maud::{Markup, PreEscaped};
-use plotters::{coord::types::RangedCoordf64, prelude::*};
+use plotters::{
+    coord::types::RangedCoordf64,
+    prelude::*,
+    style::text_anchor::{HPos, Pos, VPos},
+};
 
 use super::series::{self, Point};
-use crate::{ArenaSizing, FrameRecord, RegionSizing, Report};
+use crate::{ArenaSizing, FrameRecord, RegionSizing, Report, text::size};
 
 pub(super) const PALETTE: [RGBColor; 6] = [
     RGBColor(0x2f, 0x7d, 0xe1),
@@ -211,7 +215,7 @@ pub(super) fn workers(arenas: &[ArenaSizing], color: RGBColor) -> Markup {
         range: -0.5..arenas.len() as f64 - 0.5,
         ..Axis::new(Unit::Count, 0.0, 0.0)
     };
-    let y = Axis::new(Unit::Bytes, 0.0, highest.unwrap_or(0) as f64);
+    let y = Axis::new(Unit::Bytes, 0.0, highest.unwrap_or(0) as f64 * 1.06);
     chart((HALF, 230), &x, &y, |chart| {
         let half_width = (arenas.len() as f64 * 0.09).min(0.36);
         for (worker, arena) in arenas.iter().enumerate() {
@@ -228,6 +232,14 @@ pub(super) fn workers(arenas: &[ArenaSizing], color: RGBColor) -> Markup {
                 let to = y.at(to as f64).max(y.range.end / 150.0);
                 Rectangle::new([(left, y.at(from as f64)), (right, to)], color.filled())
             }))?;
+            // A well-sized arena's bar can be too short to read off the axis.
+            if arenas.len() <= 8 {
+                let above = Pos::new(HPos::Center, VPos::Bottom);
+                let style = TextStyle::from(("sans-serif", 13)).pos(above);
+                let at = (worker as f64, y.at(arena.peak_bytes as f64));
+                let label = Text::new(size(arena.peak_bytes).to_string(), (0, -5), style);
+                chart.draw_series([EmptyElement::at(at) + label])?;
+            }
         }
         Ok(())
     })
