@@ -1,0 +1,117 @@
+//! The program's three commands.
+
+mod args;
+mod compare;
+mod json;
+mod output;
+mod progress;
+mod run;
+mod summary;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use frame_telemetry::tracy::Session;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::content::{Cache, Content};
+use crate::game::WARMUP_FRAMES;
+use crate::import::{ClipChoice, Model};
+use args::{Command, CommandLine, Flags};
+use compare::Comparison;
+use output::{Destination, Outputs, say};
+use run::Runner;
+
+/// What a shell reports for a program that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+/// Runs the command line. Exit status 1 is a failure, 2 a bad flag, and 130 an interrupted run.
+pub fn main() -> ExitCode {
+    let CommandLine { command, flags } = CommandLine::parse();
+    let status = match command {
+        None => simulate(&flags, None),
+        Some(Command::Compare { flags, rounds }) => simulate(&flags, Some(rounds)),
+        Some(Command::Pose { file, clip, time }) => pose(&file, clip.as_ref(), time),
+    };
+    status.unwrap_or_else(|error| {
+        say(&format!("error: {error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+/// One run or, with `rounds`, a comparison.
+fn simulate(flags: &Flags, rounds: Option<usize>) -> Result<ExitCode> {
+    let interrupted = watch_for_interruption()?;
+    let scenario = flags.scenario()?;
+    if rounds.is_some() {
+        ensure!(
+            scenario.frames > WARMUP_FRAMES,
+            "compare needs --frames above the {WARMUP_FRAMES} of warm-up"
+        );
+        if flags.memory.is_some() {
+            say("compare runs every mode, so --memory has no effect");
+        }
+    }
+    let inputs = scenario.models.iter().chain(&flags.scenario);
+    let outputs = Outputs::check(flags.json.as_deref(), flags.report.as_deref(), inputs)?;
+    let content = Content::prepare(&scenario, &mut Cache::for_user(), &mut say)?;
+
+    // Declared before the runner, so that it ends after the workers have.
+    let _tracy = flags
+        .tracy
+        .then(|| wait_for_tracy(&interrupted))
+        .transpose()?;
+    let runner = Runner::new(&scenario, &content, flags.audit, &interrupted)?;
+    match rounds {
+        None => outputs.write(&runner.run(scenario.memory, "")?)?,
+        Some(rounds) => outputs.write(&Comparison::run(&runner, rounds)?)?,
+    }
+    Ok(if interrupted.load(Relaxed) {
+        INTERRUPTED.into()
+    } else {
+        ExitCode::SUCCESS
+    })
+}
+
+/// The first signal sets the flag, and a second ends the program at once.
+fn watch_for_interruption() -> Result<Arc<AtomicBool>> {
+    let interrupted = Arc::<AtomicBool>::default();
+    signal_hook::flag::register_conditional_shutdown(
+        SIGINT,
+        INTERRUPTED.into(),
+        interrupted.clone(),
+    )?;
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, interrupted.clone())?;
+    }
+    Ok(interrupted)
+}
+
+fn wait_for_tracy(interrupted: &AtomicBool) -> Result<Session> {
+    let session = Session::start()?;
+    let port = std::env::var("TRACY_PORT").unwrap_or_else(|_| "8086".into());
+    say(&format!(
+        "waiting for a Tracy 0.15 viewer to connect to localhost, port {port}; Ctrl-C gives up"
+    ));
+    while !interrupted.load(Relaxed) && !session.wait_for_viewer(Duration::from_millis(50)) {}
+    Ok(session)
+}
+
+fn pose(file: &Path, clip: Option<&ClipChoice>, time: f32) -> Result<ExitCode> {
+    let world = Model::load(file)
+        .and_then(|model| model.pose(clip, time))
+        .with_context(|| file.display().to_string())?;
+    let world: BTreeMap<_, _> = world
+        .into_iter()
+        .map(|(node, matrix)| (node, matrix.to_cols_array()))
+        .collect();
+    Destination::StandardOutput
+        .write(|out| json::write(out, &BTreeMap::from([("world", world)])))?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,202 @@
+//! A run's results, for people.
+
+use std::io::{self, Write};
+
+use bytesize::ByteSize;
+use frame_telemetry::HtmlReport;
+
+use super::json;
+use super::output::Results;
+use super::run::Run;
+use crate::scenario::Scenario;
+
+impl Results for Run {
+    fn text(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(
+            out,
+            "{}, memory {}",
+            describe(&self.scenario),
+            self.scenario.memory.name()
+        )?;
+        if !self.is_whole() {
+            writeln!(out, "interrupted after {} frames", self.report.frames)?;
+        }
+        writeln!(out)?;
+        for (name, value) in self.rows() {
+            writeln!(out, "{name:<19}{value}")?;
+        }
+        self.report
+            .audit
+            .as_ref()
+            .map_or(Ok(()), |audit| write!(out, "\n{audit}"))
+    }
+
+    fn json(&self, out: &mut dyn Write) -> io::Result<()> {
+        json::write(out, &json::Versioned::new(json::RunJson::new(self)))
+    }
+
+    fn html(&self, out: &mut dyn Write) -> io::Result<()> {
+        let title = format!("frame-demo, memory {}", self.scenario.memory.name());
+        write!(
+            out,
+            "{}",
+            page(&title, self).with_run(self.scenario.memory.name(), &self.report)
+        )
+    }
+}
+
+pub fn describe(scenario: &Scenario) -> String {
+    let count =
+        |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let (frames, characters, workers) = (
+        count(scenario.frames, "frame"),
+        count(scenario.characters, "character"),
+        count(scenario.workers, "worker"),
+    );
+    format!(
+        "{frames} of {characters} on {workers}, seed {}",
+        scenario.seed
+    )
+}
+
+/// A page with the facts of the scene, and no run yet.
+pub fn page<'a>(title: &str, run: &Run) -> HtmlReport<'a> {
+    let Run {
+        scenario,
+        streaming,
+        ..
+    } = run;
+    let page = HtmlReport::new(title)
+        .with_fact("scenario", &scenario.name)
+        .with_fact("characters", scenario.characters)
+        .with_fact("workers", scenario.workers)
+        .with_fact("seed", scenario.seed)
+        .with_fact("checksum", json::hex(run.checksum))
+        .with_fact("loads", run.loads())
+        .with_fact(
+            "region for no refusal",
+            ByteSize(streaming.region_needed_bytes as u64),
+        );
+    scenario
+        .models
+        .iter()
+        .fold(page, |page, model| page.with_fact("model", model.display()))
+}
+
+impl Run {
+    fn loads(&self) -> String {
+        let counts = self.streaming;
+        format!(
+            "{} level, {} form; {} refused at first, {} never fitted, {} stalled",
+            counts.level_loads,
+            counts.form_loads,
+            counts.refused_loads,
+            counts.skipped_loads,
+            counts.stalls
+        )
+    }
+
+    fn rows(&self) -> Vec<(String, String)> {
+        let mut rows = Vec::new();
+        let mut row = |name: &str, value: String| rows.push((name.to_owned(), value));
+        let report = &self.report;
+        match report.summary() {
+            Some(steady) => {
+                row(
+                    "steady frames",
+                    format!(
+                        "{}, after {} of warm-up",
+                        steady.frames, report.warmup_frames
+                    ),
+                );
+                row(
+                    "frame time",
+                    format!(
+                        "mean {:.3} ms, p99 {:.3} ms, worst {:.3} ms",
+                        steady.mean_ms, steady.p99_ms, steady.worst_ms
+                    ),
+                );
+                let total: u64 = report
+                    .steady_frames()
+                    .filter_map(|frame| frame.heap_allocations)
+                    .sum();
+                row(
+                    "heap allocations",
+                    format!(
+                        "{:.1} a frame, {total} in all",
+                        steady.mean_heap_allocations.unwrap_or_default()
+                    ),
+                );
+                row(
+                    "arena allocations",
+                    format!("{:.1} a frame", steady.mean_arena_allocations),
+                );
+            }
+            None => row(
+                "steady frames",
+                format!("none; the first {} are warm-up", report.warmup_frames),
+            ),
+        }
+        for (worker, arena) in report.arenas.iter().enumerate() {
+            let spill = if arena.spilled_frames > 0 {
+                format!(", spilled in {} frames", arena.spilled_frames)
+            } else {
+                String::new()
+            };
+            row(
+                &format!("worker {worker} peak"),
+                format!(
+                    "{} of {}{spill}",
+                    ByteSize(arena.peak_bytes),
+                    ByteSize(arena.capacity)
+                ),
+            );
+        }
+        if let Some(region) = &report.region {
+            for head in [&region.bottom, &region.top] {
+                row(
+                    &format!("{} peak", head.name),
+                    format!(
+                        "{} of the region's {}",
+                        ByteSize(head.peak_bytes),
+                        ByteSize(region.capacity)
+                    ),
+                );
+            }
+        }
+        row("loads", self.loads());
+        for pool in &report.pools {
+            row(
+                &format!("{} peak", pool.name),
+                format!(
+                    "{} of {}, {} recycled",
+                    pool.peak_len, pool.capacity, pool.recycled
+                ),
+            );
+        }
+        row("sizes to set", self.sizes_to_set());
+        row("checksum", json::hex(self.checksum));
+        rows
+    }
+
+    /// As a scenario's keys. Sizes are rounded up, so that they are enough as printed.
+    fn sizes_to_set(&self) -> String {
+        let size = |key: &str, bytes: u64| format!("{key} = \"{} KiB\"", bytes.div_ceil(1024));
+        let arena = self
+            .report
+            .recommended_arena_capacity()
+            .map(|bytes| size("arena", bytes));
+        let region = size("region", self.streaming.region_needed_bytes as u64);
+        let pools = self
+            .report
+            .pools
+            .iter()
+            .map(|pool| format!("pool = {}", pool.recommended_capacity));
+        arena
+            .into_iter()
+            .chain([region])
+            .chain(pools)
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}

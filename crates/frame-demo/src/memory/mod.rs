@@ -1,0 +1,93 @@
+//! Where a frame's short-lived data comes from. The simulation is generic over the three answers.
+
+mod arena;
+mod heap;
+mod reuse;
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+use bevy_ecs::resource::Resource;
+use clap::ValueEnum;
+use serde::Serialize;
+
+pub use heap::Heap;
+pub use reuse::{Item, Reuse};
+
+/// The choice of [`Memory`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Per-worker arenas, reset each frame
+    #[default]
+    Arena,
+    /// Plain vectors and strings
+    Heap,
+    /// Vectors and strings that are kept and reused by hand
+    Reuse,
+}
+
+impl Mode {
+    pub const ALL: [Self; 3] = [Self::Arena, Self::Heap, Self::Reuse];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Arena => "arena",
+            Self::Heap => "heap",
+            Self::Reuse => "reuse",
+        }
+    }
+}
+
+/// One thread's source of temporary buffers.
+pub trait Scratch: 'static {
+    type Slice<'a, T: Item>: DerefMut<Target = [T]>;
+
+    type Text<'a>: Deref<Target = str>;
+
+    /// Runs `body`, whose buffers are all released by the time it returns.
+    fn scope<R>(&self, body: impl FnOnce(&Self) -> R) -> R;
+
+    fn slice<T: Item>(&self, len: usize, item: impl FnMut(usize) -> T) -> Self::Slice<'_, T>;
+
+    fn text(&self, text: fmt::Arguments<'_>) -> Self::Text<'_>;
+}
+
+/// A list under construction.
+pub trait List<T>: DerefMut<Target = [T]> {
+    fn push(&mut self, item: T);
+}
+
+impl<T> List<T> for Vec<T> {
+    #[inline]
+    fn push(&mut self, item: T) {
+        self.push(item);
+    }
+}
+
+/// A resource that gives each thread its [`Scratch`], and carries lists from system to system.
+pub trait Memory: Resource {
+    type Scratch: Scratch;
+    type List<'a, T: Copy + 'a>: List<T>;
+    /// What a resource keeps of a list, so that later systems can read it in this frame.
+    type Shared<T: Copy + Send + Sync + 'static>: Default + Send + Sync + 'static;
+
+    /// Runs `work` in a scope of this thread's scratch. `work` must not wait on other tasks.
+    fn with_scratch<R>(&self, work: impl FnOnce(&Self::Scratch) -> R) -> R;
+
+    /// Builds a list, with room for `capacity` items at first, and puts it in `shared`.
+    fn share<T: Copy + Send + Sync + 'static>(
+        &self,
+        shared: &mut Self::Shared<T>,
+        capacity: usize,
+        build: impl FnOnce(&mut Self::List<'_, T>),
+    );
+
+    /// The list that was put in `shared` in this frame.
+    fn read<'a, T: Copy + Send + Sync + 'static>(&'a self, shared: &'a Self::Shared<T>) -> &'a [T];
+
+    /// The heap bytes that this resource keeps from frame to frame for reuse.
+    fn kept_bytes(&self) -> usize {
+        0
+    }
+}

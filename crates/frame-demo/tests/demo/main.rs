@@ -1,0 +1,14 @@
+//! Runs the `frame-demo` program as a user would.
+
+mod bad_models;
+mod comparison;
+#[cfg(unix)]
+mod endings;
+mod flags;
+mod gltf;
+mod models;
+#[cfg(target_os = "linux")]
+mod observers;
+mod program;
+mod runs;
+mod scenarios;
