@@ -15,6 +15,8 @@ static HEAP: CountingAllocator = CountingAllocator::system();
 
 const FRAMES: usize = 600;
 
+type Failure = Box<dyn Error + Send + Sync>;
+
 /// Finds each squad's median distance to a target, in scratch memory that ends with the task.
 fn aim(arenas: &FrameArenas, frame: usize) {
     let squads = 40 + frame.abs_diff(FRAMES / 2) / 10;
@@ -28,7 +30,7 @@ fn aim(arenas: &FrameArenas, frame: usize) {
     });
 }
 
-fn play(region: Region) -> Result<Telemetry, streaming_budget::OutOfBudget> {
+fn play(region: Region) -> Result<Telemetry, Failure> {
     let mut arenas = FrameArenas::new(rayon::current_num_threads(), 128 << 10);
     let mut sparks = Pool::with_capacity(1024);
     let (level, form) = region.split();
@@ -55,7 +57,7 @@ fn play(region: Region) -> Result<Telemetry, streaming_budget::OutOfBudget> {
     Ok(telemetry)
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> Result<(), Failure> {
     #[cfg(feature = "tracy")]
     let _session = {
         let session = frame_telemetry::tracy::Session::start()?;

@@ -36,7 +36,7 @@ fn cost(work: impl FnOnce()) -> HeapStats {
 /// The cost of `work` on each of `threads` threads that are all alive, less that of spawning them.
 fn cost_on_threads(threads: usize, work: impl Fn() + Sync) -> HeapStats {
     let barrier = Barrier::new(threads + 1);
-    let meet = || drop(barrier.wait());
+    let meet = || _ = barrier.wait();
     thread::scope(|scope| {
         for _ in 0..threads {
             scope.spawn(|| {
@@ -129,7 +129,7 @@ fn recording_a_steady_frame_makes_no_heap_call() {
     let account = auditor.account("work", RowKind::System);
     let mut frame = || {
         telemetry.begin_frame();
-        let _block = account.run(|| level.try_alloc(*arenas.local().alloc(64)));
+        let _block = account.run(|| level.try_alloc(*arenas.local().alloc(64)).unwrap());
         telemetry.record_pool("sparks", pool.stats());
         auditor.end_frame();
         telemetry.end_frame(arenas.stats());

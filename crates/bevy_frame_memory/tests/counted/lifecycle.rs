@@ -1,6 +1,6 @@
 //! The audit follows an app as it changes, and changes nothing about how its systems behave.
 
-use std::panic::catch_unwind;
+use std::{env, panic::catch_unwind, process::Command};
 
 use bevy_app::prelude::*;
 use bevy_ecs::{prelude::*, schedule::MultiThreadedExecutor};
@@ -15,6 +15,7 @@ trials![
     a_replaced_executor_or_schedule_is_taken_back,
     a_second_audit_is_refused_until_the_first_is_dropped,
     the_warm_up_is_left_out_and_the_table_is_sorted,
+    the_table_prints_once_at_exit,
 ];
 
 fn three() {
@@ -173,4 +174,28 @@ last  mean  worst  last bytes  mean bytes  worst bytes  system
     let stored = AuditReport::from_json(&audit(&app).to_json()).unwrap();
     assert_eq!(&stored, &**audit(&app));
     assert!(stored.to_string().starts_with(table), "{stored}");
+}
+
+fn the_table_prints_once_at_exit() {
+    // Standard error can be read only from outside, so the test runs itself in a child.
+    if env::var_os("RUN_TO_EXIT").is_some() {
+        let mut app = App::new();
+        app.add_plugins(AllocationAuditPlugin::default())
+            .add_systems(Update, three)
+            .update();
+        app.world_mut().write_message(AppExit::Success);
+        return (0..2).for_each(|_| app.update());
+    }
+    let mut child = Command::new(env::current_exe().unwrap());
+    let output = child
+        .arg("the_table_prints_once")
+        .env("RUN_TO_EXIT", "1")
+        .output()
+        .unwrap();
+    let printed = String::from_utf8(output.stderr).unwrap();
+    assert!(
+        printed.starts_with("Heap allocations a frame, over 2 frames"),
+        "{printed}"
+    );
+    assert_eq!(printed.matches("lifecycle::three").count(), 1);
 }

@@ -44,33 +44,41 @@ impl<A> CountingAllocator<A> {
     }
 }
 
+/// A method that counts `$bytes` and forwards its call. The cold path makes the call too: if it
+/// came back, the hot path would have to save registers, which doubles what counting costs.
+macro_rules! counted {
+    ($method:ident($($argument:ident: $type:ty),*), $bytes:expr) => {
+        #[inline]
+        unsafe fn $method(&self, $($argument: $type),*) -> *mut u8 {
+            #[cold]
+            #[inline(never)]
+            unsafe fn cold(inner: &impl GlobalAlloc, $($argument: $type),*) -> *mut u8 {
+                tally::find_and_count($bytes);
+                // SAFETY: the arguments are those of the method's caller.
+                unsafe { inner.$method($($argument),*) }
+            }
+            // SAFETY: our caller's contract is the one that `inner` asks for, and any pointer that
+            // came from us came from `inner`.
+            unsafe {
+                if tally::try_count($bytes) {
+                    self.inner.$method($($argument),*)
+                } else {
+                    cold(&self.inner, $($argument),*)
+                }
+            }
+        }
+    };
+}
+
 // SAFETY: every call goes to `inner` unchanged, and counting neither allocates nor unwinds.
 unsafe impl<A: GlobalAlloc> GlobalAlloc for CountingAllocator<A> {
-    #[inline]
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: our caller's contract is the one that `inner` asks for.
-        tally::count(layout.size(), move || unsafe { self.inner.alloc(layout) })
-    }
-
-    #[inline]
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: our caller's contract is the one that `inner` asks for.
-        tally::count(layout.size(), move || unsafe {
-            self.inner.alloc_zeroed(layout)
-        })
-    }
-
-    #[inline]
-    unsafe fn realloc(&self, ptr: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        // SAFETY: as for `alloc`; and `ptr` came from us, so it came from `inner`.
-        tally::count(new_size, move || unsafe {
-            self.inner.realloc(ptr, layout, new_size)
-        })
-    }
+    counted!(alloc(layout: Layout), layout.size());
+    counted!(alloc_zeroed(layout: Layout), layout.size());
+    counted!(realloc(ptr: *mut u8, layout: Layout, new_size: usize), new_size);
 
     #[inline]
     unsafe fn dealloc(&self, ptr: *mut u8, layout: Layout) {
-        // SAFETY: as for `realloc`.
+        // SAFETY: as for the counted methods.
         unsafe { self.inner.dealloc(ptr, layout) }
     }
 }

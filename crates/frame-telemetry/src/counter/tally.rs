@@ -104,22 +104,17 @@ impl Drop for Lease {
     }
 }
 
-/// Counts one call for `bytes`, and makes it. Taking the call lets both paths end in a jump to it,
-/// so the hot one saves no registers.
+/// Counts one call for `bytes`, if this thread has a tally at hand.
 #[inline]
-pub(super) fn count<R>(bytes: usize, call: impl FnOnce() -> R) -> R {
-    match TALLY.get() {
-        Some(tally) => {
-            tally.add_as_holder(bytes);
-            call()
-        }
-        None => count_without_tally(bytes, call),
-    }
+pub(super) fn try_count(bytes: usize) -> bool {
+    TALLY
+        .get()
+        .map(|tally| tally.add_as_holder(bytes))
+        .is_some()
 }
 
-#[cold]
-#[inline(never)]
-fn count_without_tally<R>(bytes: usize, call: impl FnOnce() -> R) -> R {
+/// Counts one call for `bytes`, after finding this thread a tally.
+pub(super) fn find_and_count(bytes: usize) {
     if let Ok(Some(slot)) = LEASE.try_with(|lease| lease.0) {
         let tally = slot.this_threads_tally();
         TALLY.set(Some(tally));
@@ -129,7 +124,6 @@ fn count_without_tally<R>(bytes: usize, call: impl FnOnce() -> R) -> R {
         tally.allocations.fetch_add(1, Relaxed);
         tally.bytes.fetch_add(bytes as u64, Relaxed);
     }
-    call()
 }
 
 pub(super) fn mark_background() {

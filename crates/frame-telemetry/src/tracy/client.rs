@@ -16,6 +16,9 @@ use tracy_client::sys;
 /// Whether a client that we started is running. `tracy-client` is not told of it, since its
 /// handles assume that a client never stops.
 static OURS: AtomicBool = AtomicBool::new(false);
+/// Whether we have ever started one. Threads keep pointers into a client that has stopped, so no
+/// later client may be used, ours or not.
+static STARTED: AtomicBool = AtomicBool::new(false);
 /// Held for reading across each call into Tracy, and for writing while our client stops.
 static ALIVE: RwLock<()> = RwLock::new(());
 
@@ -72,7 +75,8 @@ pub(super) struct OpenZone(
 
 #[inline]
 fn is_running() -> bool {
-    OURS.load(Ordering::Acquire) || tracy_client::Client::is_running()
+    OURS.load(Ordering::Acquire)
+        || tracy_client::Client::is_running() && !STARTED.load(Ordering::Relaxed)
 }
 
 impl Client {
@@ -173,11 +177,9 @@ impl Client {
     }
 }
 
-/// Starts our client, unless this process has had one. Tracy's threads keep state from a client
-/// that has stopped, so it cannot be started twice.
+/// Starts our client, unless this process has had one.
 #[cfg(feature = "tracy-standalone")]
 pub(super) fn start() -> bool {
-    static STARTED: AtomicBool = AtomicBool::new(false);
     if tracy_client::Client::is_running() || STARTED.swap(true, Ordering::Relaxed) {
         return false;
     }

@@ -14,9 +14,10 @@ use super::{client, is_connected};
 /// connected. Viewers may come and go. Dropping the session waits until the viewer has the last
 /// frame; other threads may still be in zones, and whatever they emit from then on is ignored.
 ///
-/// The client is private to this crate: `tracy_client::Client::running()` does not see it, and
-/// Tracy aborts the process if something else then starts a second one. Beside Bevy's
-/// `trace_tracy`, or `tracy-client` itself, use the `tracy` feature and no session.
+/// The client is private to this crate: `tracy_client::Client::running()` does not see it. Tracy
+/// supports one client in the life of a process, and aborts if a second starts beside the first.
+/// So in a program that calls `tracy_client::Client::start`, as Bevy's `trace_tracy` does, use the
+/// `tracy` feature and no session.
 ///
 /// ```no_run
 /// use std::time::Duration;

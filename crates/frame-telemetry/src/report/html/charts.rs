@@ -122,7 +122,7 @@ fn chart(size: (u32, u32), x: &Axis, y: &Axis, draw: impl FnOnce(&mut Chart) -> 
             .bold_line_style(GREY.mix(0.2))
             .axis_style(TRANSPARENT)
             .label_style(("sans-serif", 15))
-            .x_labels(x.ticks(size.0 as usize / 70))
+            .x_labels(x.ticks(size.0 as usize / 60))
             .y_labels(y.ticks(size.1 as usize / 32))
             .x_label_formatter(&|value| x.label(*value))
             .y_label_formatter(&|value| y.label(*value))
