@@ -37,7 +37,7 @@ pub fn measure<R>(body: impl FnOnce() -> R) -> (R, Usage) {
     (result, usage)
 }
 
-/// Runs `body`, which must not panic, with a heap that refuses after `grants` allocations.
+/// Runs `body` with a heap that refuses after `grants` allocations.
 pub fn refusing_after<R>(grants: usize, body: impl FnOnce() -> R) -> R {
     GRANTS_LEFT.set(Some(grants));
     let result = body();
@@ -69,6 +69,10 @@ const LARGEST: usize = 1 << 28;
 // SAFETY: every block comes from `System`, and goes back to it.
 unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if std::thread::panicking() {
+            // A test that fails needs memory to say so.
+            GRANTS_LEFT.set(None);
+        }
         if GRANTS_LEFT.get() == Some(0) || layout.size().max(layout.align()) > LARGEST {
             return std::ptr::null_mut();
         }
