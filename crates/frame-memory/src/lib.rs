@@ -3,7 +3,7 @@
 //! | Type | Use it for |
 //! |---|---|
 //! | [`Arena`] | One thread's short-lived data: bump allocation, [scopes](Arena::scope), one [reset](Arena::reset) a frame |
-//! | [`FrameArenas`] | An arena for each worker, and [handles](FrameHandle) that carry data between systems |
+//! | [`FrameArenas`] | An arena for each worker, and handles that carry data between systems |
 //! | [`SharedArena`] | One buffer that all the threads of a fork/join job fill |
 //! | [`Pool`] | Values that outlive a frame, such as projectiles, in fixed memory |
 //!
@@ -34,7 +34,8 @@
 //! - `std` (default): [`FrameArenas`]. Without it the crate is `no_std` and needs `alloc`.
 //! - `hashbrown`: `Arena::hash_map` and `Arena::hash_set`.
 //! - `asan`: in a build with AddressSanitizer, released bytes are poisoned.
-
+//!
+#![cfg_attr(not(feature = "std"), doc = "[`FrameArenas`]: #features")]
 #![no_std]
 
 extern crate alloc;

@@ -1,7 +1,8 @@
 //! Seeded random operations, checked against simple models.
 //!
 //! `FRAME_MEMORY_OPS` sets how many operations each test makes, and `FRAME_MEMORY_SEED` the seed
-//! of its first run. A failure prints the seed that repeats it.
+//! of its first run. A failure prints its seed, which repeats the run as far as the heap gives the
+//! same addresses.
 
 mod arena;
 mod block;
