@@ -7,7 +7,7 @@ fn send<T: Send>(value: T) -> T {
 }
 
 fn main() {
-    let mut arena = send(Arena::fixed(64));
+    let mut arena = send(Arena::fixed(256));
     assert_eq!(*send(arena.scope(|tmp| arena.alloc(*tmp.alloc(1)))), 1);
     arena.vec().push(String::from("dropped by the vector"));
     arena.reset();
