@@ -5,14 +5,13 @@ mod creature;
 mod records;
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use cache::{Cache, Stored};
-pub use records::{ALIGN, Records, record};
+pub use records::{Records, record};
 
 use crate::animation::Affine;
 use crate::import::Model;
@@ -35,10 +34,21 @@ pub struct Catalog {
     pub streamed: Vec<Stored>,
 }
 
+impl Catalog {
+    fn largest(&self) -> &Stored {
+        self.streamed
+            .iter()
+            .max_by_key(|item| item.len)
+            .expect("a scenario has an item of each kind")
+    }
+}
+
 pub struct Content {
     pub sections: Catalog,
     pub forms: Catalog,
     pub region_bytes: usize,
+    /// The smallest region that each item fits in, with the other head's left out.
+    pub least_region_bytes: usize,
     /// The most skinning matrices that any form needs for one character.
     pub skin_len: usize,
 }
@@ -82,7 +92,12 @@ impl Content {
                     .for_each(|line| say(&format!("{}: {line}", path.display())));
                 skin_len = skin_len.max(form.skin.len());
                 let records = form.to_records();
-                cache.get(name_of(path), records.hash(), || records, say)
+                cache.get(
+                    format!("the form from {}", path.display()),
+                    records.hash(),
+                    || records,
+                    say,
+                )
             };
             forms.push(import().with_context(|| path.display().to_string())?);
         }
@@ -127,44 +142,32 @@ impl Content {
         };
         cache.trim();
 
-        let region_bytes = region_bytes(scenario, &sections, &forms)?;
+        let resident = sections.resident.held_bytes() + forms.resident.held_bytes();
+        let (section, form) = (sections.largest(), forms.largest());
+        let largest = if form.len > section.len {
+            form
+        } else {
+            section
+        };
+        let least_region_bytes = resident + largest.held_bytes();
+        let region_bytes = scenario
+            .region
+            .unwrap_or(resident + section.held_bytes() + form.held_bytes());
+        ensure!(
+            region_bytes >= least_region_bytes,
+            "{} can never fit: it needs {} beside the {} that stay resident, but `region` in {} is {}; it must be at least {least_region_bytes} bytes",
+            largest.name,
+            ByteSize(largest.len as u64),
+            ByteSize(resident as u64),
+            scenario.name,
+            ByteSize(region_bytes as u64),
+        );
         Ok(Self {
             sections,
             forms,
             region_bytes,
+            least_region_bytes,
             skin_len,
         })
     }
-}
-
-fn name_of(path: &Path) -> String {
-    format!("the form from {}", path.display())
-}
-
-/// The scenario's region, if each item can fit in it; or one in which any two fit together.
-fn region_bytes(scenario: &Scenario, sections: &Catalog, forms: &Catalog) -> Result<usize> {
-    let resident = sections.resident.held_bytes() + forms.resident.held_bytes();
-    let largest = [sections, forms].map(|catalog| {
-        catalog
-            .streamed
-            .iter()
-            .max_by_key(|item| item.len)
-            .expect("a scenario has an item of each kind")
-    });
-    let Some(region) = scenario.region else {
-        return Ok(resident + largest.iter().map(|item| item.held_bytes()).sum::<usize>());
-    };
-    for item in largest {
-        ensure!(
-            resident + item.held_bytes() <= region / ALIGN * ALIGN,
-            "{} can never fit: it needs {} beside the {} that stay resident, but `region` in {} is {}; it must be at least {} bytes",
-            item.name,
-            ByteSize(item.len as u64),
-            ByteSize(resident as u64),
-            scenario.name,
-            ByteSize(region as u64),
-            resident + largest[0].held_bytes().max(largest[1].held_bytes()),
-        );
-    }
-    Ok(region)
 }

@@ -31,7 +31,7 @@ pub struct StreamingCounts {
     pub skipped_loads: u64,
     /// Frames that had to wait for a late read.
     pub stalls: u64,
-    /// The smallest region in which no load so far would have been refused.
+    /// The smallest region in which every item fits, and no load so far would have been refused.
     pub region_needed_bytes: usize,
 }
 
@@ -183,7 +183,10 @@ impl Streaming {
             loader,
             lanes,
             frame: 0,
-            counts: StreamingCounts::default(),
+            counts: StreamingCounts {
+                region_needed_bytes: content.least_region_bytes,
+                ..StreamingCounts::default()
+            },
             failure: None,
         };
         streaming.update(0, 0)?;

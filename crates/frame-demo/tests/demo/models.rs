@@ -137,6 +137,19 @@ fn fox_and_knight_give_one_checksum_of_their_own_with_no_heap_call() {
 }
 
 #[test]
+fn the_rig_in_assets_gives_each_state_the_clip_of_its_name() {
+    let rig = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../assets/strider.gltf");
+    let said = text(&succeed(demo("--frames 2 --model").arg(rig)).stderr);
+    for words in [
+        "upper body 6 from node 5 \"Spine\", of which arms 4",
+        "run = 1 \"Walk\"",
+        "attack = 2 \"Attack\"",
+    ] {
+        assert!(said.contains(words), "{said}");
+    }
+}
+
+#[test]
 fn steps_and_lines_hold_their_ends_and_keep_their_own_times() {
     let mut rig = Gltf::arm();
     rig.channel(
