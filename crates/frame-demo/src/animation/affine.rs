@@ -1,7 +1,7 @@
 //! The matrix that skinning uses.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{BVec4A, Mat4, Vec4, Vec4Swizzles};
+use glam::{Mat4, Vec4, Vec4Swizzles};
 
 /// The top three rows of an affine matrix, as a vertex shader takes them. Three rows make a product
 /// a quarter cheaper than four columns do.
@@ -14,11 +14,8 @@ impl Affine {
 
     #[inline(always)]
     pub fn times(&self, right: &Self) -> Self {
-        const W: BVec4A = BVec4A::new(false, false, false, true);
         let [x, y, z] = right.0;
-        let row = |row: Vec4| {
-            (row.xxxx() * x + row.yyyy() * y) + (row.zzzz() * z + Vec4::select(W, row, Vec4::ZERO))
-        };
+        let row = |row: Vec4| (row.xxxx() * x + row.yyyy() * y) + (row.zzzz() * z + row * Vec4::W);
         Self([row(self.0[0]), row(self.0[1]), row(self.0[2])])
     }
 }

@@ -1,124 +1,106 @@
 //! Clips, and the one sampler that the crowd and `frame-demo pose` both use.
 //!
-//! Every joint of a clip shares one timeline, with a whole pose at each key. Sampling is then one
-//! search and one pass of SIMD. A step is two keys at the same time.
+//! Every joint of a clip shares one timeline, so sampling is one search and one pass of SIMD. A step
+//! is two keys at the same time. Sampling waits on memory more than on arithmetic, so translations
+//! and scales are stored at each key only for the few groups in which they change.
 
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
 use glam::Vec4;
 
-use super::{Joints4, Transform};
+use super::Joints4;
+use super::pose::{Offsets4, Rotations4, lerp};
 use crate::memory::Scratch;
 
-/// A clip that is read in place. It has at least one key, and the first is at time 0.
-#[derive(Clone, Copy)]
-pub struct Clip<'a> {
-    pub times: &'a [f32],
-    /// One pose after another, each `groups` long.
-    pub poses: &'a [Joints4],
-    pub groups: usize,
+/// Where a clip is in the arrays of [`Clips`].
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Clip {
+    pub duration: f32,
+    /// Keys a second if they are evenly spaced, which saves the search, and otherwise 0.
+    pub rate: f32,
+    pub first_key: u32,
+    /// At least 1. The first is at time 0.
+    pub keys: u32,
+    pub first_group: u32,
 }
 
-impl Clip<'_> {
-    pub fn duration(&self) -> f32 {
-        self.times[self.times.len() - 1]
-    }
+/// Where one group of one clip has its offsets.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Group {
+    pub first_offsets: u32,
+    /// 1 if it has some for each key, and 0 if one set serves for all.
+    pub moves: u32,
+}
 
+/// The keys of all of a rig's clips, read in place.
+#[derive(Clone, Copy)]
+pub struct Clips<'a> {
+    pub groups_a_pose: usize,
+    pub times: &'a [f32],
+    /// A whole pose's for each key.
+    pub rotations: &'a [Rotations4],
+    pub groups: &'a [Group],
+    pub offsets: &'a [Offsets4],
+}
+
+impl Clips<'_> {
     /// The two keys around `time`, and how far it is from the first to the second.
-    #[inline]
-    fn locate(&self, time: f32) -> (usize, usize, f32) {
-        let last = self.times.len() - 1;
-        if time >= self.duration() {
+    #[inline(always)]
+    fn locate(&self, clip: &Clip, time: f32) -> (usize, usize, f32) {
+        let (last, time) = (clip.keys as usize - 1, time.max(0.0));
+        if time >= clip.duration {
             return (last, last, 0.0);
         }
-        if time < 0.0 {
-            return (0, 0, 0.0);
+        if clip.rate > 0.0 {
+            let key = ((time * clip.rate) as u32).min(clip.keys - 2);
+            return (
+                key as usize,
+                key as usize + 1,
+                time * clip.rate - key as f32,
+            );
         }
-        // Keys are mostly evenly spaced, so a guess saves the search, with no cursor to keep.
-        let mut key = ((time / self.duration() * last as f32) as usize).min(last - 1);
-        if !(self.times[key]..self.times[key + 1]).contains(&time) {
-            key = self.times.partition_point(|&at| at <= time) - 1;
-        }
+        let times = &self.times[clip.first_key as usize..][..=last];
+        let key = times.partition_point(|&at| at <= time) - 1;
         (
             key,
             key + 1,
-            (time - self.times[key]) / (self.times[key + 1] - self.times[key]),
+            (time - times[key]) / (times[key + 1] - times[key]),
         )
     }
 
     /// Some groups of the pose at `time`. Outside the clip, its first or last pose holds.
     #[inline(always)]
-    pub fn sample<S: Scratch>(
-        self,
+    pub fn sample<'s, S: Scratch>(
+        &self,
+        clip: &Clip,
         time: f32,
         groups: Range<usize>,
-        scratch: &S,
-    ) -> S::Slice<'_, Joints4> {
-        let (from, to, t) = self.locate(time);
-        let len = groups.len();
-        let key = |key: usize| &self.poses[key * self.groups + groups.start..][..len];
-        let (from, to, t) = (key(from), key(to), Vec4::splat(t));
-        scratch.slice(len, move |group| from[group].between(&to[group], t))
-    }
-}
-
-/// A clip under construction.
-#[derive(Clone, Debug, Default)]
-pub struct Keys {
-    times: Vec<f32>,
-    poses: Vec<Joints4>,
-    last_pose: Vec<Transform>,
-}
-
-impl Keys {
-    /// Adds a key, no earlier than the last. The first is at time 0.
-    pub fn push(&mut self, time: f32, pose: &[Transform]) {
-        self.last_pose.resize(pose.len(), Transform::IDENTITY);
-        for (last, joint) in self.last_pose.iter_mut().zip(pose) {
-            // Choosing the hemisphere once, here, saves the sampler from doing it.
-            let flip = joint.rotation.dot(last.rotation) < 0.0;
-            *last = Transform {
-                rotation: if flip {
-                    -joint.rotation
-                } else {
-                    joint.rotation
-                },
-                ..*joint
-            };
-        }
-        self.times.push(time);
-        self.poses.extend(Joints4::pack(&self.last_pose));
-    }
-
-    /// A clip that holds one pose.
-    pub fn still(pose: &[Transform]) -> Self {
-        let mut keys = Self::default();
-        keys.push(0.0, pose);
-        keys
-    }
-
-    /// The same motion as an additive layer: each key relative to the first.
-    pub fn additive(&self) -> Self {
-        let joints = self.last_pose.len();
-        let joint = |key: usize, joint: usize| {
-            self.poses[key * joints.div_ceil(4) + joint / 4].joint(joint % 4)
+        scratch: &'s S,
+    ) -> S::Slice<'s, Joints4> {
+        let (key, next, t) = self.locate(clip, time);
+        let (start, len, t, offsets) = (groups.start, groups.len(), Vec4::splat(t), self.offsets);
+        let rotations = |key| {
+            &self.rotations[(clip.first_key as usize + key) * self.groups_a_pose + start..][..len]
         };
-        let mut deltas = Self::default();
-        for (key, &time) in self.times.iter().enumerate() {
-            let pose: Vec<_> = (0..joints)
-                .map(|index| joint(key, index).relative_to(joint(0, index)))
-                .collect();
-            deltas.push(time, &pose);
-        }
-        deltas
-    }
-
-    pub fn clip(&self) -> Clip<'_> {
-        Clip {
-            times: &self.times,
-            poses: &self.poses,
-            groups: self.last_pose.len().div_ceil(4),
-        }
+        let (from, to) = (rotations(key), rotations(next));
+        let groups = &self.groups[clip.first_group as usize + start..][..len];
+        scratch.slice(
+            len,
+            #[inline(always)]
+            move |index| {
+                let first = groups[index].first_offsets as usize;
+                let offsets = if groups[index].moves == 0 {
+                    offsets[first]
+                } else {
+                    let (from, to) = (&offsets[first + key], &offsets[first + next]);
+                    [lerp(from[0], to[0], t), lerp(from[1], to[1], t)]
+                };
+                Joints4::between(&from[index], &to[index], t, offsets)
+            },
+        )
     }
 }
 
@@ -126,8 +108,7 @@ impl Keys {
 mod tests {
     use glam::{Quat, Vec3};
 
-    use super::*;
-    use crate::memory::Heap;
+    use crate::animation::{Keys, Transform};
 
     fn along_x(keys: &[(f32, f32)]) -> Keys {
         let mut clip = Keys::default();
@@ -144,7 +125,7 @@ mod tests {
     }
 
     fn at(keys: &Keys, time: f32) -> Transform {
-        keys.clip().sample(time, 0..1, &Heap)[0].joint(0)
+        keys.sample(time)[0].joint(0)
     }
 
     #[test]
@@ -172,6 +153,14 @@ mod tests {
                     ..Transform::IDENTITY
                 }
             );
+        }
+    }
+
+    #[test]
+    fn even_keys_are_found() {
+        let keys = along_x(&[(0.0, 0.0), (0.5, 8.0), (1.0, 0.0), (1.5, 4.0)]);
+        for (time, x) in [(0.25, 4.0), (0.5, 8.0), (0.875, 2.0), (1.25, 2.0)] {
+            assert_eq!(at(&keys, time).translation.x, x, "at {time}");
         }
     }
 

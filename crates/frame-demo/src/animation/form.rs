@@ -6,7 +6,8 @@ use bytemuck::{Pod, Zeroable};
 use glam::Vec4;
 use streaming_budget::PackedRecords;
 
-use super::clip::Clip;
+use super::clip::{Clip, Clips};
+use super::keys::ClipStore;
 use super::{Joints4, Keys, Role, SkinJoint, Transform};
 use crate::content::{Records, record};
 
@@ -17,20 +18,14 @@ const REST: usize = 3;
 const ARMS: usize = 4;
 const CLIPS: usize = 5;
 const TIMES: usize = 6;
-const POSES: usize = 7;
+const ROTATIONS: usize = 7;
+const GROUPS: usize = 8;
+const OFFSETS: usize = 9;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Header {
     lower_groups: u32,
-}
-
-/// Where a clip's keys are, among all of the form's.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct ClipKeys {
-    first: u32,
-    count: u32,
 }
 
 /// A form before it is stored.
@@ -52,15 +47,8 @@ pub struct FormSource {
 impl FormSource {
     pub fn to_records(&self) -> Records {
         debug_assert!(self.lower_joints.is_multiple_of(4));
-        let (mut clips, mut times, mut poses) = (Vec::new(), Vec::new(), Vec::new());
-        for clip in self.clips.iter().map(Keys::clip) {
-            clips.push(ClipKeys {
-                first: times.len() as u32,
-                count: clip.times.len() as u32,
-            });
-            times.extend_from_slice(clip.times);
-            poses.extend_from_slice(clip.poses);
-        }
+        let mut store = ClipStore::default();
+        let clips: Vec<_> = self.clips.iter().map(|keys| store.add(keys)).collect();
         let clips: Vec<_> = self
             .styles
             .as_flattened()
@@ -79,8 +67,10 @@ impl FormSource {
         records.push(&rest);
         records.push(&arms);
         records.push(&clips);
-        records.push(&times);
-        records.push(&poses);
+        records.push(&store.times);
+        records.push(&store.rotations);
+        records.push(&store.groups);
+        records.push(&store.offsets);
         records
     }
 }
@@ -92,10 +82,10 @@ pub struct Form<'a> {
     pub skin: &'a [SkinJoint],
     pub rest: &'a [Joints4],
     pub arms: &'a [Vec4],
+    pub keys: Clips<'a>,
     lower_groups: usize,
-    clips: &'a [ClipKeys],
-    times: &'a [f32],
-    poses: &'a [Joints4],
+    /// For each style, one for each role.
+    clips: &'a [Clip],
 }
 
 impl<'a> Form<'a> {
@@ -107,8 +97,13 @@ impl<'a> Form<'a> {
             arms: record(records, ARMS),
             lower_groups: record::<Header>(records, HEADER)[0].lower_groups as usize,
             clips: record(records, CLIPS),
-            times: record(records, TIMES),
-            poses: record(records, POSES),
+            keys: Clips {
+                groups_a_pose: record::<Joints4>(records, REST).len(),
+                times: record(records, TIMES),
+                rotations: record(records, ROTATIONS),
+                groups: record(records, GROUPS),
+                offsets: record(records, OFFSETS),
+            },
         }
     }
 
@@ -125,13 +120,7 @@ impl<'a> Form<'a> {
     }
 
     #[inline]
-    pub fn clip(&self, style: usize, role: Role) -> Clip<'a> {
-        let ClipKeys { first, count } = self.clips[style * Role::ALL.len() + role as usize];
-        let (first, groups) = (first as usize, self.rest.len());
-        Clip {
-            times: &self.times[first..][..count as usize],
-            poses: &self.poses[first * groups..],
-            groups,
-        }
+    pub fn clip(&self, style: usize, role: Role) -> &'a Clip {
+        &self.clips[style * Role::ALL.len() + role as usize]
     }
 }

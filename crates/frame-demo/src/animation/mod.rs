@@ -3,6 +3,7 @@
 mod affine;
 mod clip;
 mod form;
+mod keys;
 mod machine;
 mod pose;
 mod skeleton;
@@ -11,8 +12,8 @@ mod system;
 mod tree;
 
 pub use affine::Affine;
-pub use clip::Keys;
 pub use form::{Form, FormSource};
+pub use keys::Keys;
 pub use pose::{Joints4, Transform};
 pub use skeleton::{NO_PARENT, SkinJoint, to_world};
 pub use states::{Animator, Lower, Role, Upper};

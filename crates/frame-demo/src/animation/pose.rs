@@ -37,6 +37,11 @@ impl Transform {
     }
 }
 
+pub type Rotations4 = [Vec4; 4];
+
+/// The translations and the scales of four joints.
+pub type Offsets4 = [[Vec4; 3]; 2];
+
 /// Four joints, with one in each lane of every component, so blending needs no shuffle. A pose is a
 /// slice of these *groups*.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -72,13 +77,23 @@ impl Joints4 {
         }
     }
 
-    /// Interpolates two keys, whose rotations are already in one hemisphere.
+    /// The rotations, and the translations with the scales, as a clip stores them.
+    pub fn split(&self) -> (Rotations4, Offsets4) {
+        (self.rotation, [self.translation, self.scale])
+    }
+
+    /// Interpolates two keys' rotations, which are already in one hemisphere.
     #[inline(always)]
-    pub fn between(&self, next: &Self, t: Vec4) -> Self {
+    pub fn between(
+        from: &Rotations4,
+        to: &Rotations4,
+        t: Vec4,
+        [translation, scale]: Offsets4,
+    ) -> Self {
         Self {
-            translation: lerp(self.translation, next.translation, t),
-            rotation: normalize(lerp(self.rotation, next.rotation, t)),
-            scale: lerp(self.scale, next.scale, t),
+            translation,
+            rotation: normalize(lerp(*from, *to, t)),
+            scale,
         }
     }
 
@@ -145,7 +160,7 @@ impl Joints4 {
 }
 
 #[inline(always)]
-fn lerp<const N: usize>(from: [Vec4; N], to: [Vec4; N], t: Vec4) -> [Vec4; N] {
+pub fn lerp<const N: usize>(from: [Vec4; N], to: [Vec4; N], t: Vec4) -> [Vec4; N] {
     array::from_fn(|axis| from[axis] + (to[axis] - from[axis]) * t)
 }
 

@@ -48,6 +48,8 @@ pub fn animate<M: Memory>(
         form.skin.len(),
         form.styles() as u32,
     );
+    // Neighbours in the list share a style, so its clips stay in the cache.
+    let style = |index: u32| (index * styles / characters.len() as u32) as usize;
     skinning.len = visible.len() * joints;
     let batches = visible
         .par_chunks(BATCH)
@@ -60,7 +62,7 @@ pub fn animate<M: Memory>(
                     pose(
                         &characters[index as usize],
                         &form,
-                        (index % styles) as usize,
+                        style(index),
                         tmp,
                         matrices,
                     )

@@ -130,7 +130,9 @@ impl Inputs<'_> {
         scratch: &'s S,
     ) -> S::Slice<'s, Joints4> {
         let clip = self.form.clip(self.style, role);
-        clip.sample(phase * clip.duration(), self.groups.clone(), scratch)
+        self.form
+            .keys
+            .sample(clip, phase * clip.duration, self.groups.clone(), scratch)
     }
 
     /// The two of `items` that the parameter lies between, with their weights.

@@ -3,15 +3,15 @@
 use std::f32::consts::TAU;
 
 use fastrand::Rng;
-use glam::{Mat4, Quat, Vec3};
+use glam::{Mat4, Quat, Vec3, Vec4};
 
 use super::Records;
-use crate::animation::{FormSource, Joints4, Keys, NO_PARENT, Role, SkinJoint, Transform};
+use crate::animation::{FormSource, Keys, NO_PARENT, Role, SkinJoint, Transform};
 
 pub const MAX_JOINTS: usize = 64;
 
-/// A larger form has more styles, each of about this size: clips of 1.4 s at 30 keys a second.
-const STYLE_BYTES: usize = 1 << 20;
+/// A larger form has more styles, each of about this size: clips of 1.5 s at 30 keys a second.
+const STYLE_BYTES: usize = 512 << 10;
 
 /// More than the rig and the table's own bytes take.
 const RIG_BYTES: usize = 8 << 10;
@@ -21,8 +21,13 @@ pub fn generate(seed: u64, bytes: usize) -> Records {
     let mut random = Rng::with_seed(seed);
     let mut form = rig(&mut random);
     let styles = (bytes / STYLE_BYTES).max(1);
-    let key_bytes = form.rest.len().div_ceil(4) * size_of::<Joints4>() + size_of::<f32>();
-    let keys = ((bytes - RIG_BYTES) / (styles * Role::ALL.len()) - Records::OVERHEAD) / key_bytes;
+    // A key has each group's rotations, the root group's offsets and a time; a clip, the other offsets.
+    let (groups, vector) = (form.rest.len().div_ceil(4), size_of::<Vec4>());
+    let (key_bytes, clip_bytes) = (
+        (4 * groups + 6) * vector + size_of::<f32>(),
+        7 * groups * vector,
+    );
+    let keys = ((bytes - RIG_BYTES) / (styles * Role::ALL.len()) - clip_bytes) / key_bytes;
     for _ in 0..styles {
         let style = Role::ALL.map(|role| {
             let clip = clip(&form.rest, role, keys, &mut random);

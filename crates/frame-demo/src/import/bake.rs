@@ -127,7 +127,7 @@ impl Baker<'_> {
     }
 
     fn push(&mut self, time: f32, pose: &[Transform]) -> Result<()> {
-        self.check_len(self.keys.clip().times.len() + 1)?;
+        self.check_len(self.keys.count() + 1)?;
         self.keys.push(time, pose);
         Ok(())
     }

@@ -19,7 +19,6 @@ use glam::Mat4;
 pub use roles::{ClipChoice, ClipChoices};
 
 use crate::animation::{Affine, FormSource, Joints4, Keys, Role, SkinJoint, to_world};
-use crate::memory::Heap;
 use crate::{input, limits};
 use accessor::Accessors;
 use bones::BoneSets;
@@ -100,9 +99,8 @@ impl Model {
                 bake::bake(&self.animations[index], &joints, limits::ITEM_BYTES)?
             }
         };
-        let clip = keys.clip();
-        let mut matrices: Vec<_> = clip
-            .sample(time, 0..clip.groups, &Heap)
+        let mut matrices: Vec<_> = keys
+            .sample(time)
             .iter()
             .flat_map(Joints4::matrices)
             .collect();
@@ -139,7 +137,7 @@ impl Model {
             let wanted = (animation, role.is_additive());
             if !baked.contains(&wanted) {
                 let keys = self.keys_for(wanted, &joints, budget)?;
-                budget = budget.saturating_sub(size_of_val(keys.clip().poses));
+                budget = budget.saturating_sub(keys.bytes());
                 baked.push(wanted);
                 clips.push(keys);
             }

@@ -8,7 +8,7 @@ use frame_telemetry::zone;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use rayon::prelude::*;
 
-use super::{STEP, Section, Streaming};
+use super::{STEP, Streaming};
 use crate::animation::{Animator, Lower, Upper};
 
 /// The crowd's field grows with it, at this many square metres each.
@@ -100,7 +100,7 @@ impl Character {
     }
 
     #[inline]
-    fn step(&mut self, section: &Section, side: f32) {
+    fn step(&mut self, side: f32) {
         self.decide();
         self.lower_frames -= 1;
         self.upper_frames -= 1;
@@ -117,7 +117,7 @@ impl Character {
             at - at.signum() * side,
             at,
         );
-        self.position = Vec3::new(at.x, section.height(at), at.y);
+        self.position = Vec3::new(at.x, self.position.y, at.y);
     }
 }
 
@@ -146,8 +146,10 @@ pub fn move_crowd(mut crowd: ResMut<Crowd>, streaming: Res<Streaming>) {
     let (section, side) = (streaming.section(), crowd.side);
     crowd.characters.par_chunks_mut(BATCH).for_each(|batch| {
         let _zone = zone!("move crowd");
-        batch
-            .iter_mut()
-            .for_each(|character| character.step(&section, side));
+        batch.iter_mut().for_each(|character| character.step(side));
+        // Nearly every look at the terrain misses the cache. In a loop of their own, misses overlap.
+        for Character { position, .. } in batch {
+            position.y = section.height(position.xz());
+        }
     });
 }

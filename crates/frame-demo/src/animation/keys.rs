@@ -1,0 +1,138 @@
+//! Builds clips, and lays them out for the sampler.
+
+use super::clip::{Clip, Clips, Group};
+use super::pose::{Offsets4, Rotations4};
+use super::{Joints4, Transform};
+use crate::memory::Heap;
+
+/// A key this near to its place on an even timeline, as a share of the spacing, counts as on it.
+const EVEN_ENOUGH: f32 = 1e-5;
+
+/// A clip under construction, with a whole pose at each key.
+#[derive(Clone, Debug, Default)]
+pub struct Keys {
+    times: Vec<f32>,
+    poses: Vec<Joints4>,
+    last_pose: Vec<Transform>,
+}
+
+impl Keys {
+    /// Adds a key, no earlier than the last. The first is at time 0.
+    pub fn push(&mut self, time: f32, pose: &[Transform]) {
+        self.last_pose.resize(pose.len(), Transform::IDENTITY);
+        for (last, joint) in self.last_pose.iter_mut().zip(pose) {
+            // Choosing the hemisphere once, here, saves the sampler from doing it.
+            let flip = joint.rotation.dot(last.rotation) < 0.0;
+            *last = Transform {
+                rotation: if flip {
+                    -joint.rotation
+                } else {
+                    joint.rotation
+                },
+                ..*joint
+            };
+        }
+        self.times.push(time);
+        self.poses.extend(Joints4::pack(&self.last_pose));
+    }
+
+    /// A clip that holds one pose.
+    pub fn still(pose: &[Transform]) -> Self {
+        let mut keys = Self::default();
+        keys.push(0.0, pose);
+        keys
+    }
+
+    /// The same motion as an additive layer: each key relative to the first.
+    pub fn additive(&self) -> Self {
+        let joints = self.last_pose.len();
+        let joint = |key: usize, joint: usize| {
+            self.poses[key * joints.div_ceil(4) + joint / 4].joint(joint % 4)
+        };
+        let mut deltas = Self::default();
+        for (key, &time) in self.times.iter().enumerate() {
+            let pose: Vec<_> = (0..joints)
+                .map(|index| joint(key, index).relative_to(joint(0, index)))
+                .collect();
+            deltas.push(time, &pose);
+        }
+        deltas
+    }
+
+    pub fn count(&self) -> usize {
+        self.times.len()
+    }
+
+    /// The bytes that its poses take now. The stored clip takes no more.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.poses)
+    }
+
+    /// The whole pose at `time`, as the crowd would get it from a form.
+    pub fn sample(&self, time: f32) -> Vec<Joints4> {
+        let mut store = ClipStore::default();
+        let (clip, groups) = (store.add(self), self.groups());
+        let ClipStore {
+            times,
+            rotations,
+            groups: layout,
+            offsets,
+        } = &store;
+        Clips {
+            groups_a_pose: groups,
+            times,
+            rotations,
+            groups: layout,
+            offsets,
+        }
+        .sample(&clip, time, 0..groups, &Heap)
+    }
+
+    fn groups(&self) -> usize {
+        self.last_pose.len().div_ceil(4)
+    }
+}
+
+/// The arrays that [`Clips`] reads.
+#[derive(Default)]
+pub struct ClipStore {
+    pub times: Vec<f32>,
+    pub rotations: Vec<Rotations4>,
+    pub groups: Vec<Group>,
+    pub offsets: Vec<Offsets4>,
+}
+
+impl ClipStore {
+    pub fn add(&mut self, keys: &Keys) -> Clip {
+        let duration = keys.times[keys.count() - 1];
+        let rate = (keys.count() - 1) as f32 / duration;
+        let is_even = (keys.times.iter().enumerate())
+            .all(|(key, time)| (time * rate - key as f32).abs() <= EVEN_ENOUGH);
+        let clip = Clip {
+            duration,
+            rate: if is_even { rate } else { 0.0 },
+            first_key: self.times.len() as u32,
+            keys: keys.count() as u32,
+            first_group: self.groups.len() as u32,
+        };
+        self.times.extend(&keys.times);
+        self.rotations
+            .extend(keys.poses.iter().map(|joints| joints.split().0));
+        for group in 0..keys.groups() {
+            let offsets = keys.poses[group..]
+                .iter()
+                .step_by(keys.groups())
+                .map(|joints| joints.split().1);
+            let moves = offsets
+                .clone()
+                .any(|offsets| offsets != keys.poses[group].split().1);
+            self.groups.push(Group {
+                first_offsets: self.offsets.len() as u32,
+                moves: moves.into(),
+            });
+            self.offsets
+                .extend(offsets.take(if moves { keys.count() } else { 1 }));
+        }
+        clip
+    }
+}
