@@ -1,0 +1,162 @@
+//! The command line, and the order in which cells are measured.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs};
+
+use crate::Metric::{self, Instructions, Nanoseconds};
+use crate::{Meter, Result, Row, Table, callgrind, limits, report, timing};
+
+const USAGE: &str = "\
+usage: cargo bench -p benches [-- ARGUMENTS]
+
+  [WORD]                 measure instructions and time; with WORD, in tables whose title has it
+  --instructions [WORD]  measure instructions alone
+  --time [WORD]          measure time alone, which needs no valgrind
+  --check                fail if an instruction ratio is worse than in benches/limits.json
+  --write-limits         record today's ratios in benches/limits.json
+  --write-docs           measure everything, and put the tables in docs/performance.md";
+
+/// The arguments with which this program starts itself to measure one cell.
+const CELL: &str = "--cell";
+
+/// Does what the command line asks with `tables`.
+pub fn main(tables: Vec<Table>) -> ExitCode {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let mut arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    // `cargo test --all-targets` also starts this program, but only `cargo bench` passes the flag.
+    if !arguments.contains(&"--bench") && !arguments.contains(&CELL) {
+        return ExitCode::SUCCESS;
+    }
+    arguments.retain(|&argument| argument != "--bench");
+    match run(tables, &arguments) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(mut tables: Vec<Table>, arguments: &[&str]) -> Result<()> {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let limits_file = package.join("limits.json");
+    match *arguments {
+        [CELL, title, row, contender, ref directory @ ..] => {
+            let timing = directory.first().map(PathBuf::from);
+            run_cell(&tables, [title, row, contender], Meter { timing })
+        }
+        ["--check"] => {
+            let recorded = serde_json::from_str(&read(&limits_file)?)?;
+            let reached = measure_gated(&mut tables)?;
+            let failures = limits::failures(&reached, &recorded);
+            if !failures.is_empty() {
+                let failures = failures.join("\n  ");
+                let advice = "If this is intended, run `cargo bench -p benches -- --write-limits`.";
+                return Err(format!("the instruction check failed\n  {failures}\n{advice}").into());
+            }
+            println!("All {} instruction limits hold.", reached.len());
+            Ok(())
+        }
+        ["--write-limits"] => {
+            let reached = measure_gated(&mut tables)?;
+            Ok(fs::write(limits_file, limits::to_json(&reached)?)?)
+        }
+        ["--write-docs"] => {
+            let results = print(tables, &[Instructions, Nanoseconds], &[])?;
+            let page = package.join("../docs/performance.md");
+            Ok(fs::write(&page, report::spliced(&read(&page)?, &results)?)?)
+        }
+        ["--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        ["--instructions", ref word @ ..] => print(tables, &[Instructions], word).map(drop),
+        ["--time", ref word @ ..] => print(tables, &[Nanoseconds], word).map(drop),
+        ref word => print(tables, &[Instructions, Nanoseconds], word).map(drop),
+    }
+}
+
+fn read(path: &Path) -> Result<String> {
+    fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()).into())
+}
+
+fn run_cell(tables: &[Table], [title, row, contender]: [&str; 3], meter: Meter) -> Result<()> {
+    let (_, work) = tables
+        .iter()
+        .filter(|table| table.title == title)
+        .flat_map(|table| &table.rows)
+        .filter(|found| found.name == row)
+        .flat_map(|row| &row.contenders)
+        .find(|found| found.0 == contender)
+        .ok_or("no such cell")?;
+    work(meter);
+    Ok(())
+}
+
+/// Measures the tables that the `filter` names, and prints and returns the results.
+fn print(mut tables: Vec<Table>, metrics: &[Metric], filter: &[&str]) -> Result<String> {
+    let word = match filter {
+        [] => String::new(),
+        [word] if !word.starts_with('-') => word.to_lowercase(),
+        _ => return Err(format!("cannot understand `{}`\n{USAGE}", filter.join(" ")).into()),
+    };
+    tables.retain(|table| table.title.to_lowercase().contains(&word));
+    if tables.is_empty() {
+        return Err(format!("no table has `{word}` in its title").into());
+    }
+    for table in &mut tables {
+        for &metric in table
+            .metrics
+            .iter()
+            .filter(|metric| metrics.contains(metric))
+        {
+            for row in &mut table.rows {
+                measure(table.title, row, metric, |_| true)?;
+            }
+        }
+    }
+    let results = report::markdown(&tables);
+    print!("{results}");
+    Ok(results)
+}
+
+fn measure_gated(tables: &mut [Table]) -> Result<limits::Limits> {
+    for table in &mut *tables {
+        let gated: Vec<_> = table
+            .comparisons
+            .iter()
+            .filter(|found| found.gated)
+            .collect();
+        for row in table.rows.iter_mut().filter(|_| !gated.is_empty()) {
+            let ours = row.contenders[0].0;
+            measure(table.title, row, Instructions, |contender| {
+                contender == ours || gated.iter().any(|found| found.involves(contender))
+            })?;
+        }
+    }
+    Ok(limits::reached(tables))
+}
+
+fn measure(
+    title: &str,
+    row: &mut Row,
+    metric: Metric,
+    wanted: impl Fn(&str) -> bool,
+) -> Result<()> {
+    eprintln!("{metric:?}: {title}, {}", row.name);
+    let (rounds, run): (_, fn(&[String], &Path) -> _) = match metric {
+        Instructions => (1, callgrind::count),
+        Nanoseconds => (timing::ROUNDS, timing::time),
+    };
+    for _ in 0..rounds {
+        for &(contender, _) in row.contenders.iter().filter(|found| wanted(found.0)) {
+            let arguments = [CELL, title, &row.name, contender].map(String::from);
+            let total = run(&arguments, tempfile::tempdir()?.path())?;
+            let figure = total / row.operations as f64;
+            let best = row.figures.entry((metric, contender)).or_insert(figure);
+            *best = best.min(figure);
+        }
+    }
+    Ok(())
+}

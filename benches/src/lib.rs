@@ -1,0 +1,20 @@
+//! Runs tables of benchmarks, and judges the results. The work itself is in `suite/`.
+//!
+//! Each cell of a [`Table`] is measured in a process of its own, so that no contender inherits
+//! another's heap: under callgrind for instructions, and under criterion for time.
+
+mod callgrind;
+mod cli;
+mod comparison;
+mod limits;
+mod meter;
+mod report;
+mod table;
+mod timing;
+
+pub use cli::main;
+pub use comparison::{Comparison, Metric};
+pub use meter::Meter;
+pub use table::{Row, Table};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

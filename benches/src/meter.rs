@@ -1,0 +1,45 @@
+//! Marks the part of a contender's work that is measured.
+
+use std::hint::black_box;
+use std::path::PathBuf;
+
+use crate::{callgrind, timing};
+
+/// Measures one closure, in whichever way this process was started for.
+#[derive(Debug)]
+pub struct Meter {
+    /// Where criterion keeps its results; `None` under callgrind.
+    pub(crate) timing: Option<PathBuf>,
+}
+
+impl Meter {
+    /// Measures `work` on `state` once it is warm. It must leave `state` ready to run again.
+    ///
+    /// The optimiser sees neither what `state` holds nor who reads it afterwards.
+    pub fn measure<S>(self, mut state: S, mut work: impl FnMut(&mut S)) {
+        let run = &mut || isolated(&mut state, &mut work);
+        match self.timing {
+            Some(directory) => timing::sample(&directory, run),
+            None => {
+                (0..callgrind::WARM_UP_RUNS).for_each(|_| run());
+                callgrind::counted(run);
+            }
+        }
+    }
+
+    /// Counts the instructions of a single call, for work that uses up its `state`.
+    ///
+    /// # Panics
+    ///
+    /// If the table asks for time, which one call cannot give.
+    pub fn count_once<S>(self, mut state: S, mut work: impl FnMut(&mut S)) {
+        assert!(self.timing.is_none(), "one call is too short to time");
+        callgrind::counted(&mut || isolated(&mut state, &mut work));
+    }
+}
+
+/// One copy of the work's machine code, which is both counted and timed.
+#[inline(never)]
+fn isolated<S>(state: &mut S, work: &mut impl FnMut(&mut S)) {
+    work(black_box(state));
+}

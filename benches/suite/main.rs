@@ -1,0 +1,27 @@
+//! Every benchmark. `docs/performance.md` gives the method and the results.
+
+mod allocate;
+mod contenders;
+mod pool;
+mod reset;
+mod scope;
+mod threads;
+mod vector;
+mod workers;
+
+fn main() -> std::process::ExitCode {
+    benches::main(vec![
+        allocate::table(),
+        vector::table(),
+        scope::table(),
+        scope::outer_table(),
+        workers::table(),
+        reset::table(),
+        threads::shared_arena_table(),
+        threads::lease_table(),
+        threads::padding_table(),
+        pool::handles_table(),
+        pool::iteration_table(),
+        pool::boxes_table(),
+    ])
+}

@@ -1,0 +1,172 @@
+//! Two threads that allocate or count at once.
+
+use std::hint::{black_box, spin_loop};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::thread;
+
+use benches::Metric::{Instructions, Nanoseconds};
+use benches::{Comparison, Meter, Row, Table};
+use bumpalo::Bump;
+use crossbeam_utils::CachePadded;
+use frame_memory::SharedArena;
+
+use crate::contenders::{BUMPALO, barrier};
+
+/// For each thread. Enough that starting the second thread is a small part of the time.
+const OPERATIONS: usize = 500_000;
+const BYTES: usize = 2 * OPERATIONS * size_of::<u64>() + (64 << 10);
+
+const LEASES: &str = "ours, with leases";
+const ATOMIC: &str = "one atomic add";
+const MUTEX: &str = "`Mutex<Bump>`";
+
+pub fn shared_arena_table() -> Table {
+    Table {
+        title: "Shared arena, 2 threads",
+        operation: "allocation on each thread",
+        metrics: &[Nanoseconds],
+        rows: vec![
+            Row::new("`u64`", OPERATIONS)
+                .with(LEASES, leases)
+                .with(ATOMIC, atomic_add)
+                .with(MUTEX, mutex)
+                .with("ours, without leases", direct),
+        ],
+        comparisons: vec![
+            Comparison::speedup(ATOMIC, &[ATOMIC]).at_least(20.0),
+            Comparison::speedup(MUTEX, &[MUTEX]).at_least(20.0),
+        ],
+    }
+}
+
+/// Contention cannot be counted in instructions, so this is what the check holds a lease to.
+pub fn lease_table() -> Table {
+    let ours = |meter: Meter| {
+        meter.measure(SharedArena::fixed(BYTES), |arena| {
+            fill_from_lease(arena);
+            arena.reset();
+        });
+    };
+    let bumpalo = |meter: Meter| {
+        meter.measure(Bump::with_capacity(BYTES), |bump| {
+            repeat(|value| bump.alloc(value));
+            bump.reset();
+        });
+    };
+    Table {
+        title: "Shared arena, 1 thread",
+        operation: "allocation",
+        metrics: &[Instructions],
+        rows: vec![
+            Row::new("`u64`", OPERATIONS)
+                .with(LEASES, ours)
+                .with(BUMPALO, bumpalo),
+        ],
+        comparisons: vec![Comparison::ratio(Instructions, BUMPALO, &[BUMPALO]).gated()],
+    }
+}
+
+pub fn padding_table() -> Table {
+    const SHARED_LINE: &str = "on one cache line";
+    fn row(name: &str, count: impl Fn(&AtomicU64) + Copy + Sync + 'static) -> Row {
+        let both = move |counters: [&AtomicU64; 2]| {
+            on_two_threads(|thread| {
+                let counter = counters[thread];
+                for _ in 0..OPERATIONS {
+                    barrier();
+                    count(counter);
+                }
+            });
+        };
+        Row::new(name, OPERATIONS)
+            .with("padded", move |meter| {
+                meter.measure(<[CachePadded<AtomicU64>; 2]>::default(), |[a, b]| {
+                    both([a, b])
+                });
+            })
+            .with(SHARED_LINE, move |meter| {
+                meter.measure(CachePadded::<[AtomicU64; 2]>::default(), |line| {
+                    both(line.each_ref())
+                });
+            })
+    }
+    Table {
+        title: "A counter for each of 2 threads",
+        operation: "count on each thread",
+        metrics: &[Nanoseconds],
+        rows: vec![
+            row("load and store", |counter| {
+                counter.store(counter.load(Relaxed) + 1, Relaxed)
+            }),
+            row("atomic add", |counter| _ = counter.fetch_add(1, Relaxed)),
+        ],
+        comparisons: vec![Comparison::speedup("one cache line", &[SHARED_LINE])],
+    }
+}
+
+/// Runs `work` on this thread and one more, starting together.
+fn on_two_threads(work: impl Fn(usize) + Sync) {
+    let ready = AtomicUsize::new(0);
+    let start = |thread| {
+        ready.fetch_add(1, Relaxed);
+        while ready.load(Relaxed) < 2 {
+            spin_loop();
+        }
+        work(thread);
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| start(1));
+        start(0);
+    });
+}
+
+#[inline(always)]
+fn repeat<T>(allocate: impl Fn(u64) -> T) {
+    for value in 0..OPERATIONS as u64 {
+        black_box(allocate(value));
+    }
+}
+
+fn fill_from_lease(arena: &SharedArena) {
+    let lease = arena.lease();
+    repeat(|value| lease.alloc(value));
+}
+
+fn leases(meter: Meter) {
+    meter.measure(SharedArena::fixed(BYTES), |arena| {
+        on_two_threads(|_| fill_from_lease(arena));
+        arena.reset();
+    });
+}
+
+fn direct(meter: Meter) {
+    meter.measure(SharedArena::fixed(BYTES), |arena| {
+        on_two_threads(|_| repeat(|value| arena.alloc(value)));
+        arena.reset();
+    });
+}
+
+/// The least that an arena with one shared offset can do: no alignment, retry or statistics.
+fn atomic_add(meter: Meter) {
+    let words: Vec<_> = (0..2 * OPERATIONS).map(|_| AtomicU64::new(0)).collect();
+    meter.measure(CachePadded::new(AtomicUsize::new(0)), |next| {
+        on_two_threads(|_| {
+            repeat(|value| {
+                let word = &words[next.fetch_add(1, Relaxed)];
+                word.store(value, Relaxed);
+                word
+            });
+        });
+        next.store(0, Relaxed);
+    });
+}
+
+fn mutex(meter: Meter) {
+    meter.measure(Mutex::new(Bump::with_capacity(BYTES)), |bump| {
+        let lock = || bump.lock().expect("no thread panics");
+        on_two_threads(|_| repeat(|value| std::ptr::from_mut(lock().alloc(value))));
+        lock().reset();
+    });
+}
