@@ -3,6 +3,7 @@
 mod allocate;
 mod contenders;
 mod pool;
+mod records;
 mod reset;
 mod scope;
 mod threads;
@@ -23,5 +24,7 @@ fn main() -> std::process::ExitCode {
         pool::handles_table(),
         pool::iteration_table(),
         pool::boxes_table(),
+        records::build_table(),
+        records::read_table(),
     ])
 }
