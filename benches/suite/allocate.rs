@@ -70,7 +70,7 @@ fn frames<C: Contender, I, H>(
     inputs: &'static [I],
     allocate: impl Fn(&C, &'static I) -> H,
 ) {
-    let state = (C::new(), Vec::with_capacity(inputs.len()), inputs);
+    let state = (C::prepared(), Vec::with_capacity(inputs.len()), inputs);
     meter.measure(state, |(contender, held, inputs)| {
         held.extend(inputs.iter().map(|input| {
             barrier();

@@ -248,7 +248,7 @@ fn pooled(meter: Meter, live: usize) {
 }
 
 fn boxed<G: GlobalAlloc + Default>(meter: Meter, live: usize) {
-    let heap = Heap::<G>::new();
+    let heap = Heap::<G>::prepared();
     battle(
         meter,
         Vec::with_capacity(live),

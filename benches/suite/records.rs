@@ -65,7 +65,7 @@ impl<G: GlobalAlloc + Default> Records for Nested<G> {
 
     #[inline(always)]
     fn add(&mut self, record: &[u8]) {
-        self.push(Heap::<G>::new().slice(record).into_vec());
+        self.push(Heap::<G>::prepared().slice(record).into_vec());
     }
 
     fn empty(&mut self) {

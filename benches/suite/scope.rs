@@ -57,7 +57,7 @@ pub fn outer_table() -> Table {
 }
 
 fn frames<C: Contender>(meter: Meter, scope: impl Fn(&mut C, u64)) {
-    meter.measure(C::new(), |contender| {
+    meter.measure(C::prepared(), |contender| {
         for value in 0..SCOPES as u64 {
             barrier();
             scope(contender, value);

@@ -3,16 +3,19 @@
 use std::alloc::System;
 use std::hint::black_box;
 
+use allocator_api2::vec::Vec;
 use benches::Metric::{Instructions, Nanoseconds};
 use benches::{Comparison, Meter, Row, Table};
 use blink_alloc::Blink;
 use bump_scope::{BumpVec, MutBumpVec};
+use bumpalo::Bump;
+use bumpalo::collections::Vec as BumpaloVec;
 use frame_memory::Arena;
 use mimalloc::MiMalloc;
 
 use crate::contenders::{
-    BLINK, BUMPALO, BumpScope, Contender, DOWN, Heap, HeapVec, MIMALLOC, OURS, SCOPE_DOWN,
-    SCOPE_UP, SYSTEM, UP,
+    BLINK, BUMPALO, BumpScope, Contender, DOWN, Heap, MIMALLOC, OURS, SCOPE_DOWN, SCOPE_UP, SYSTEM,
+    UP,
 };
 
 const PUSHES: u32 = 20_000;
@@ -27,7 +30,7 @@ pub fn table() -> Table {
         title: "Push to a growing vector",
         operation: "push",
         metrics: &[Instructions, Nanoseconds],
-        rows: vec![row(1000), row(20)],
+        rows: vec![alone(1000), alone(20), in_turn(100)],
         comparisons: vec![
             Comparison::ratio(Instructions, "the best peer", PEERS)
                 .at_most(1.05)
@@ -38,63 +41,85 @@ pub fn table() -> Table {
     }
 }
 
-fn row(len: u32) -> Row {
-    // The vector types share no trait, only the names of their methods.
-    macro_rules! pushes {
-        ($contender:ty, |$this:pat_param| $empty:expr) => {
-            move |meter: Meter| {
-                meter.measure(
-                    (<$contender as Contender>::new(), len),
-                    |(contender, len)| {
-                        let len = *len;
-                        for _ in 0..PUSHES / len {
-                            let $this = &mut *contender;
-                            let mut vector = $empty;
-                            for item in 0..len {
-                                vector.push(item);
-                            }
-                            black_box(&vector[..]);
-                        }
-                        Contender::reset(contender);
-                    },
-                );
+/// A contender's work: `$fill` makes and fills vectors of `$len` items until it has pushed enough.
+/// It is a macro because the vector types share no trait, only the names of their methods.
+macro_rules! pushes {
+    ($fill:ident, $len:ident, $contender:ty, |$this:pat_param| $empty:expr) => {
+        move |meter: Meter| {
+            meter.measure((<$contender>::prepared(), $len), |(contender, len)| {
+                let (len, $this) = (*len, &mut *contender);
+                $fill!(len, $empty);
+                Contender::reset(contender);
+            });
+        }
+    };
+}
+
+macro_rules! row {
+    ($name:literal, $fill:ident, $len:ident) => {
+        Row::new(format!($name, $len), PUSHES as usize)
+            .with(OURS, pushes!($fill, $len, Arena, |arena| arena.vec()))
+            .with(
+                BUMPALO,
+                pushes!($fill, $len, Bump, |bump| BumpaloVec::new_in(bump)),
+            )
+            .with(
+                SCOPE_UP,
+                pushes!($fill, $len, BumpScope<UP>, |bump| BumpVec::new_in(&*bump)),
+            )
+            .with(
+                SCOPE_DOWN,
+                pushes!($fill, $len, BumpScope<DOWN>, |bump| BumpVec::new_in(&*bump)),
+            )
+            .with(
+                BLINK,
+                pushes!($fill, $len, Blink, |blink| Vec::new_in(blink.allocator())),
+            )
+            .with(
+                MIMALLOC,
+                pushes!($fill, $len, Heap<MiMalloc>, |&mut heap| Vec::new_in(heap)),
+            )
+            .with(
+                SYSTEM,
+                pushes!($fill, $len, Heap<System>, |&mut heap| Vec::new_in(heap)),
+            )
+    };
+}
+
+/// Each vector is the newest allocation, so an arena can grow it in place.
+fn alone(len: u32) -> Row {
+    macro_rules! fill {
+        ($len:ident, $empty:expr) => {
+            for _ in 0..PUSHES / $len {
+                let mut vector = $empty;
+                for item in 0..$len {
+                    vector.push(item);
+                }
+                black_box(&vector[..]);
             }
         };
     }
-    Row::new(format!("{len} `u32`s each"), PUSHES as usize)
-        .with(OURS, pushes!(Arena, |arena| arena.vec()))
-        .with(
-            BUMPALO,
-            pushes!(bumpalo::Bump, |bump| bumpalo::collections::Vec::new_in(
-                bump
-            )),
-        )
-        .with(
-            SCOPE_UP,
-            pushes!(BumpScope<UP>, |bump| BumpVec::new_in(&*bump)),
-        )
-        .with(
-            SCOPE_DOWN,
-            pushes!(BumpScope<DOWN>, |bump| BumpVec::new_in(&*bump)),
-        )
-        .with(
-            BLINK,
-            pushes!(Blink, |blink| allocator_api2::vec::Vec::new_in(
-                blink.allocator()
-            )),
-        )
-        .with(
-            EXCLUSIVE,
-            pushes!(BumpScope<UP>, |bump| MutBumpVec::new_in(bump)),
-        )
-        .with(
-            MIMALLOC,
-            pushes!(Heap<MiMalloc>, |_| HeapVec::<_, MiMalloc>::new_in(
-                Heap::new()
-            )),
-        )
-        .with(
-            SYSTEM,
-            pushes!(Heap<System>, |_| HeapVec::<_, System>::new_in(Heap::new())),
-        )
+    row!("{} `u32`s", fill, len).with(
+        EXCLUSIVE,
+        pushes!(fill, len, BumpScope<UP>, |bump| MutBumpVec::new_in(
+            &mut *bump
+        )),
+    )
+}
+
+/// Each vector is in the other's way, so an arena has to move it.
+fn in_turn(len: u32) -> Row {
+    macro_rules! fill {
+        ($len:ident, $empty:expr) => {
+            for _ in 0..PUSHES / $len / 2 {
+                let (mut first, mut second) = ($empty, $empty);
+                for item in 0..$len {
+                    first.push(item);
+                    second.push(item);
+                }
+                black_box((&first[..], &second[..]));
+            }
+        };
+    }
+    row!("two of {} `u32`s, in turn", fill, len)
 }

@@ -27,7 +27,7 @@ macro_rules! arena {
             type Held<T: ?Sized> = NonNull<T>;
             type HeldBytes = NonNull<u8>;
 
-            fn new() -> Self {
+            fn prepared() -> Self {
                 $new
             }
 

@@ -16,7 +16,7 @@ use super::Contender;
 pub type HeapBox<T, G> = allocator_api2::boxed::Box<T, Heap<G>>;
 pub type HeapVec<T, G> = allocator_api2::vec::Vec<T, Heap<G>>;
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Heap<G>(G);
 
 #[inline(always)]
@@ -78,7 +78,7 @@ impl<G: GlobalAlloc + Default> Contender for Heap<G> {
     type Held<T: ?Sized> = HeapBox<T, G>;
     type HeldBytes = Bytes<G>;
 
-    fn new() -> Self {
+    fn prepared() -> Self {
         Self::default()
     }
 

@@ -27,7 +27,7 @@ pub trait Contender {
     /// The same, for bytes with no type.
     type HeldBytes;
 
-    fn new() -> Self;
+    fn prepared() -> Self;
     fn value<T: Copy>(&self, value: T) -> Self::Held<T>;
     fn slice<T: Copy>(&self, items: &[T]) -> Self::Held<[T]>;
     fn bytes(&self, layout: &'static Layout) -> Self::HeldBytes;
