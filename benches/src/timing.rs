@@ -11,7 +11,7 @@ use crate::Result;
 
 /// A row's contenders take turns this many times, and each keeps its best median, so that a busy
 /// moment on the machine does not count against one of them.
-pub(crate) const ROUNDS: usize = 3;
+pub(crate) const ROUNDS: usize = 9;
 
 const ID: &str = "work";
 
@@ -19,9 +19,9 @@ const ID: &str = "work";
 pub(crate) fn sample(directory: &Path, work: &mut dyn FnMut()) {
     Criterion::default()
         .output_directory(directory)
-        .warm_up_time(Duration::from_millis(50))
-        .measurement_time(Duration::from_millis(200))
-        .sample_size(20)
+        .warm_up_time(Duration::from_millis(15))
+        .measurement_time(Duration::from_millis(50))
+        .sample_size(10)
         .nresamples(1001)
         .bench_function(ID, |bencher| bencher.iter(&mut *work));
 }

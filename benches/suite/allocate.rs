@@ -57,6 +57,7 @@ pub fn table() -> Table {
             Comparison::ratio(Instructions, "the best peer", PEERS)
                 .at_most(1.05)
                 .gated(),
+            Comparison::ratio(Instructions, SCOPE_UP, &[SCOPE_UP]),
             Comparison::ratio(Instructions, "the best rounding peer", ROUNDING_PEERS),
             Comparison::ratio(Nanoseconds, "the best peer", PEERS),
             Comparison::speedup(MIMALLOC, &[MIMALLOC]).at_least(4.0),

@@ -2,6 +2,7 @@
 
 mod allocate;
 mod contenders;
+mod counter;
 mod pool;
 mod records;
 mod reset;
@@ -15,7 +16,7 @@ fn main() -> std::process::ExitCode {
         allocate::table(),
         vector::table(),
         scope::table(),
-        scope::outer_table(),
+        scope::slow_paths_table(),
         workers::table(),
         reset::table(),
         threads::shared_arena_table(),
@@ -26,5 +27,6 @@ fn main() -> std::process::ExitCode {
         pool::boxes_table(),
         records::build_table(),
         records::read_table(),
+        counter::table(),
     ])
 }

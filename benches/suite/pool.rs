@@ -222,7 +222,7 @@ pub fn boxes_table() -> Table {
     Table {
         title: "Pool against boxes",
         operation: "projectile and frame",
-        metrics: &[Nanoseconds],
+        metrics: &[Instructions, Nanoseconds],
         rows: vec![row(LIVE), row(100_000)],
         comparisons: vec![
             Comparison::speedup("boxes from mimalloc", &[MIMALLOC]),

@@ -23,36 +23,54 @@ pub fn table() -> Table {
                 .with(SCOPE_DOWN, bump_scope::<DOWN>),
         ],
         comparisons: vec![
-            Comparison::ratio(Instructions, "bump-scope", peers)
+            Comparison::ratio(Instructions, "the better bump-scope", peers)
                 .at_most(1.15)
                 .gated(),
-            Comparison::ratio(Nanoseconds, "bump-scope", peers),
+            Comparison::ratio(Instructions, SCOPE_UP, &[SCOPE_UP]).at_most(1.15),
+            Comparison::ratio(Nanoseconds, "the better bump-scope", peers),
         ],
     }
 }
 
-/// No peer allows this, so it is set beside the same allocation from the scope itself.
-pub fn outer_table() -> Table {
-    const OUTER: &str = "from the outer arena";
-    const INNER: &str = "from the scope";
-    fn work<const FROM_OUTER: bool>(meter: Meter) {
+/// What leaves the inline path, beside a scope that makes the same two allocations and does not.
+pub fn slow_paths_table() -> Table {
+    const INLINE: &str = "both from the scope";
+    let inline = |meter| {
         frames(meter, |arena: &mut Arena, value| {
             arena.scope(|tmp| {
                 black_box(tmp.alloc(value));
-                black_box(if FROM_OUTER { &*arena } else { tmp }.alloc(value));
+                black_box(tmp.alloc(value));
             });
         });
-    }
+    };
+    let outer = |meter| {
+        frames(meter, |arena: &mut Arena, value| {
+            arena.scope(|tmp| {
+                black_box(tmp.alloc(value));
+                black_box(arena.alloc(value));
+            });
+        });
+    };
+    let new_peak = |meter| {
+        frames(meter, |arena: &mut Arena, value| {
+            black_box(arena.alloc(value));
+            arena.scope(|tmp| _ = black_box(tmp.alloc(value)));
+        });
+    };
+    let row = |name| Row::new(name, SCOPES);
     Table {
-        title: "Outer allocation inside a scope",
-        operation: "scope",
+        title: "Scope: slow paths",
+        operation: "scope and two `u64`s",
         metrics: &[Instructions, Nanoseconds],
         rows: vec![
-            Row::new("one `u64` from the scope, then one more", SCOPES)
-                .with(OUTER, work::<true>)
-                .with(INNER, work::<false>),
+            row("one kept from before the scope, so each sets a new peak")
+                .with(OURS, new_peak)
+                .with(INLINE, inline),
+            row("one from the outer arena, inside the scope")
+                .with(OURS, outer)
+                .with(INLINE, inline),
         ],
-        comparisons: vec![Comparison::extra("one from the scope", &[INNER]).gated()],
+        comparisons: vec![Comparison::extra("the inline path", &[INLINE]).gated()],
     }
 }
 
