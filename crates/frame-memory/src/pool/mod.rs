@@ -6,6 +6,8 @@ mod slots;
 
 use alloc::vec::Vec;
 use core::fmt;
+use core::iter::zip;
+use core::num::NonZeroU64;
 
 pub use handle::PoolHandle;
 pub use report::{PoolFull, PoolStats};
@@ -75,12 +77,10 @@ impl<T> Pool<T> {
     /// If the pool is full. The error gives the value back.
     #[inline]
     pub fn try_insert(&mut self, value: T) -> Result<PoolHandle<T>, PoolFull<T>> {
-        self.try_insert_with_cold(value, ()).map_err(
-            |PoolFull {
-                 value: (value, ()),
-                 capacity,
-             }| PoolFull { value, capacity },
-        )
+        match self.slots.occupy(self.len()) {
+            Some(key) => Ok(self.push(key, value, ())),
+            None => Err(self.refuse(value)),
+        }
     }
 
     /// Inserts `value`. If the pool is full, evicts and returns the value that was inserted first.
@@ -134,16 +134,29 @@ impl<T, C> Pool<T, C> {
         value: T,
         cold: C,
     ) -> Result<PoolHandle<T>, PoolFull<(T, C)>> {
-        let Some(key) = self.slots.occupy(self.values.len()) else {
-            self.refused += 1;
-            return Err(PoolFull {
-                value: (value, cold),
-                capacity: self.len(),
-            });
-        };
+        match self.slots.occupy(self.len()) {
+            Some(key) => Ok(self.push(key, value, cold)),
+            None => Err(self.refuse((value, cold))),
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, key: NonZeroU64, value: T, cold: C) -> PoolHandle<T> {
         self.values.push(value);
         self.cold.push(cold);
-        Ok(PoolHandle::new(key))
+        PoolHandle::new(key)
+    }
+
+    /// Inline, this makes the compiler copy even an accepted value in pieces that suit the `Result`,
+    /// and the next read of it stalls.
+    #[cold]
+    #[inline(never)]
+    fn refuse<V>(&mut self, value: V) -> PoolFull<V> {
+        self.refused += 1;
+        PoolFull {
+            value,
+            capacity: self.len(),
+        }
     }
 
     /// Inserts `value` and its cold data. If the pool is full, evicts and returns the pair that
@@ -164,11 +177,8 @@ impl<T, C> Pool<T, C> {
             self.recycled += 1;
             evicted.get_or_insert(self.remove_at(oldest));
         }
-        (
-            self.try_insert_with_cold(value, cold)
-                .expect("a slot is free"),
-            evicted,
-        )
+        let key = self.slots.occupy(self.len()).expect("a slot is free");
+        (self.push(key, value, cold), evicted)
     }
 
     /// The handle's value, if it is still in the pool.
@@ -213,7 +223,7 @@ impl<T, C> Pool<T, C> {
     }
 
     /// The pool is whole again before the caller can drop the pair, so a panic there is harmless.
-    #[inline]
+    #[inline(always)]
     fn remove_at(&mut self, index: usize) -> (T, C) {
         self.peak_len = self.peak_len.max(self.len());
         self.slots.vacate(index, self.len() - 1);
@@ -230,12 +240,12 @@ impl<T, C> Pool<T, C> {
     #[inline]
     pub fn retain_with_cold(&mut self, mut keep: impl FnMut(&mut T, &mut C) -> bool) {
         let mut index = 0;
-        while let Some(value) = self.values.get_mut(index) {
-            if keep(value, &mut self.cold[index]) {
-                index += 1;
-            } else {
-                self.remove_at(index);
-            }
+        // Between removals this is a plain loop over two slices, with no bounds checks.
+        while let Some(kept) = zip(&mut self.values[index..], &mut self.cold[index..])
+            .position(|(value, cold)| !keep(value, cold))
+        {
+            index += kept;
+            self.remove_at(index);
         }
     }
 
