@@ -1,5 +1,7 @@
 //! Whether a record fits, and where: pure arithmetic.
 
+use std::hint::cold_path;
+
 use super::{
     RecordError,
     slot::{MAX_LEN, SLOT_SIZE, Slot, is_valid_align},
@@ -64,6 +66,7 @@ impl Gap {
         let padding = padding_after(base, self.start, align);
         let needed_bytes = padding + len + slot_bytes;
         if needed_bytes > self.len() {
+            cold_path();
             return Err(RecordError::Full {
                 needed_bytes,
                 free_bytes: self.len(),
@@ -81,6 +84,7 @@ impl Gap {
 #[inline]
 fn check_len(len: usize) -> Result<(), RecordError> {
     if len > MAX_LEN {
+        cold_path();
         return Err(RecordError::TooLong { len });
     }
     Ok(())

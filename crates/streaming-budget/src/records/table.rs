@@ -1,4 +1,4 @@
-use std::fmt;
+use std::{fmt, hint::cold_path, mem};
 
 use super::{
     ParallelWriter, RecordError,
@@ -96,9 +96,13 @@ impl<B: AsRef<[u8]>> RecordTable<B> {
     /// The records and their indices, in index order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (usize, &[u8])> + Clone {
         let (data, _) = self.parts();
-        self.slots()
-            .enumerate()
-            .filter_map(|(index, slot)| Some((index, data.get(slot.range())?)))
+        self.slots().enumerate().filter_map(|(index, slot)| {
+            let Some(record) = data.get(slot.range()) else {
+                cold_path();
+                return None;
+            };
+            Some((index, record))
+        })
     }
 
     /// Every index's slot in order, removed ones included.
@@ -161,9 +165,14 @@ impl<B: AsRef<[u8]> + AsMut<[u8]>> RecordTable<B> {
         let index = self.next_index();
         let bytes = self.buffer.as_mut();
         let (slot, gap) = self.gap.push(bytes.as_ptr().addr(), record.len(), align)?;
-        self.gap = gap;
-        bytes[gap.end..gap.end + SLOT_SIZE].copy_from_slice(&slot.to_bytes());
-        bytes[gap.start - record.len()..gap.start].copy_from_slice(record);
+        // Both writes go through one slice of the old gap, so they share its bounds check.
+        let Gap { start, end } = mem::replace(&mut self.gap, gap);
+        let (room, place) = bytes[start..end]
+            .split_last_chunk_mut()
+            .expect("the slot fits");
+        *place = slot.to_bytes();
+        let padding = gap.start - record.len() - start;
+        room[padding..][..record.len()].copy_from_slice(record);
         Ok(index)
     }
 
