@@ -45,10 +45,13 @@ unsafe impl Allocator for &Arena {
     #[inline]
     unsafe fn deallocate(&self, first: NonNull<u8>, layout: Layout) {
         // SAFETY: the caller got the block from this cursor, and gives it up.
-        unsafe { self.cursor.resize_in_place(first, layout.size(), 0) };
+        unsafe { self.cursor.shrink_in_place(first, layout.size(), 0) };
     }
 
-    #[inline]
+    // Every `push` inlines its vector's growth. With this inline too, the loop around the push
+    // shuffles registers for each item, and takes 10 instructions instead of 7.
+    #[cold]
+    #[inline(never)]
     unsafe fn grow(
         &self,
         first: NonNull<u8>,
@@ -57,9 +60,8 @@ unsafe impl Allocator for &Arena {
     ) -> Result<NonNull<[u8]>, AllocError> {
         if is_aligned(first, new) {
             // SAFETY: the caller got the block from this cursor.
-            let grown = unsafe { self.cursor.resize_in_place(first, old.size(), new.size()) };
+            let grown = unsafe { self.cursor.grow_in_place(first, old.size(), new.size()) };
             if let Some(grown) = grown {
-                self.cursor.count();
                 return Ok(NonNull::slice_from_raw_parts(grown, new.size()));
             }
         }
@@ -79,7 +81,7 @@ unsafe impl Allocator for &Arena {
             return unsafe { self.relocate(first, new.size(), new) };
         }
         // SAFETY: the caller got the block from this cursor, and gives up its tail.
-        unsafe { self.cursor.resize_in_place(first, old.size(), new.size()) };
+        unsafe { self.cursor.shrink_in_place(first, old.size(), new.size()) };
         Ok(NonNull::slice_from_raw_parts(first, new.size()))
     }
 }
@@ -95,7 +97,7 @@ impl Arena {
     /// # Safety
     ///
     /// `from` is valid for reading `len` bytes, and `len` is at most the layout's size.
-    #[inline]
+    #[inline(never)] // So that growing in place saves no registers.
     unsafe fn relocate(
         &self,
         from: NonNull<u8>,

@@ -15,7 +15,7 @@
 //!    cursor or an outer one handed out.
 //! 3. An idle cursor has the active one's `above`, and no spill.
 //! 4. A scope that ends with `below < exit_limit` is active, sets no new peak, has no spill, has
-//!    its parent's `above`, and is not on the stack.
+//!    its parent's `above`, is not on the stack, and was asked for by its parent.
 
 #![expect(unsafe_code, reason = "hands out parts of a raw buffer")]
 
@@ -107,12 +107,17 @@ impl Cursor {
         })
     }
 
+    /// The cursor that an open one suspended; `None` for the root.
+    pub(super) fn parent(&self) -> Option<&Self> {
+        // SAFETY: scopes end in order, so all that are outside an open one are open too.
+        Some(unsafe { self.outer.get()?.as_ref() })
+    }
+
     /// The root of an open cursor.
     pub(super) fn root(&self) -> &Self {
         let mut cursor = self;
-        while let Some(outer) = cursor.outer.get() {
-            // SAFETY: scopes end in order, so all that are outside an open one are open too.
-            cursor = unsafe { outer.as_ref() };
+        while let Some(parent) = cursor.parent() {
+            cursor = parent;
         }
         cursor
     }
@@ -203,35 +208,55 @@ impl Cursor {
         Ok(bytes)
     }
 
-    /// Moves the end of the newest allocation, and returns a pointer to it that covers the new
-    /// size. `None` if it is not the newest, there is no room, or a scope is open inside this one.
+    /// Whether the `size` bytes at `first` end where the gap begins.
+    #[inline(always)]
+    fn is_newest(&self, first: NonNull<u8>, size: usize) -> bool {
+        let floor = self.store().buffer.whole().below;
+        self.gap().follows(first.addr().get(), size, floor)
+    }
+
+    /// Grows the newest allocation, and returns a pointer to it that covers the new size. `None`
+    /// if it is not the newest, there is no room, or a scope is open inside this one.
     ///
     /// # Safety
     ///
-    /// This cursor handed out the `old_size` bytes at `first`. Those past `new_size` are not in use.
-    #[inline]
-    pub(super) unsafe fn resize_in_place(
+    /// This cursor handed out the `size` bytes at `first`, and `new_size` is no less.
+    #[inline(always)]
+    pub(super) unsafe fn grow_in_place(
         &self,
         first: NonNull<u8>,
-        old_size: usize,
+        size: usize,
         new_size: usize,
     ) -> Option<NonNull<u8>> {
-        let (store, gap, first) = (self.store(), self.gap(), first.addr().get());
-        if !gap.follows(first, old_size, store.buffer.whole().below) || new_size > gap.above - first
-        {
+        // A block that ends at `SUSPENDED` is past every gap, so a suspended cursor refuses too.
+        if !self.is_newest(first, size) || !self.gap().reaches(first.addr().get(), new_size) {
             return None;
         }
-        let resized = Gap {
-            below: first + new_size - 1,
-            ..gap
-        };
-        if new_size < old_size {
-            store.sample_peak(gap);
-            // SAFETY: these are the bytes past `new_size`, which the caller gives up.
-            unsafe { store.buffer.release(gap, resized) };
+        let first = self.below.get().with_addr(first.addr().get());
+        self.below.set(first.wrapping_add(new_size).wrapping_sub(1));
+        self.count();
+        poison::allow(first, new_size);
+        // SAFETY: this has the block's address, which is not zero.
+        Some(unsafe { NonNull::new_unchecked(first) })
+    }
+
+    /// Takes back an allocation's bytes past `new_size`, if it is the newest and no scope is open
+    /// inside this one.
+    ///
+    /// # Safety
+    ///
+    /// This cursor handed out the `size` bytes at `first`. `new_size` is no more, and the bytes
+    /// past it are not in use.
+    #[inline(always)]
+    pub(super) unsafe fn shrink_in_place(&self, first: NonNull<u8>, size: usize, new_size: usize) {
+        if !self.is_newest(first, size) || self.is_suspended() {
+            return;
         }
-        self.below.set(store.buffer.at(resized.below));
-        poison::allow(store.buffer.at(first), new_size);
-        NonNull::new(store.buffer.at(first))
+        let (store, before) = (self.store(), self.gap());
+        store.sample_peak(before);
+        self.below
+            .set(self.below.get().wrapping_sub(size - new_size));
+        // SAFETY: these are the bytes past `new_size`, which the caller gives up.
+        unsafe { store.buffer.release(before, self.gap()) };
     }
 }

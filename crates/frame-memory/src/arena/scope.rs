@@ -2,6 +2,7 @@
 
 #![expect(unsafe_code, reason = "links cursors by raw pointer")]
 
+use core::hint::cold_path;
 use core::mem::MaybeUninit;
 use core::ptr::{self, NonNull};
 
@@ -12,85 +13,98 @@ use crate::gap::Gap;
 #[inline(always)]
 pub(super) fn run<R>(asker: &Cursor, body: impl FnOnce(&Cursor) -> R) -> R {
     let mut spare = MaybeUninit::uninit();
-    let scope = if asker.below.get().addr() < asker.enter_limit.get() {
+    // Compared as pointers: as integers, the scope's first allocation takes four more instructions.
+    let inner = if asker.below.get() < ptr::without_provenance_mut(asker.enter_limit.get()) {
         // SAFETY: by `enter_limit`, the asker is active and an idle cursor follows it in the store.
-        Scope::open(asker, unsafe {
-            asker.inner.get().unwrap_unchecked().as_ref()
-        })
+        let inner = unsafe { asker.inner.get().unwrap_unchecked().as_ref() };
+        hand_over(asker, inner);
+        inner
     } else {
-        Scope::open_slowly(asker, &mut spare)
+        cold_path();
+        open_slowly(asker, &mut spare)
     };
+    let scope = Scope { asker, inner };
     body(scope.inner)
 }
 
 /// An open scope. Dropping it ends the scope, on a panic too.
 struct Scope<'a> {
-    outer: &'a Cursor,
+    asker: &'a Cursor,
     inner: &'a Cursor,
-}
-
-impl<'a> Scope<'a> {
-    /// Hands the gap from the active cursor to the idle one after it, which already has `above`.
-    #[inline(always)]
-    fn open(outer: &'a Cursor, inner: &'a Cursor) -> Self {
-        let below = outer.below.replace(ptr::without_provenance_mut(SUSPENDED));
-        outer.parked.set(below);
-        inner.below.set(below);
-        inner.outer.set(Some(outer.into()));
-        Self { outer, inner }
-    }
-
-    /// Opens a scope for a suspended cursor, or deeper than the store's cursors reach.
-    #[cold]
-    #[inline(never)]
-    fn open_slowly(asker: &'a Cursor, spare: &'a mut MaybeUninit<Cursor>) -> Self {
-        if let Some(next) = asker.chain().nth(1) {
-            // If a coroutine leaked an open scope, the root may have moved since that scope began.
-            next.outer.set(Some(asker.into()));
-        }
-        let outer = asker.active();
-        let inner = outer.chain().nth(1).unwrap_or_else(|| {
-            let inner = &*spare.write(Cursor::new(outer.store));
-            inner.above.set(outer.above.get());
-            outer.inner.set(Some(NonNull::from(inner)));
-            inner
-        });
-        Self::open(outer, inner)
-    }
 }
 
 impl Drop for Scope<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        let Self { outer, inner } = *self;
-        if inner.below.get().addr() >= inner.exit_limit.get() {
-            end_slowly(outer, inner);
+        let Self { asker, inner } = *self;
+        if inner.below.get().addr() < inner.exit_limit.get() {
+            // SAFETY: the scope's references have ended. By invariant 4 it is active, and the asker
+            // is its parent.
+            unsafe { hand_back(asker, inner) };
+        } else {
+            cold_path();
+            end_slowly(inner);
         }
-        // SAFETY: the scope's references have ended, and by invariant 2 the bytes between the two
-        // gaps were only ever its own or an inner scope's.
-        unsafe {
-            inner
-                .store()
-                .buffer
-                .release(inner.gap(), outer.resumed_gap())
-        };
-        outer.below.set(outer.parked.get());
     }
 }
 
-/// All of ending a scope that invariant 4 lets the inline path skip.
+/// Hands the gap from the active cursor to the idle one after it, which already has `above`.
+#[inline(always)]
+fn hand_over(outer: &Cursor, inner: &Cursor) {
+    let below = outer.below.replace(ptr::without_provenance_mut(SUSPENDED));
+    outer.parked.set(below);
+    inner.below.set(below);
+    inner.outer.set(Some(outer.into()));
+}
+
+/// Releases the low end of a scope, and resumes its parent.
+///
+/// # Safety
+///
+/// `inner` is active, `outer` is its parent, and nothing refers to what `inner` handed out.
+#[inline(always)]
+unsafe fn hand_back(outer: &Cursor, inner: &Cursor) {
+    let buffer = &inner.store().buffer;
+    // SAFETY: by invariant 2, the bytes between the two gaps were only ever the scope's own or an
+    // inner scope's.
+    unsafe { buffer.release(inner.gap(), outer.resumed_gap()) };
+    outer.below.set(outer.parked.get());
+}
+
+/// Opens a scope for a suspended cursor, or deeper than the store's cursors reach.
 #[cold]
 #[inline(never)]
-fn end_slowly(outer: &Cursor, inner: &Cursor) {
+fn open_slowly<'a>(asker: &'a Cursor, spare: &'a mut MaybeUninit<Cursor>) -> &'a Cursor {
+    if let Some(next) = asker.chain().nth(1) {
+        // If a coroutine leaked an open scope, the root may have moved since that scope began.
+        next.outer.set(Some(asker.into()));
+    }
+    let outer = asker.active();
+    let inner = outer.chain().nth(1).unwrap_or_else(|| {
+        let inner = &*spare.write(Cursor::new(outer.store));
+        inner.above.set(outer.above.get());
+        outer.inner.set(Some(NonNull::from(inner)));
+        inner
+    });
+    inner.exit_limit.set(0);
+    hand_over(outer, inner);
+    inner
+}
+
+/// Ends a scope of which invariant 4 says nothing.
+#[cold]
+#[inline(never)]
+fn end_slowly(inner: &Cursor) {
     if inner.is_suspended() {
         abort_out_of_order();
     }
+    let outer = inner.parent().expect("a scope has a parent");
     let (store, free, resumed) = (inner.store(), inner.gap(), outer.resumed_gap());
     store.sample_peak(free);
     // SAFETY: the spill is this scope's own, and the scope's references have ended.
     store.remove_spill(unsafe { inner.spill.free() });
     if free.above != resumed.above {
-        // SAFETY: as for the low end, in `drop`.
+        // SAFETY: as for the low end, in `hand_back`.
         unsafe {
             store.buffer.release(
                 free,
@@ -118,6 +132,8 @@ fn end_slowly(outer: &Cursor, inner: &Cursor) {
             .exit_limit
             .set(resumed.below + store.room_under_peak(resumed) + 1);
     }
+    // SAFETY: the scope is active, and its references have ended.
+    unsafe { hand_back(outer, inner) };
 }
 
 /// Stackful coroutines can end a scope, or the frame, while a scope inside it is still open.
@@ -146,5 +162,14 @@ mod tests {
         arena.alloc(0u8);
         let inline = [10, 10, 3, 11, 11].map(|bytes| ends_inline(&arena, bytes));
         assert_eq!(inline, [false, true, true, false, true]);
+    }
+
+    #[test]
+    fn a_scope_that_its_parent_did_not_ask_for_never_ends_inline() {
+        let arena = Arena::fixed(64);
+        arena.scope(|tmp| {
+            let inline = [tmp, tmp, &arena, &arena, tmp].map(|asker| ends_inline(asker, 8));
+            assert_eq!(inline, [false, true, false, false, true]);
+        });
     }
 }
