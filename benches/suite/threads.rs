@@ -165,6 +165,7 @@ fn atomic_add(meter: Meter) {
 
 fn mutex(meter: Meter) {
     meter.measure(Mutex::new(Bump::with_capacity(BYTES)), |bump| {
+        let bump = &*bump;
         let lock = || bump.lock().expect("no thread panics");
         on_two_threads(|_| repeat(|value| std::ptr::from_mut(lock().alloc(value))));
         lock().reset();
