@@ -1,13 +1,10 @@
-//! Marks Bevy's I/O, async compute and render threads as background threads.
+//! Marks Bevy's I/O and async compute threads as background threads.
 
 use std::{
     sync::{Arc, Condvar, Mutex, PoisonError},
-    thread::{self, ThreadId},
     time::Duration,
 };
 
-use bevy_app::App;
-use bevy_ecs::{prelude::*, schedule::SingleThreadedExecutor};
 use bevy_tasks::{AsyncComputeTaskPool, IoTaskPool, TaskPool};
 use frame_telemetry::mark_background_thread;
 
@@ -77,31 +74,5 @@ impl Meeting {
             .arrival
             .wait_timeout_while(missing, PATIENCE, |missing| *missing > 0))
         .is_ok_and(|(_, wait)| !wait.timed_out())
-    }
-}
-
-/// Pipelined rendering moves a sub-app to a thread of its own, where it runs during the next frame.
-/// Each sub-app gets a system that notices such a move.
-pub(super) fn watch_sub_apps(app: &mut App, frame_thread: &Arc<Mutex<ThreadId>>) {
-    for sub_app in app.sub_apps_mut().iter_mut().skip(1) {
-        let Some(label) = sub_app.update_schedule else {
-            continue;
-        };
-        let frame_thread = Arc::clone(frame_thread);
-        let mark_if_moved = move |world: &mut World, mut marked: Local<bool>| {
-            let here = thread::current().id();
-            if !*marked && frame_thread.lock().is_ok_and(|frame| *frame != here) {
-                *marked = true;
-                mark_background_thread();
-                // Otherwise its systems would run on compute threads, and be charged to ours.
-                for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
-                    schedule.set_executor(SingleThreadedExecutor::new());
-                }
-            }
-        };
-        sub_app.add_systems(label, mark_if_moved.ambiguous_with_all());
-        sub_app.edit_schedule(label, |schedule| {
-            schedule.set_executor(SingleThreadedExecutor::new());
-        });
     }
 }

@@ -4,12 +4,11 @@ mod background;
 mod charged;
 mod pass;
 mod schedules;
+mod sub_apps;
 
 use std::{
     io::{self, Write},
     ops::Deref,
-    sync::{Arc, Mutex},
-    thread::{self, ThreadId},
 };
 
 use bevy_app::{App, AppExit, Main, Plugin};
@@ -18,6 +17,7 @@ use frame_telemetry::{AuditInUse, AuditReport, Auditor};
 
 use crate::frame::{FrameStep, order_steps};
 use background::MarkedPools;
+use sub_apps::FrameThread;
 
 /// Adds [`AllocationAudit`], and prints its table to standard error when the app exits.
 ///
@@ -25,7 +25,7 @@ use background::MarkedPools;
 /// While it is on, systems run one at a time, in an order that keeps all their constraints, and
 /// whatever any thread allocates is charged to the system that is running. That covers `par_iter`,
 /// rayon and task scopes. Commands and observers are charged to the system that caused them, and a
-/// nested schedule's systems only to themselves.
+/// nested schedule's systems only to themselves. Rendering is not pipelined, and has one row.
 ///
 /// ```
 /// # use bevy_app::{App, Update};
@@ -89,7 +89,7 @@ impl AllocationAuditPlugin {
             started: false,
             print_on_exit: self.print_on_exit,
             pools: MarkedPools::default(),
-            frame_thread: Arc::new(Mutex::new(thread::current().id())),
+            frame_thread: FrameThread::current(),
         };
         // Now is when the pools are most likely to be idle.
         audit.pools.mark_new();
@@ -123,10 +123,7 @@ impl Plugin for AllocationAuditPlugin {
     }
 
     fn finish(&self, app: &mut App) {
-        if let Some(audit) = app.world().get_resource::<AllocationAudit>() {
-            let frame_thread = Arc::clone(&audit.frame_thread);
-            background::watch_sub_apps(app, &frame_thread);
-        }
+        sub_apps::charge(app);
     }
 }
 
@@ -142,7 +139,7 @@ pub struct AllocationAudit {
     started: bool,
     print_on_exit: bool,
     pools: MarkedPools,
-    frame_thread: Arc<Mutex<ThreadId>>,
+    frame_thread: FrameThread,
 }
 
 impl AllocationAudit {
@@ -168,9 +165,7 @@ impl std::fmt::Display for AllocationAudit {
 }
 
 fn begin_frame(mut audit: If<ResMut<AllocationAudit>>) {
-    if let Ok(mut frame_thread) = audit.frame_thread.lock() {
-        *frame_thread = thread::current().id();
-    }
+    audit.frame_thread.set_to_current();
     audit.pools.mark_new();
     // Start-up is charged to no frame.
     if !std::mem::replace(&mut audit.started, true) || audit.clear_in == Some(0) {

@@ -22,7 +22,7 @@ use crate::{allocate, audit, audited_app, heap_calls, last_frame};
 trials![
     every_row_is_exact_for_1000_frames_and_the_rows_sum_to_the_counter,
     io_and_async_compute_threads_get_the_background_row,
-    a_sub_app_on_its_own_thread_is_background,
+    the_renderer_is_not_pipelined_and_has_its_own_row,
 ];
 
 #[derive(Component)]
@@ -229,42 +229,47 @@ fn bystander() {
     }
 }
 
-fn assert_errand_is_background(app: &mut App) {
-    ERRAND.wait_for(1);
-    app.update();
-    assert_eq!(last_frame(app, "bystander"), 0);
-    assert!(last_frame_of(app, RowKind::Background) >= 100);
-}
-
 fn io_and_async_compute_threads_get_the_background_row() {
     let mut app = audited_app();
     app.add_systems(Update, bystander).update();
     for pool in [&**IoTaskPool::get(), AsyncComputeTaskPool::get()].repeat(20) {
         let task = pool.spawn(async { ERRAND.serve() });
-        assert_errand_is_background(&mut app);
+        ERRAND.wait_for(1);
+        app.update();
+        assert_eq!(last_frame(&app, "bystander"), 0);
+        assert!(last_frame_of(&app, RowKind::Background) >= 100);
         bevy_tasks::block_on(task);
     }
 }
 
-fn a_sub_app_on_its_own_thread_is_background() {
+fn the_renderer_is_not_pipelined_and_has_its_own_row() {
+    // Stand-ins for `bevy_render`'s labels.
     #[derive(bevy_app::AppLabel, Clone, Debug, PartialEq, Eq, Hash)]
-    struct Render;
+    struct RenderApp;
+    #[derive(bevy_app::AppLabel, Clone, Debug, PartialEq, Eq, Hash)]
+    struct RenderExtractApp;
 
     let mut render = SubApp::new();
     render.update_schedule = Some(Main.intern());
-    render.add_systems(Main, |mut runs: Local<u32>| {
-        *runs += 1;
-        if *runs == 2 {
-            ERRAND.serve();
-        }
-    });
+    render
+        .add_systems(Main, || allocate(17))
+        .edit_schedule(Main, |schedule| {
+            schedule.set_executor(bevy_ecs::schedule::SingleThreadedExecutor::new());
+        });
     let mut app = audited_app();
-    app.add_systems(Update, bystander)
-        .insert_sub_app(Render, render);
+    app.insert_sub_app(RenderApp, render);
+    app.insert_sub_app(RenderExtractApp, SubApp::new());
     app.finish();
+    (0..5).for_each(|_| app.update());
 
-    let mut render = app.remove_sub_app(Render).unwrap();
-    let thread = thread::spawn(move || (0..2).for_each(|_| render.update()));
-    assert_errand_is_background(&mut app);
-    thread.join().unwrap();
+    assert!(app.get_sub_app(RenderExtractApp).is_none());
+    let charged: Vec<_> = audit(&app)
+        .rows
+        .iter()
+        .filter(|row| row.last_frame > 0)
+        .collect();
+    assert!(
+        matches!(charged[..], [row] if row.name == "RenderApp sub-app" && row.last_frame == 17),
+        "{charged:?}"
+    );
 }

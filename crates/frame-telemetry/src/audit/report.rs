@@ -33,7 +33,8 @@ pub enum RowKind {
     System,
     /// A run condition.
     Condition,
-    /// All [background threads](crate::mark_background_thread).
+    /// Work apart from the frame's systems: all [background threads](crate::mark_background_thread)
+    /// together, or a part of the engine such as its renderer.
     Background,
     /// Whatever was allocated while no system ran, between frames too.
     Outside,

@@ -51,7 +51,7 @@ pub fn heap_stats() -> Option<HeapStats> {
 }
 
 /// Marks the calling thread, for the rest of its life, as one that works apart from the frame: a
-/// loader, an audio mixer, a renderer.
+/// loader or an audio mixer. Never mark a thread that may run a system's tasks.
 ///
 /// Its allocations still count in every total, but an [`Auditor`](crate::Auditor) gives them a row
 /// of their own, where it would otherwise charge them to whatever system happened to be running.
