@@ -15,8 +15,6 @@ use metrics::{MetricId, Metrics};
 pub use record::FrameRecord;
 use watched::{WatchedArena, WatchedPool, WatchedRegion};
 
-pub(crate) const ARENA_ALLOCATIONS: &str = "arena allocations";
-
 /// Records what each frame costs, in fixed memory, and sends it to Tracy if that is running.
 ///
 /// Call [`begin_frame`](Self::begin_frame) and [`end_frame`](Self::end_frame) around each frame's
@@ -61,7 +59,7 @@ impl Telemetry {
             region: None,
             pools: Vec::new(),
             heap_allocations: heap_stats().map(|_| metrics.add("heap allocations")),
-            arena_allocations: metrics.add(ARENA_ALLOCATIONS),
+            arena_allocations: metrics.add("arena allocations"),
             arena_peak_bytes: metrics.add("arena peak bytes"),
             metrics,
             heap_at_last_end: heap_stats(),

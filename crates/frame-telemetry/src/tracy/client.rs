@@ -91,7 +91,7 @@ impl Client {
         let client = is_running().then_some(Self { _alive })?;
         if !HAS_QUEUE.replace(true) {
             // The one event that is queued even with no viewer, which makes this thread's queue.
-            client.configure_plot(super::intern(crate::recorder::ARENA_ALLOCATIONS), false);
+            client.configure_plot(super::PLOT_IN_EVERY_RUN, false);
         }
         THREAD_EXIT.try_with(|_| client).ok()
     }

@@ -33,6 +33,9 @@ pub use zone::Zone;
 #[doc(hidden)]
 pub use zone::ZoneSite;
 
+/// A name that can be used with no heap call, and without adding a plot to the capture.
+static PLOT_IN_EVERY_RUN: &CStr = c"arena allocations";
+
 /// Whether a client is running and a viewer is connected to it.
 #[must_use]
 pub fn is_connected() -> bool {
@@ -70,6 +73,7 @@ fn intern(name: &str) -> &'static CStr {
     static NAMES: Mutex<BTreeSet<&'static CStr>> = Mutex::new(BTreeSet::new());
     let name = c_name(name);
     let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    names.insert(PLOT_IN_EVERY_RUN);
     names.get(name.as_c_str()).copied().unwrap_or_else(|| {
         let name = Box::leak(name.into_boxed_c_str());
         names.insert(name);

@@ -80,6 +80,13 @@ fn every_frame_arrives_and_steady_ones_make_no_heap_call(port: u16) {
     }
     let steady = heap_stats().unwrap().since(after_warmup.unwrap());
     assert_eq!(steady.allocations, steady.background_allocations);
+    let first_zone_of_a_thread = thread::spawn(|| {
+        let before = heap_stats().unwrap();
+        drop(zone!("first"));
+        heap_stats().unwrap().since(before)
+    });
+    let first = first_zone_of_a_thread.join().unwrap();
+    assert_eq!(first.allocations, first.background_allocations);
 
     drop(session);
     let capture = viewer.join().unwrap();
