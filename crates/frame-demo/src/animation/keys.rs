@@ -59,7 +59,7 @@ impl Keys {
         deltas
     }
 
-    pub fn count(&self) -> usize {
+    fn count(&self) -> usize {
         self.times.len()
     }
 

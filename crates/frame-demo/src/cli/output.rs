@@ -32,8 +32,18 @@ pub enum Destination {
 
 impl Destination {
     fn check(path: &Path) -> Result<Self> {
-        if path == "-" || path == "/dev/stdout" {
-            return Ok(Self::StandardOutput);
+        // By these names, a stream that is redirected to a file would look like that file.
+        match path.to_str() {
+            Some("-" | "/dev/stdout" | "/dev/fd/1" | "/proc/self/fd/1") => {
+                return Ok(Self::StandardOutput);
+            }
+            Some("/dev/stderr" | "/dev/fd/2" | "/proc/self/fd/2") => {
+                return Ok(Self::StandardError);
+            }
+            _ if path.starts_with("/dev/fd") && path.exists() => {
+                return Ok(Self::Stream(path.into()));
+            }
+            _ => {}
         }
         let path = match fs::metadata(path) {
             Ok(metadata) if metadata.is_dir() => bail!("it is a folder"),
@@ -76,7 +86,7 @@ impl Destination {
             Self::Stream(path) => (
                 path.to_string_lossy(),
                 OpenOptions::new()
-                    .write(true)
+                    .append(true)
                     .open(path)
                     .and_then(|mut stream| buffered(&mut stream)),
             ),

@@ -24,7 +24,7 @@ pub const SMALLEST_SECTION: usize = 64 << 10;
 pub const SMALLEST_FORM: usize = 128 << 10;
 
 /// Changes whenever a generator or a record layout does, so that no older file is used.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 /// What one head streams.
 pub struct Catalog {
@@ -169,5 +169,25 @@ impl Content {
             least_region_bytes,
             skin_len,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Only lengths are pinned, as the values depend on the platform's sine.
+    #[test]
+    fn a_new_layout_comes_with_a_new_revision() {
+        let len = |records: Records| {
+            let mut bytes = Vec::new();
+            records.write(&mut bytes).unwrap();
+            bytes.len()
+        };
+        let lens = [
+            len(Section::generate(1, 1 << 20)),
+            len(creature::generate(1, 1 << 20)),
+        ];
+        assert_eq!((REVISION, lens), (2, [1_035_876, 1_032_820]));
     }
 }

@@ -67,6 +67,14 @@ impl<'a> Accessors<'a> {
             "its count is {}, but {count} elements are needed",
             accessor.count.0
         );
+        // With no view, elements are zero unless they are substituted, and key times must differ.
+        let given = accessor.sparse.as_ref().map_or(0, |sparse| sparse.count.0);
+        ensure!(
+            shape != Type::Scalar
+                || accessor.buffer_view.is_some()
+                || count as u64 <= given.saturating_add(1),
+            "it has no buffer view to hold a count of {count}"
+        );
         let Valid(component) = accessor.component_type else {
             bail!("its component type is unknown")
         };

@@ -42,13 +42,13 @@ pub fn bake(animation: &Animation, joints: &Joints, max_bytes: usize) -> Result<
             })
             .collect(),
         rest: &joints.rest,
-        keys: Keys::default(),
-        max_keys: max_bytes / (joints.rest.len().div_ceil(4) * size_of::<Joints4>()),
+        plan: Vec::new(),
+        max_keys: max_bytes / (joints.rest.len().div_ceil(4).max(1) * size_of::<Joints4>()),
     };
     baker
-        .run()
-        .with_context(|| format!("clip {}", animation.label))?;
-    Ok(baker.keys)
+        .plan()
+        .and_then(|()| baker.keys())
+        .with_context(|| format!("clip {}", animation.label))
 }
 
 fn is_curved(track: &Track) -> bool {
@@ -65,12 +65,13 @@ struct Baker<'a> {
     /// The tracks that are not straight between keys, with how far each may stray.
     curves: Vec<(&'a Track, f32)>,
     rest: &'a [Transform],
-    keys: Keys,
+    /// Where the keys go. It is whole, and within the limit, before any pose is stored.
+    plan: Vec<(f32, Side)>,
     max_keys: usize,
 }
 
 impl Baker<'_> {
-    fn run(&mut self) -> Result<()> {
+    fn plan(&mut self) -> Result<()> {
         let times = self.tracks.iter().flat_map(|(track, _)| &track.times);
         let mut times: Vec<_> = times
             .copied()
@@ -81,17 +82,18 @@ impl Baker<'_> {
         times.dedup();
         self.check_len(times.len())?;
 
-        self.push(0.0, &self.pose(0.0, Side::After)?)?;
+        self.push(0.0, Side::After)?;
         for span in times.windows(2) {
-            self.refine(span[0], span[1], MAX_HALVINGS)?;
-            let (before, after) = (
-                self.pose(span[1], Side::Before)?,
-                self.pose(span[1], Side::After)?,
-            );
-            self.push(span[1], &before)?;
-            if after != before {
-                self.push(span[1], &after)?;
+            let (start, end) = (span[0], span[1]);
+            self.refine(start, end, MAX_HALVINGS)?;
+            if self
+                .tracks
+                .iter()
+                .any(|(track, _)| track.at(end, Side::Before) != track.at(end, Side::After))
+            {
+                self.push(end, Side::Before)?;
             }
+            self.push(end, Side::After)?;
         }
         Ok(())
     }
@@ -108,28 +110,30 @@ impl Baker<'_> {
             return Ok(());
         }
         self.refine(start, middle, halvings - 1)?;
-        self.push(middle, &self.pose(middle, Side::After)?)?;
+        self.push(middle, Side::After)?;
         self.refine(middle, end, halvings - 1)
     }
 
-    fn pose(&self, time: f32, side: Side) -> Result<Vec<Transform>> {
-        let mut pose = self.rest.to_vec();
-        for &(track, joint) in &self.tracks {
-            let value = track.at(time, side);
-            ensure!(
-                value.is_finite(),
-                "node {} is not finite at {time} seconds",
-                track.node
-            );
-            track.set(&mut pose[joint], value);
+    fn keys(&self) -> Result<Keys> {
+        let (mut keys, mut pose) = (Keys::default(), self.rest.to_vec());
+        for &(time, side) in &self.plan {
+            for &(track, joint) in &self.tracks {
+                let value = track.at(time, side);
+                ensure!(
+                    value.is_finite(),
+                    "node {} is not finite at {time} seconds",
+                    track.node
+                );
+                track.set(&mut pose[joint], value);
+            }
+            keys.push(time, &pose);
         }
-        Ok(pose)
+        Ok(keys)
     }
 
-    fn push(&mut self, time: f32, pose: &[Transform]) -> Result<()> {
-        self.check_len(self.keys.count() + 1)?;
-        self.keys.push(time, pose);
-        Ok(())
+    fn push(&mut self, time: f32, side: Side) -> Result<()> {
+        self.plan.push((time, side));
+        self.check_len(self.plan.len())
     }
 
     fn check_len(&self, keys: usize) -> Result<()> {

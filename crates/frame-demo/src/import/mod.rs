@@ -84,25 +84,42 @@ impl Model {
 
     /// Every node's world matrix, with a clip held at `time`; or at rest, with no clip.
     pub fn pose(&self, clip: Option<&ClipChoice>, time: f32) -> Result<BTreeMap<usize, Mat4>> {
-        let joints = self
+        let mut joints = self
             .hierarchy
             .joints(self.hierarchy.order.iter().copied().map(Some).collect());
-        let keys = match clip {
-            None => Keys::still(&joints.rest),
-            Some(choice) => {
-                let Some(index) = choice.find(&self.animations) else {
-                    bail!(
-                        "there is no clip {choice}; the file has {}",
-                        self.clip_list()
-                    );
-                };
-                bake::bake(&self.animations[index], &joints, limits::ITEM_BYTES)?
+        if let Some(choice) = clip {
+            let Some(animation) = choice
+                .find(&self.animations)
+                .map(|index| &self.animations[index])
+            else {
+                bail!(
+                    "there is no clip {choice}; the file has {}",
+                    self.clip_list()
+                );
+            };
+            // A scene may have thousands of nodes, so only those that move are baked.
+            let mut moving: Vec<_> = animation
+                .tracks
+                .iter()
+                .map(|track| Some(track.node))
+                .collect();
+            moving.dedup();
+            let sampled = bake::bake(
+                animation,
+                &self.hierarchy.joints(moving.clone()),
+                limits::ITEM_BYTES,
+            )?
+            .sample(time);
+            for (index, joint) in moving
+                .into_iter()
+                .filter_map(|node| joints.of_node[node?])
+                .enumerate()
+            {
+                joints.rest[joint] = sampled[index / 4].joint(index % 4);
             }
-        };
-        let mut matrices: Vec<_> = keys
-            .sample(time)
-            .iter()
-            .flat_map(Joints4::matrices)
+        }
+        let mut matrices: Vec<_> = Joints4::pack(&joints.rest)
+            .flat_map(|group| group.matrices())
             .collect();
         to_world(&mut matrices, &joints.parents, &Affine::IDENTITY);
         (self.hierarchy.order.iter().zip(matrices))

@@ -1,7 +1,7 @@
 //! A model's tree of nodes, and its skin.
 
 use anyhow::{Context, Result, bail, ensure};
-use glam::{Mat4, Quat, Vec3, Vec4};
+use glam::{Mat3, Mat4, Quat, Vec3, Vec4};
 use gltf::json;
 use gltf::json::accessor::Type;
 
@@ -113,17 +113,7 @@ fn rest_transform(node: &json::Node) -> Result<Transform> {
     let (scale, rotation, translation) = match node.matrix.as_ref().map(Mat4::from_cols_array) {
         Some(matrix) => {
             ensure!(matrix.is_finite(), "its matrix is not finite");
-            let (scale, rotation, translation) = matrix.to_scale_rotation_translation();
-            // A scale of zero leaves no rotation to recover.
-            (
-                scale,
-                if rotation.is_finite() {
-                    rotation
-                } else {
-                    Quat::IDENTITY
-                },
-                translation,
-            )
+            decompose(matrix)
         }
         None => (
             node.scale.map_or(Vec3::ONE, Vec3::from),
@@ -144,6 +134,32 @@ fn rest_transform(node: &json::Node) -> Result<Transform> {
         rotation: Quat::from_vec4(rotation),
         scale,
     })
+}
+
+/// The scale, rotation and translation of a matrix, even if it scales some axes to nothing.
+fn decompose(matrix: Mat4) -> (Vec3, Quat, Vec3) {
+    let columns = [0, 1, 2].map(|axis| matrix.col(axis).truncate());
+    let mut axes = columns.map(Vec3::normalize_or_zero);
+    // Starting from an axis that is there, each that is not takes any direction that is left.
+    let first = axes
+        .iter()
+        .position(|&axis| axis != Vec3::ZERO)
+        .unwrap_or(0);
+    let [a, b, c] = [0, 1, 2].map(|step| (first + step) % 3);
+    axes[a] = axes[a].normalize_or(Vec3::X);
+    axes[b] = axes[b].normalize_or(
+        axes[c]
+            .cross(axes[a])
+            .normalize_or(axes[a].any_orthonormal_vector()),
+    );
+    axes[c] = axes[a].cross(axes[b]);
+    // The last is negative if the matrix mirrors.
+    let scale = Vec3::from([0, 1, 2].map(|axis| columns[axis].dot(axes[axis])));
+    (
+        scale,
+        Quat::from_mat3(&Mat3::from_cols(axes[0], axes[1], axes[2])),
+        matrix.w_axis.truncate(),
+    )
 }
 
 /// The node and inverse bind matrix of each joint of the skin with most joints, or of every node.

@@ -44,6 +44,7 @@ pub struct Animation {
     pub name: String,
     /// Its number and name, for messages.
     pub label: String,
+    /// In order of node.
     pub tracks: Vec<Track>,
 }
 

@@ -62,7 +62,7 @@ fn a_file_that_is_not_whole_gltf_is_refused() {
 fn a_document_that_breaks_the_specification_is_refused() {
     let buffer = |uri: &str, len: u64| json!([{"uri": uri, "byteLength": len}]);
     let sparse = json!({"count": 1, "indices": {"bufferView": 1, "componentType": 5125}, "values": {"bufferView": 1}});
-    let cases: [(&str, &str, Value, &str); 24] = [
+    let cases: [(&str, &str, Value, &str); 25] = [
         ("", "buffers", buffer("absent.bin", 32), "absent.bin"),
         ("", "buffers", buffer("key däta.bin", 33), "truncated"),
         (
@@ -133,6 +133,7 @@ fn a_document_that_breaks_the_specification_is_refused() {
             json!(1u64 << 60),
             "too many animation keys",
         ),
+        ("/accessors/0", "bufferView", Value::Null, "no buffer view"),
         ("/accessors/1", "count", json!(3), "output count is 3"),
         ("/accessors/1", "byteOffset", json!(u64::MAX), "cannot hold"),
         ("/accessors/1", "sparse", sparse, "sparse index"),

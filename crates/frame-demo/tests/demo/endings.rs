@@ -83,6 +83,22 @@ fn a_closed_pipe_costs_no_file() {
 }
 
 #[test]
+fn a_stream_that_appends_to_a_log_keeps_what_was_there() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("log");
+    fs::write(&log, "earlier\n").unwrap();
+    succeed(
+        demo("--frames 2 --json /dev/stderr")
+            .stderr(File::options().append(true).open(&log).unwrap()),
+    );
+    assert!(
+        fs::read_to_string(log)
+            .unwrap()
+            .starts_with("earlier\n{\"format\":1")
+    );
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_full_disk_is_named_and_costs_no_other_output() {
     let folder = tempfile::tempdir().unwrap();

@@ -8,7 +8,7 @@ use glam::{Mat4, Quat, Vec3};
 use serde_json::{Value, json};
 
 use crate::gltf::Gltf;
-use crate::program::{demo, json, shared, steady_heap_calls, succeed, text};
+use crate::program::{demo, json, refuse, shared, steady_heap_calls, succeed, text};
 
 fn pose_of(file: &Path, clip: &Value, time: f64) -> impl Fn(&Value) -> Mat4 + use<> {
     let pose = json(demo(&format!("pose --clip {clip} --time {time}")).arg(file));
@@ -266,6 +266,43 @@ fn a_joint_in_no_scene_is_posed_under_ancestors_that_come_later() {
         &[5.0, 0.0, 0.0, 5.0, 0.0, 0.0],
     );
     assert_pose(&rig, 1.0, 1, mirrored * at_x(6.0));
+}
+
+#[test]
+fn a_matrix_survives_scaling_any_axis_to_nothing() {
+    for scale in [
+        [2.0, 3.0, 0.0],
+        [0.0, -3.0, 4.0],
+        [2.0, 0.0, 4.0],
+        [0.0, 0.0, -4.0],
+        [0.0; 3],
+    ] {
+        let matrix = Mat4::from_scale_rotation_translation(
+            scale.into(),
+            Quat::from_scaled_axis(Vec3::new(1.0, 0.5, 2.0)),
+            Vec3::Y,
+        );
+        assert_pose(
+            &Gltf::new(json!([{"matrix": matrix.to_cols_array()}])),
+            0.0,
+            0,
+            matrix,
+        );
+    }
+}
+
+#[test]
+fn a_long_clip_in_a_large_scene_is_posed_but_too_large_for_a_form() {
+    let mut rig = Gltf::new(vec![json!({}); 4000].into());
+    let times: Vec<_> = (0..2000u16).map(f32::from).collect();
+    let values: Vec<_> = times.iter().flat_map(|&time| [time, 0.0, 0.0]).collect();
+    rig.channel(3000, "translation", "LINEAR", &times, &values);
+    assert_pose(&rig, 7.5, 3000, at_x(7.5));
+    let folder = tempfile::tempdir().unwrap();
+    refuse(
+        demo("--model").arg(rig.save(folder.path(), "long.gltf")),
+        &["long.gltf", "too many keys"],
+    );
 }
 
 #[test]

@@ -93,6 +93,21 @@ fn a_scenario_works_however_it_was_saved() {
     );
 }
 
+/// A package can hold only its own folder, and a link would not survive a checkout on Windows.
+#[test]
+fn the_scenarios_in_assets_are_the_built_in_ones() {
+    let package = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let names: Vec<_> = fs::read_dir(package.join("scenarios"))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name())
+        .collect();
+    assert_eq!(names.len(), 4);
+    for name in names {
+        let read = |folder: &str| fs::read_to_string(package.join(folder).join(&name)).unwrap();
+        assert_eq!(read("../../assets"), read("scenarios"));
+    }
+}
+
 #[test]
 fn a_mistake_is_named_with_its_file() {
     for (contents, cause) in [
