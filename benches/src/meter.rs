@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::{callgrind, timing};
 
@@ -19,12 +20,24 @@ impl Meter {
     pub fn measure<S>(self, mut state: S, mut work: impl FnMut(&mut S)) {
         let run = &mut || isolated(&mut state, &mut work);
         match self.timing {
-            Some(directory) => timing::sample(&directory, run),
+            Some(directory) => timing::sample(&directory, |bencher| bencher.iter(&mut *run)),
             None => {
                 (0..callgrind::WARM_UP_RUNS).for_each(|_| run());
                 callgrind::counted(run);
             }
         }
+    }
+
+    /// Times `work` by its own clock, for work that has to leave out part of each run.
+    ///
+    /// # Panics
+    ///
+    /// If the table asks for instructions.
+    pub fn time_by_own_clock(self, mut work: impl FnMut() -> Duration) {
+        let directory = self.timing.expect("this work can only be timed");
+        timing::sample(&directory, |bencher| {
+            bencher.iter_custom(|runs| (0..runs).map(|_| work()).sum());
+        });
     }
 
     /// Counts the instructions of a single call, for work that uses up its `state`.

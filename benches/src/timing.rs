@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs};
 
-use criterion::Criterion;
+use criterion::{Bencher, Criterion};
 
 use crate::Result;
 
@@ -15,15 +15,15 @@ pub(crate) const ROUNDS: usize = 9;
 
 const ID: &str = "work";
 
-/// Has criterion time `work`, and leave its estimates in `directory`.
-pub(crate) fn sample(directory: &Path, work: &mut dyn FnMut()) {
+/// Has criterion time `routine`, and leave its estimates in `directory`.
+pub(crate) fn sample(directory: &Path, routine: impl FnMut(&mut Bencher<'_>)) {
     Criterion::default()
         .output_directory(directory)
         .warm_up_time(Duration::from_millis(15))
         .measurement_time(Duration::from_millis(50))
         .sample_size(10)
         .nresamples(1001)
-        .bench_function(ID, |bencher| bencher.iter(&mut *work));
+        .bench_function(ID, routine);
 }
 
 /// Runs this program with `arguments`, and returns the median nanoseconds that it [`sample`]d.

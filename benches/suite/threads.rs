@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use benches::Metric::{Instructions, Nanoseconds};
 use benches::{Comparison, Meter, Row, Table};
@@ -14,8 +15,8 @@ use frame_memory::SharedArena;
 
 use crate::contenders::{BUMPALO, barrier};
 
-/// For each thread. Enough that starting the second thread is a small part of the time.
-const OPERATIONS: usize = 500_000;
+/// For each thread.
+const OPERATIONS: usize = 50_000;
 const BYTES: usize = 2 * OPERATIONS * size_of::<u64>() + (64 << 10);
 
 const LEASES: &str = "ours, with leases";
@@ -29,10 +30,12 @@ pub fn shared_arena_table() -> Table {
         metrics: &[Nanoseconds],
         rows: vec![
             Row::new("`u64`", OPERATIONS)
-                .with(LEASES, leases)
+                .with(LEASES, |meter| ours(meter, fill_from_lease))
                 .with(ATOMIC, atomic_add)
                 .with(MUTEX, mutex)
-                .with("ours, without leases", direct),
+                .with("ours, without leases", |meter| {
+                    ours(meter, |arena| repeat(|value| arena.alloc(value)))
+                }),
         ],
         comparisons: vec![
             Comparison::speedup(ATOMIC, &[ATOMIC]).at_least(20.0),
@@ -43,7 +46,7 @@ pub fn shared_arena_table() -> Table {
 
 /// Contention cannot be counted in instructions, so this is what the check holds a lease to.
 pub fn lease_table() -> Table {
-    let ours = |meter: Meter| {
+    let lease = |meter: Meter| {
         meter.measure(SharedArena::fixed(BYTES), |arena| {
             fill_from_lease(arena);
             arena.reset();
@@ -61,7 +64,7 @@ pub fn lease_table() -> Table {
         metrics: &[Instructions],
         rows: vec![
             Row::new("`u64`", OPERATIONS)
-                .with(LEASES, ours)
+                .with(LEASES, lease)
                 .with(BUMPALO, bumpalo),
         ],
         comparisons: vec![Comparison::ratio(Instructions, BUMPALO, &[BUMPALO]).gated()],
@@ -78,18 +81,16 @@ pub fn padding_table() -> Table {
                     barrier();
                     count(counter);
                 }
-            });
+            })
         };
         Row::new(name, OPERATIONS)
             .with("padded", move |meter| {
-                meter.measure(<[CachePadded<AtomicU64>; 2]>::default(), |[a, b]| {
-                    both([a, b])
-                });
+                let [first, second] = &<[CachePadded<AtomicU64>; 2]>::default();
+                meter.time_by_own_clock(|| both([first, second]));
             })
             .with(SHARED_LINE, move |meter| {
-                meter.measure(CachePadded::<[AtomicU64; 2]>::default(), |line| {
-                    both(line.each_ref())
-                });
+                let line = CachePadded::<[AtomicU64; 2]>::default();
+                meter.time_by_own_clock(|| both(line.each_ref()));
             })
     }
     Table {
@@ -106,20 +107,26 @@ pub fn padding_table() -> Table {
     }
 }
 
-/// Runs `work` on this thread and one more, starting together.
-fn on_two_threads(work: impl Fn(usize) + Sync) {
-    let ready = AtomicUsize::new(0);
-    let start = |thread| {
-        ready.fetch_add(1, Relaxed);
-        while ready.load(Relaxed) < 2 {
-            spin_loop();
+/// Runs `work` on this thread and one more, and times it from the first start to the last end.
+fn on_two_threads(work: impl Fn(usize) + Sync) -> Duration {
+    let arrivals = AtomicUsize::new(0);
+    let run = |thread| {
+        // Meeting more than once shows that both are running now, and not just that both have run.
+        for meeting in 1..=4 {
+            arrivals.fetch_add(1, Relaxed);
+            while arrivals.load(Relaxed) < 2 * meeting {
+                spin_loop();
+            }
         }
+        let start = Instant::now();
         work(thread);
+        start..Instant::now()
     };
     thread::scope(|scope| {
-        scope.spawn(|| start(1));
-        start(0);
-    });
+        let other = scope.spawn(|| run(1));
+        let (mine, other) = (run(0), other.join().expect("no thread panics"));
+        mine.end.max(other.end) - mine.start.min(other.start)
+    })
 }
 
 #[inline(always)]
@@ -134,40 +141,34 @@ fn fill_from_lease(arena: &SharedArena) {
     repeat(|value| lease.alloc(value));
 }
 
-fn leases(meter: Meter) {
-    meter.measure(SharedArena::fixed(BYTES), |arena| {
-        on_two_threads(|_| fill_from_lease(arena));
+fn ours(meter: Meter, fill: impl Fn(&SharedArena) + Sync) {
+    let mut arena = SharedArena::fixed(BYTES);
+    meter.time_by_own_clock(|| {
         arena.reset();
-    });
-}
-
-fn direct(meter: Meter) {
-    meter.measure(SharedArena::fixed(BYTES), |arena| {
-        on_two_threads(|_| repeat(|value| arena.alloc(value)));
-        arena.reset();
+        on_two_threads(|_| fill(&arena))
     });
 }
 
 /// The least that an arena with one shared offset can do: no alignment, retry or statistics.
 fn atomic_add(meter: Meter) {
     let words: Vec<_> = (0..2 * OPERATIONS).map(|_| AtomicU64::new(0)).collect();
-    meter.measure(CachePadded::new(AtomicUsize::new(0)), |next| {
+    meter.time_by_own_clock(|| {
+        let next = CachePadded::new(AtomicUsize::new(0));
         on_two_threads(|_| {
             repeat(|value| {
                 let word = &words[next.fetch_add(1, Relaxed)];
                 word.store(value, Relaxed);
                 word
             });
-        });
-        next.store(0, Relaxed);
+        })
     });
 }
 
 fn mutex(meter: Meter) {
-    meter.measure(Mutex::new(Bump::with_capacity(BYTES)), |bump| {
-        let bump = &*bump;
-        let lock = || bump.lock().expect("no thread panics");
-        on_two_threads(|_| repeat(|value| std::ptr::from_mut(lock().alloc(value))));
+    let bump = Mutex::new(Bump::with_capacity(BYTES));
+    let lock = || bump.lock().expect("no thread panics");
+    meter.time_by_own_clock(|| {
         lock().reset();
+        on_two_threads(|_| repeat(|value| std::ptr::from_mut(lock().alloc(value))))
     });
 }
