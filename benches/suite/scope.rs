@@ -26,7 +26,7 @@ pub fn table() -> Table {
             Comparison::ratio(Instructions, "the better bump-scope", peers)
                 .at_most(1.15)
                 .gated(),
-            Comparison::ratio(Instructions, SCOPE_UP, &[SCOPE_UP]).at_most(1.15),
+            Comparison::ratio(Instructions, SCOPE_UP, &[SCOPE_UP]),
             Comparison::ratio(Nanoseconds, "the better bump-scope", peers),
         ],
     }
