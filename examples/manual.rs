@@ -1,20 +1,41 @@
 //! Compiles and runs the Rust blocks of the README and the manual, as doctests.
 #![cfg(doctest)]
 
-#[doc = include_str!("../docs/bevy.md")]
-mod bevy {}
+#[doc = include_str!("../README.md")]
+mod readme {}
 
 #[doc = include_str!("../crates/bevy_frame_memory/README.md")]
 mod bevy_frame_memory_readme {}
 
-#[doc = include_str!("../docs/finding-allocations.md")]
-mod finding_allocations {}
+#[doc = include_str!("../crates/frame-memory/README.md")]
+mod frame_memory_readme {}
 
 #[doc = include_str!("../crates/frame-telemetry/README.md")]
 mod frame_telemetry_readme {}
 
+#[doc = include_str!("../crates/streaming-budget/README.md")]
+mod streaming_budget_readme {}
+
+#[doc = include_str!("../docs/arenas.md")]
+mod arenas {}
+
+#[doc = include_str!("../docs/bevy.md")]
+mod bevy {}
+
+#[doc = include_str!("../docs/finding-allocations.md")]
+mod finding_allocations {}
+
+#[doc = include_str!("../docs/pools.md")]
+mod pools {}
+
+#[doc = include_str!("../docs/record-tables.md")]
+mod record_tables {}
+
 #[doc = include_str!("../docs/sizing.md")]
 mod sizing {}
+
+#[doc = include_str!("../docs/streaming.md")]
+mod streaming {}
 
 #[doc = include_str!("../docs/tracy.md")]
 mod tracy {}

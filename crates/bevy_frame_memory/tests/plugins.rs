@@ -156,7 +156,7 @@ fn arenas_heads_and_pools_are_diagnostics() {
     assert_eq!(values("worker_0_spilled_bytes"), [0.0; 3]);
     assert_eq!(values("level_bytes"), [0.0; 3]);
     assert_eq!(values("form_bytes"), [48.0; 3]);
-    assert_eq!(values("hit_sparks_slots"), [1.0, 2.0, 3.0]);
+    assert_eq!(values("hit_sparks_values"), [1.0, 2.0, 3.0]);
 }
 
 #[test]

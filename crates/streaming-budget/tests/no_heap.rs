@@ -68,7 +68,7 @@ fn blocks_loads_reports_and_errors_make_no_heap_call() {
         for _ in 0..100 {
             let [oldest, _rest @ ..] = [16; 8].map(|len| level.try_alloc(len).unwrap());
             let full = level.try_alloc(16).unwrap_err();
-            assert_eq!(full.reason, Refusal::SideTableFull);
+            assert_eq!(full.cause, Refusal::SideTableFull);
             display(full);
             drop(oldest);
             display(form.try_alloc(5 << 20).unwrap_err());

@@ -1,5 +1,7 @@
 //! The gate fails when it should, and says why.
 
+use std::sync::{Arc, Barrier};
+
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_frame_memory::{GateError, prelude::*};
@@ -13,6 +15,7 @@ trials![
     a_gate_with_nothing_to_check_fails,
     a_step_that_does_not_update_fails,
     the_gate_finishes_plugins_once,
+    a_busy_task_pool_does_not_make_the_gate_pass,
 ];
 
 /// Makes 2 allocations a frame, but 50 in its first and 9 in its 30th.
@@ -147,4 +150,28 @@ fn the_gate_finishes_plugins_once() {
             .unwrap();
         assert_eq!(app.world().resource::<Finishes>().0, 1);
     }
+}
+
+fn a_busy_task_pool_does_not_make_the_gate_pass() {
+    let pool = bevy_tasks::AsyncComputeTaskPool::get();
+    let barrier = Arc::new(Barrier::new(pool.thread_num() + 1));
+    let hold = |barrier: Arc<Barrier>| pool.spawn(async move { [barrier.wait(), barrier.wait()] });
+    let busy: Vec<_> = (0..pool.thread_num())
+        .map(|_| hold(barrier.clone()))
+        .collect();
+    barrier.wait();
+
+    // The scope runs whatever is queued in the pool on this thread, the audit's own tasks too.
+    let helps_the_pool = move || drop(pool.scope(|scope| scope.spawn(async {})));
+    let mut app = App::new();
+    app.add_systems(Update, (helps_the_pool, spiky).chain());
+    let outcome = AllocationGate::new(5)
+        .with_system_budget("spiky", 0)
+        .run(&mut app);
+
+    barrier.wait();
+    for task in busy {
+        bevy_tasks::block_on(task);
+    }
+    assert!(outcome.unwrap_err().to_string().contains("spiky"));
 }

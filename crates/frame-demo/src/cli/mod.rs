@@ -62,7 +62,6 @@ fn simulate(flags: &Flags, rounds: Option<usize>) -> Result<ExitCode> {
     let outputs = Outputs::check(flags.json.as_deref(), flags.report.as_deref(), inputs)?;
     let content = Content::prepare(&scenario, &mut Cache::for_user(), &mut say)?;
 
-    // Declared before the runner, so that it ends after the workers have.
     let _tracy = flags
         .tracy
         .then(|| wait_for_tracy(&interrupted))

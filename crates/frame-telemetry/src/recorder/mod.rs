@@ -183,7 +183,7 @@ impl Telemetry {
     /// | `arena allocations`, `arena peak bytes` | As in [`FrameRecord`] |
     /// | `worker N peak bytes`, `worker N spilled bytes` | One arena's peak and spill |
     /// | `HEAD bytes` | The bytes that the head of that name holds |
-    /// | `POOL slots` | The values in the pool of that name |
+    /// | `POOL values` | The values in the pool of that name |
     pub fn metrics(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
         self.metrics.iter()
     }

@@ -104,7 +104,7 @@ impl WatchedPool {
         Self {
             name: name.to_owned(),
             stats: PoolStats::default(),
-            len: metrics.add(&format!("{name} slots")),
+            len: metrics.add(&format!("{name} values")),
         }
     }
 

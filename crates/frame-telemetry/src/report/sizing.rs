@@ -60,7 +60,7 @@ pub struct HeadSizing {
     /// The most that it held.
     pub peak_bytes: u64,
     /// How many requests it refused.
-    pub refusals: u64,
+    pub refused: u64,
     /// The bytes to budget for it: a quarter more than `peak_bytes`, or, if it refused a load,
     /// `peak_bytes` and all that the region is advised to grow by.
     pub recommended_capacity: u64,
@@ -69,15 +69,15 @@ pub struct HeadSizing {
 impl RegionSizing {
     pub(crate) fn new(stats: RegionStats) -> Self {
         let (capacity, peak_bytes) = (stats.capacity as u64, stats.peak_held_bytes as u64);
-        let ran_out = stats.bottom.refusals > 0 || stats.top.refusals > 0;
+        let ran_out = stats.bottom.refused > 0 || stats.top.refused > 0;
         let recommended_capacity = recommend(peak_bytes, capacity, ran_out);
         let head = |head: HeadStats| {
             let peak_bytes = head.peak_held_bytes as u64;
             HeadSizing {
                 name: head.name.to_owned(),
                 peak_bytes,
-                refusals: head.refusals,
-                recommended_capacity: match head.refusals {
+                refused: head.refused,
+                recommended_capacity: match head.refused {
                     0 => recommend(peak_bytes, capacity, false),
                     _ => peak_bytes + (recommended_capacity - capacity),
                 },

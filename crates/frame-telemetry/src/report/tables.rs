@@ -23,12 +23,12 @@ impl Report {
             ]);
         }
         if let Some(region) = &self.region {
-            let refusals = region.bottom.refusals.saturating_add(region.top.refusals);
+            let refused = region.bottom.refused.saturating_add(region.top.refused);
             rows.push(vec![
                 bytes(region.capacity),
                 bytes(region.peak_bytes),
                 bytes(region.recommended_capacity),
-                count(refusals, "refused"),
+                count(refused, "refused"),
                 "region".to_owned(),
             ]);
             rows.extend([&region.bottom, &region.top].map(|head| {
@@ -36,7 +36,7 @@ impl Report {
                     "shared".to_owned(),
                     bytes(head.peak_bytes),
                     bytes(head.recommended_capacity),
-                    count(head.refusals, "refused"),
+                    count(head.refused, "refused"),
                     format!("{} head", head.name),
                 ]
             }));

@@ -13,27 +13,31 @@ use std::{
 
 use tracy_client::sys;
 
-/// Whether a client that we started is running. `tracy-client` is not told of it, since its
-/// handles assume that a client never stops.
+/// Whether a session is open. `tracy-client` is not told of our client, since its handles assume
+/// that a client never stops.
 static OURS: AtomicBool = AtomicBool::new(false);
-/// Whether we have ever started one. Threads keep pointers into a client that has stopped, so no
-/// later client may be used, ours or not.
+/// Whether we have ever started a client. It then lives until the process exits: threads keep
+/// pointers into it, which any later client would follow. While it lives, Tracy refuses a second.
 static STARTED: AtomicBool = AtomicBool::new(false);
 /// Held for reading across each call into Tracy, and for writing while our client stops.
 static ALIVE: RwLock<()> = RwLock::new(());
 
+// Thread-locals are destroyed in reverse order of first use, and Tracy's own, which writes to the
+// thread's queue, is first used between these two. So the client cannot stop during that write.
 thread_local! {
-    static HAS_QUEUE: Cell<bool> = const { Cell::new(false) };
+    static EXIT_GUARD: Cell<Option<RwLockReadGuard<'static, ()>>> = const { Cell::new(None) };
     static THREAD_EXIT: ThreadExit = const { ThreadExit };
+    static HAS_QUEUE: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Registered just after Tracy's own thread-local queue, so it is destroyed just before it. From
-/// then on the thread emits nothing, and it waits here while a stopping client frees the queues.
+/// Once this is dropped, the thread emits nothing.
 struct ThreadExit;
 
 impl Drop for ThreadExit {
     fn drop(&mut self) {
-        drop(ALIVE.read());
+        let alive = ALIVE.read().ok();
+        // On a platform with another order, the guard has gone, and there is nothing left to guard.
+        let _ = EXIT_GUARD.try_with(|guard| guard.set(alive));
     }
 }
 
@@ -90,6 +94,7 @@ impl Client {
         // The client may have stopped between the first look and the lock.
         let client = is_running().then_some(Self { _alive })?;
         if !HAS_QUEUE.replace(true) {
+            EXIT_GUARD.try_with(|_| ()).ok()?;
             // The one event that is queued even with no viewer, which makes this thread's queue.
             client.configure_plot(super::PLOT_IN_EVERY_RUN, false);
         }
@@ -183,21 +188,39 @@ pub(super) fn start() -> bool {
     if tracy_client::Client::is_running() || STARTED.swap(true, Ordering::Relaxed) {
         return false;
     }
+    let _ = EXIT_GUARD.try_with(|_| ());
     // SAFETY: no client has been started, by us or through `tracy-client`.
     unsafe { sys::___tracy_startup_profiler() };
     OURS.store(true, Ordering::Release);
+    // Starting made this thread's queue, and entering guards its destruction.
+    drop(Client::running());
+    // If this fails, the viewer may only miss the last frames.
+    atexit(stop_at_exit);
     true
 }
 
-/// Stops our client, once the viewer has everything.
+/// Makes every later call a no-op.
 #[cfg(feature = "tracy-standalone")]
-pub(super) fn stop() {
-    // With no viewer there is nothing to deliver, and `TRACY_NO_EXIT` would have Tracy wait for one.
-    let has_viewer = super::is_connected();
-    if OURS.swap(false, Ordering::AcqRel) && has_viewer {
-        let _no_calls = ALIVE.write();
-        // SAFETY: the client is ours, and only one caller gets here. The lock has waited for every
-        // call in progress, and later ones find `OURS` false.
-        unsafe { sys::___tracy_shutdown_profiler() };
+pub(super) fn close() {
+    OURS.store(false, Ordering::Release);
+}
+
+#[cfg(feature = "tracy-standalone")]
+unsafe extern "C" {
+    safe fn atexit(callback: extern "C" fn()) -> std::ffi::c_int;
+}
+
+/// Stops our client, which is the only way to have Tracy deliver all that it holds.
+#[cfg(feature = "tracy-standalone")]
+extern "C" fn stop_at_exit() {
+    close();
+    let _no_calls = ALIVE.write();
+    // SAFETY: the client is ours, and this runs once. The lock has waited for every call in
+    // progress, and later ones find `OURS` false.
+    unsafe {
+        // With no viewer there is nothing to deliver, and `TRACY_NO_EXIT` would have Tracy wait.
+        if sys::___tracy_connected() != 0 {
+            sys::___tracy_shutdown_profiler();
+        }
     }
 }

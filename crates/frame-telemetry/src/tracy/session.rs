@@ -1,8 +1,6 @@
 use std::{
     error::Error,
-    fmt,
-    marker::PhantomData,
-    thread,
+    fmt, thread,
     time::{Duration, Instant},
 };
 
@@ -11,8 +9,9 @@ use super::{client, is_connected};
 /// A Tracy client of our own, for a program that has no other.
 ///
 /// It listens on loopback only, on port 8086 or `TRACY_PORT`, and records only while a viewer is
-/// connected. Viewers may come and go. Dropping the session waits until the viewer has the last
-/// frame; other threads may still be in zones, and whatever they emit from then on is ignored.
+/// connected. Viewers may come and go. Once the session is dropped, whatever any thread emits is
+/// ignored. The client itself lasts until the process exits, which waits until a connected viewer
+/// has the last frame; other threads may still be in zones.
 ///
 /// The client is private to this crate: `tracy_client::Client::running()` does not see it. Tracy
 /// supports one client in the life of a process, and aborts if a second starts beside the first.
@@ -32,10 +31,9 @@ use super::{client, is_connected};
 /// # Ok::<(), frame_telemetry::tracy::AlreadyStarted>(())
 /// ```
 #[derive(Debug)]
-#[must_use = "the client stops when the session is dropped"]
+#[must_use = "nothing is sent once the session is dropped"]
 pub struct Session {
-    /// Tracy frees the client with the allocator state of the thread that started it.
-    _not_send: PhantomData<*mut ()>,
+    _private: (),
 }
 
 impl Session {
@@ -43,12 +41,10 @@ impl Session {
     ///
     /// # Errors
     ///
-    /// If this process has already started one, even if that has since stopped.
+    /// If this process has already started one, even if its session has ended.
     pub fn start() -> Result<Self, AlreadyStarted> {
         if client::start() {
-            Ok(Self {
-                _not_send: PhantomData,
-            })
+            Ok(Self { _private: () })
         } else {
             Err(AlreadyStarted)
         }
@@ -70,7 +66,7 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        client::stop();
+        client::close();
     }
 }
 

@@ -1,5 +1,6 @@
 //! A real Tracy client on loopback. A process can start only one, so each test runs in a child.
 
+mod at_exit;
 mod viewer;
 
 use std::{
@@ -89,12 +90,13 @@ fn every_frame_arrives_and_steady_ones_make_no_heap_call(port: u16) {
     assert_eq!(first.allocations, first.background_allocations);
 
     drop(session);
-    let capture = viewer.join().unwrap();
-    for peak in peaks {
-        // Once for the frame, and once for its only worker.
-        assert_eq!(capture.plot_points(peak as u64), 2, "{peak}");
-    }
-    assert_eq!(capture.count(b"load refused: bottom needs 2048 B"), 200);
+    at_exit::check(viewer, move |capture| {
+        for peak in peaks {
+            // Once for the frame, and once for its only worker.
+            assert_eq!(capture.plot_points(peak as u64), 2, "{peak}");
+        }
+        assert_eq!(capture.count(b"load refused: bottom needs 2048 B"), 200);
+    });
 }
 
 fn blocks_spills_and_systems_arrive(port: u16) {
@@ -116,13 +118,13 @@ fn blocks_spills_and_systems_arrive(port: u16) {
     auditor.end_frame();
     telemetry.end_frame([arena.stats()]);
     drop(session);
-    let capture = viewer.join().unwrap();
-
-    assert_eq!(capture.block_events(span(&resident)), (1, 0));
-    assert_eq!(capture.block_events(streamed), (1, 1));
-    assert_eq!(capture.block_events(span(&empty[0])), (0, 0));
-    assert_eq!(capture.plot_points(54_321), 1);
-    assert_eq!(capture.count(b"worker 0's arena spilled: it has 16 B"), 1);
+    at_exit::check(viewer, move |capture| {
+        assert_eq!(capture.block_events(span(&resident)), (1, 0));
+        assert_eq!(capture.block_events(streamed), (1, 1));
+        assert_eq!(capture.block_events(span(&empty[0])), (0, 0));
+        assert_eq!(capture.plot_points(54_321), 1);
+        assert_eq!(capture.count(b"worker 0's arena spilled: it has 16 B"), 1);
+    });
 }
 
 fn a_second_viewer_follows_one_that_disconnected(port: u16) {
@@ -150,7 +152,9 @@ fn a_second_viewer_follows_one_that_disconnected(port: u16) {
     let viewer = thread::spawn(|| second.capture());
     telemetry.end_frame([]);
     drop(session);
-    assert_eq!(viewer.join().unwrap().block_events(span(&resident)), (1, 0));
+    at_exit::check(viewer, move |capture| {
+        assert_eq!(capture.block_events(span(&resident)), (1, 0))
+    });
 }
 
 fn the_exit_is_clean_while_workers_still_emit_zones(port: u16) {
@@ -171,9 +175,9 @@ fn the_exit_is_clean_while_workers_still_emit_zones(port: u16) {
         });
     }
     assert_eq!(have_started.iter().take(4).count(), 4);
-    drop(session);
-    assert!(viewer.join().is_ok() && !tracy::is_connected());
-    Telemetry::default().end_frame([]);
+    // The session is never dropped, as when a game calls `process::exit`.
+    std::mem::forget(session);
+    at_exit::check(viewer, |_| assert!(!tracy::is_connected()));
 }
 
 fn main() {
@@ -189,6 +193,7 @@ fn main() {
     ];
     if let Ok(chosen) = env::var("TRACY_TEST") {
         let (_, test) = tests.iter().find(|(name, _)| *name == chosen).unwrap();
+        at_exit::install();
         return test(env::var("TRACY_PORT").unwrap().parse().unwrap());
     }
     let trials = tests.map(|(name, _)| {

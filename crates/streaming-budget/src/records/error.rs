@@ -8,6 +8,7 @@ use super::slot::{MAX_ALIGN, MAX_LEN};
 pub enum RecordError {
     /// The gap is too small. If the table has [dead bytes](super::RecordTable::dead_bytes),
     /// compacting it may help.
+    #[non_exhaustive]
     Full {
         /// What the record would take from the gap, with its padding and any new slot.
         needed_bytes: usize,

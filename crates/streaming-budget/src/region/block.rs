@@ -52,8 +52,8 @@ impl Block {
                     shared: Arc::clone(shared),
                 })
             }
-            Err(reason) => {
-                let error = locked.ledger().explain(side, request, reason);
+            Err(cause) => {
+                let error = locked.ledger().explain(side, request, cause);
                 locked.notify(RegionEvent::Refused(&error));
                 Err(error)
             }

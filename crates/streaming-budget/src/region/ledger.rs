@@ -32,7 +32,7 @@ pub(super) struct Stack {
     minimum_bytes: usize,
     live_bytes: usize,
     peak_held_bytes: usize,
-    refusals: u64,
+    refused: u64,
 }
 
 /// A live block. `floor` and `reach` count bytes from its head's end of the region.
@@ -59,7 +59,7 @@ impl Stack {
             minimum_bytes,
             live_bytes: 0,
             peak_held_bytes: 0,
-            refusals: 0,
+            refused: 0,
         })
     }
 
@@ -107,7 +107,7 @@ impl Stack {
             peak_held_bytes: self.peak_held_bytes,
             minimum_bytes: self.minimum_bytes,
             blocks: self.entries.len(),
-            refusals: self.refusals,
+            refused: self.refused,
         }
     }
 }
@@ -129,7 +129,7 @@ impl Ledger {
     pub(super) fn take(&mut self, side: Side, request: Request) -> Result<BlockInfo, Refusal> {
         let offset = self
             .place(side, request)
-            .inspect_err(|_| self.stack_mut(side).refusals += 1)?;
+            .inspect_err(|_| self.stack_mut(side).refused += 1)?;
         let block = BlockInfo {
             id: self.next_id,
             side,
@@ -196,9 +196,9 @@ impl Ledger {
     }
 
     #[cold]
-    pub(super) fn explain(&self, side: Side, request: Request, reason: Refusal) -> OutOfBudget {
+    pub(super) fn explain(&self, side: Side, request: Request, cause: Refusal) -> OutOfBudget {
         OutOfBudget {
-            reason,
+            cause,
             side,
             request,
             stats: self.stats(),

@@ -17,7 +17,7 @@ use super::{BlockInfo, RegionStats, Request, Side};
 #[non_exhaustive]
 pub struct OutOfBudget {
     /// Why the request was refused.
-    pub reason: Refusal,
+    pub cause: Refusal,
     /// The head that was asked.
     pub side: Side,
     /// What was asked for.
@@ -76,7 +76,7 @@ impl fmt::Display for OutOfBudget {
         }
 
         let (free, capacity) = (size(stats.free_bytes), size(stats.capacity));
-        match self.reason {
+        match self.cause {
             Refusal::InvalidAlignment => {
                 return f.write_str(" but that alignment is not a power of two");
             }

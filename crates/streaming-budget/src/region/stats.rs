@@ -48,7 +48,7 @@ pub struct HeadStats {
     /// The number of its live blocks.
     pub blocks: usize,
     /// The number of requests it has refused.
-    pub refusals: u64,
+    pub refused: u64,
 }
 
 /// A description of a block, as in a [snapshot](super::Head::snapshot).

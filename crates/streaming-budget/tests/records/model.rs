@@ -45,6 +45,7 @@ fn apply(table: &mut RecordTable<&mut [u8]>, model: &mut Model, capacity: usize,
         RecordError::Full {
             needed_bytes,
             free_bytes,
+            ..
         } => {
             assert!(free < needed_bytes && needed_bytes <= most_needed);
             assert_eq!((free_bytes, now_free), (free, free));

@@ -33,11 +33,11 @@ fn oversized_requests_are_refused_and_the_next_one_fits() {
     for head in [&level, &form] {
         for len in [1025, usize::MAX, usize::MAX - 15, isize::MAX as usize + 1] {
             let error = head.try_alloc(len).unwrap_err();
-            assert_eq!((error.reason, error.request.len), (Refusal::NoRoom, len));
+            assert_eq!((error.cause, error.request.len), (Refusal::NoRoom, len));
             assert!(error.to_string().contains(" is free "));
             assert_eq!(head.try_alloc(1024).unwrap().offset(), 0);
         }
-        assert_eq!(head.stats().head(head.side()).refusals, 4);
+        assert_eq!(head.stats().head(head.side()).refused, 4);
     }
 }
 
@@ -46,7 +46,7 @@ fn a_region_of_no_bytes_holds_only_empty_blocks() {
     let (level, form) = heads(0);
     assert!(level.try_alloc(0).unwrap().is_empty());
     assert!(form.try_alloc(0).unwrap().is_empty());
-    assert_eq!(form.try_alloc(1).unwrap_err().reason, Refusal::NoRoom);
+    assert_eq!(form.try_alloc(1).unwrap_err().cause, Refusal::NoRoom);
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn a_large_level_cannot_take_the_forms_minimum() {
     let _wolf = form.try_alloc(64).unwrap();
 
     let error = level.try_alloc(705).unwrap_err();
-    assert_eq!(error.reason, Refusal::Reserved);
+    assert_eq!(error.cause, Refusal::Reserved);
     assert_eq!(
         error.to_string(),
         "level needs 705 B but 960 B of 1024 B is free, with 256 B of that reserved for form \
@@ -110,7 +110,7 @@ fn a_full_side_table_is_its_own_error_and_spares_the_other_head() {
     let [older, _newer] = [16, 16].map(|len| bottom.try_alloc(len).unwrap());
 
     let error = bottom.try_alloc(16).unwrap_err();
-    assert_eq!(error.reason, Refusal::SideTableFull);
+    assert_eq!(error.cause, Refusal::SideTableFull);
     assert!(
         error
             .to_string()

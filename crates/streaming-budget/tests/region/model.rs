@@ -58,7 +58,7 @@ struct Model {
     /// For each head, from its end of the region: whether each held byte was dropped.
     dropped: [Vec<bool>; 2],
     peaks: [usize; 3],
-    refusals: [u64; 2],
+    refused: [u64; 2],
 }
 
 impl Model {
@@ -79,7 +79,7 @@ impl Model {
             live: Vec::new(),
             dropped: Default::default(),
             peaks: [0; 3],
-            refusals: [0; 2],
+            refused: [0; 2],
         }
     }
 
@@ -142,8 +142,8 @@ impl Model {
                 });
             }
             Err(error) => {
-                self.refusals[head] += 1;
-                assert_eq!(Err(error.reason), expected);
+                self.refused[head] += 1;
+                assert_eq!(Err(error.cause), expected);
                 assert_eq!(error.stats, self.heads[head].stats());
                 for (head, pinned) in [error.bottom_pinned, error.top_pinned].iter().enumerate() {
                     assert_eq!(
@@ -203,8 +203,8 @@ impl Model {
                 self.of(head).map(|live| live.content.len()).sum()
             );
             assert_eq!(
-                (stats.blocks, stats.refusals),
-                (self.of(head).count(), self.refusals[head])
+                (stats.blocks, stats.refused),
+                (self.of(head).count(), self.refused[head])
             );
 
             let available = self.heads[head].available_bytes();
