@@ -61,7 +61,7 @@ pub fn lease_table() -> Table {
     Table {
         title: "Shared arena, 1 thread",
         operation: "allocation",
-        metrics: &[Instructions],
+        metrics: &[Instructions, Nanoseconds],
         rows: vec![
             Row::new("`u64`", OPERATIONS)
                 .with(LEASES, lease)
