@@ -72,7 +72,7 @@ impl Joints4 {
     pub fn joint(&self, lane: usize) -> Transform {
         Transform {
             translation: self.translation.map(|part| part[lane]).into(),
-            rotation: Quat::from_array(self.rotation.map(|part| part[lane])),
+            rotation: Quat::from_array(self.rotation.map(|part| part[lane])).normalize(),
             scale: self.scale.map(|part| part[lane]).into(),
         }
     }
@@ -82,7 +82,8 @@ impl Joints4 {
         (self.rotation, [self.translation, self.scale])
     }
 
-    /// Interpolates two keys' rotations, which are already in one hemisphere.
+    /// Interpolates two keys' rotations, which are already in one hemisphere. Keys are so close
+    /// that the result is within half a percent of unit length, which saves normalising it here.
     #[inline(always)]
     pub fn between(
         from: &Rotations4,
@@ -92,7 +93,7 @@ impl Joints4 {
     ) -> Self {
         Self {
             translation,
-            rotation: normalize(lerp(*from, *to, t)),
+            rotation: lerp(*from, *to, t),
             scale,
         }
     }
@@ -135,12 +136,13 @@ impl Joints4 {
         self.scale = array::from_fn(|axis| self.scale[axis] * scale[axis]);
     }
 
-    /// Each joint's local matrix.
+    /// Each joint's local matrix. The rotations need not have unit length.
     #[inline(always)]
     pub fn matrices(&self) -> [Affine; 4] {
         let ([tx, ty, tz], [x, y, z, w], [sx, sy, sz]) =
             (self.translation, self.rotation, self.scale);
-        let (x2, y2, z2) = (x + x, y + y, z + z);
+        let two = Vec4::splat(2.0) / dot(self.rotation, self.rotation);
+        let (x2, y2, z2) = (x * two, y * two, z * two);
         let (xx, yy, zz, xy, xz, yz) = (x * x2, y * y2, z * z2, x * y2, x * z2, y * z2);
         let (wx, wy, wz, one) = (w * x2, w * y2, w * z2, Vec4::ONE);
         // Transposing turns one row of all four joints into that row of each joint.

@@ -54,7 +54,8 @@ pub fn animate<M: Memory>(
     let batches = visible
         .par_chunks(BATCH)
         .zip(skinning.buffer.par_chunks_mut(BATCH * joints));
-    batches.for_each(|(batch, matrices)| {
+    // Without a cap, rayon leaves each worker a few long runs, and one finishes well after the rest.
+    batches.with_max_len(2).for_each(|(batch, matrices)| {
         let _zone = zone!("pose batch");
         memory.with_scratch(|scratch| {
             for (&index, matrices) in batch.iter().zip(matrices.chunks_mut(joints)) {
