@@ -8,9 +8,7 @@ use std::process::{Command, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::program::{
-    CACHE, PROGRAM, column, demo, json, shared, steady_heap_calls, succeed, text,
-};
+use crate::program::{CACHE, PROGRAM, column, demo, json, shared, steady_heap_calls, succeed};
 
 #[test]
 #[cfg(all(
@@ -28,7 +26,7 @@ fn a_preloaded_malloc_sees_no_call_in_steady_frames() {
             .arg(&counter),
     );
     let calls = |mode: &str| {
-        let said = text(
+        let said = crate::program::text(
             &succeed(
                 demo(&format!(
                     "--frames 270 --characters 30 --fps 120 --memory {mode}"
