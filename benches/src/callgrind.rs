@@ -1,10 +1,10 @@
 //! Counts instructions.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::hint::black_box;
 use std::io::ErrorKind;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use crate::Result;
@@ -22,15 +22,27 @@ pub(crate) fn counted(work: &mut dyn FnMut()) {
 
 /// Runs this program with `arguments`, and returns the instructions inside [`counted`].
 pub(crate) fn count(arguments: &[String], directory: &Path) -> Result<f64> {
+    let function = concat!(module_path!(), "::counted");
+    count_inside(function, &env::current_exe()?, arguments, directory)
+}
+
+/// Runs `program`, and returns the instructions inside the functions that `pattern` matches.
+pub(crate) fn count_inside(
+    pattern: &str,
+    program: &Path,
+    arguments: &[impl AsRef<OsStr>],
+    directory: &Path,
+) -> Result<f64> {
     let profile = directory.join("callgrind.out");
     let mut profile_flag = OsString::from("--callgrind-out-file=");
     profile_flag.push(&profile);
     let status = Command::new("valgrind")
         .args(["--tool=callgrind", "--quiet", "--collect-atstart=no"])
-        .arg(concat!("--toggle-collect=", module_path!(), "::counted"))
+        .arg(format!("--toggle-collect={pattern}"))
         .arg(profile_flag)
-        .arg(env::current_exe()?)
+        .arg(program)
         .args(arguments)
+        .stdout(Stdio::null())
         .status()
         .map_err(|error| match error.kind() {
             ErrorKind::NotFound => "counting instructions needs valgrind, which is not on PATH: \

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::{env, fs};
 
 use crate::Metric::{self, Instructions, Nanoseconds};
-use crate::{Meter, Result, Row, Table, callgrind, limits, report, timing};
+use crate::{Meter, Result, Row, Table, callgrind, demo, limits, report, timing};
 
 const USAGE: &str = "\
 usage: cargo bench -p benches [-- ARGUMENTS]
@@ -101,9 +101,14 @@ fn print(mut tables: Vec<Table>, metrics: &[Metric], filter: &[&str]) -> Result<
         [word] if !word.starts_with('-') => word.to_lowercase(),
         _ => return Err(format!("cannot understand `{}`\n{USAGE}", filter.join(" ")).into()),
     };
-    tables.retain(|table| table.title.to_lowercase().contains(&word));
-    if tables.is_empty() {
+    let is_wanted = |title: &str| title.to_lowercase().contains(&word);
+    tables.retain(|table| is_wanted(table.title));
+    if tables.is_empty() && !is_wanted(demo::TITLE) {
         return Err(format!("no table has `{word}` in its title").into());
+    }
+    let mut sections = Vec::new();
+    if is_wanted(demo::TITLE) {
+        sections.push(demo::section(metrics)?);
     }
     for table in &mut tables {
         for &metric in table
@@ -116,7 +121,8 @@ fn print(mut tables: Vec<Table>, metrics: &[Metric], filter: &[&str]) -> Result<
             }
         }
     }
-    let results = report::markdown(&tables);
+    sections.extend(tables.iter().map(report::section));
+    let results = report::markdown(&sections);
     print!("{results}");
     Ok(results)
 }

@@ -143,7 +143,11 @@ impl Comparison {
         format!("{} ({words} {bound}{})", self.name(), self.unit())
     }
 
-    pub(crate) fn unit(&self) -> &'static str {
+    pub(crate) fn shown(&self, value: f64) -> String {
+        format!("{value:.2}{}", self.unit())
+    }
+
+    fn unit(&self) -> &'static str {
         match self.form {
             Form::Ratio | Form::Speedup => "×",
             Form::Extra => "",

@@ -2,10 +2,12 @@
 //!
 //! Each cell of a [`Table`] is measured in a process of its own, so that no contender inherits
 //! another's heap: under callgrind for instructions, and under criterion for time.
+//! The demo times its own frames.
 
 mod callgrind;
 mod cli;
 mod comparison;
+mod demo;
 mod limits;
 mod meter;
 mod report;

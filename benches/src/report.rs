@@ -7,10 +7,38 @@ use crate::{Comparison, Metric, Result, Row, Table};
 const START: &str = "<!-- results -->\n";
 const END: &str = "<!-- end of results -->";
 
-/// Every table that has figures, after a list of the missed targets.
-pub(crate) fn markdown(tables: &[Table]) -> String {
-    let sections = tables.iter().map(section);
-    once(summary(tables)).chain(sections).collect()
+/// A part of the results, and how it fared against its targets.
+#[derive(Default)]
+pub(crate) struct Section {
+    pub(crate) text: String,
+    targets: usize,
+    missed: Vec<String>,
+}
+
+impl Section {
+    /// Counts a target, and returns the `value` with its verdict.
+    pub(crate) fn judge(&mut self, target: &str, value: &str, met: bool) -> String {
+        let verdict = verdict(value, Some(met));
+        self.targets += 1;
+        if !met {
+            self.missed.push(format!("- {target}: {verdict}\n"));
+        }
+        verdict
+    }
+}
+
+/// The sections, after a list of the missed targets.
+pub(crate) fn markdown(sections: &[Section]) -> String {
+    let targets: usize = sections.iter().map(|section| section.targets).sum();
+    let missed = sections.iter().flat_map(|section| &section.missed);
+    let met = targets - missed.clone().count();
+    let mut text = format!("{met} of {targets} targets are met.\n\n");
+    text.extend(missed.map(String::as_str));
+    if met < targets {
+        text.push('\n');
+    }
+    text.extend(sections.iter().map(|section| section.text.as_str()));
+    text
 }
 
 /// `page` with `results` between its two markers.
@@ -22,30 +50,15 @@ pub(crate) fn spliced(page: &str, results: &str) -> Result<String> {
     Ok(format!("{before}{START}\n{results}{END}{after}"))
 }
 
-fn summary(tables: &[Table]) -> String {
-    let (mut targets, mut missed) = (0, Vec::new());
-    for table in tables {
-        for (row, comparison, value) in table.outcomes() {
-            let Some(met) = comparison.is_met(value) else {
-                continue;
-            };
-            targets += 1;
-            if !met {
-                let (title, name) = (table.title, &row.name);
-                let (heading, value) = (comparison.heading(), verdict(comparison, value));
-                missed.push(format!("- {title}, {name}. {heading}: {value}\n"));
-            }
+/// A table's figures and verdicts. It has no text if nothing in it was measured.
+pub(crate) fn section(table: &Table) -> Section {
+    let mut section = Section::default();
+    for (row, comparison, value) in table.outcomes() {
+        if let Some(met) = comparison.is_met(value) {
+            let target = format!("{}, {}. {}", table.title, row.name, comparison.heading());
+            section.judge(&target, &comparison.shown(value), met);
         }
     }
-    let met = targets - missed.len();
-    let gap = if missed.is_empty() { "" } else { "\n" };
-    format!(
-        "{met} of {targets} targets are met.\n\n{}{gap}",
-        missed.concat()
-    )
-}
-
-fn section(table: &Table) -> String {
     let mut contenders = Vec::new();
     for &(contender, _) in table.rows.iter().flat_map(|row| &row.contenders) {
         if !contenders.contains(&contender) {
@@ -69,22 +82,25 @@ fn section(table: &Table) -> String {
         &table.rows,
         &table.comparisons,
         Comparison::heading,
-        |row, comparison| Some(verdict(comparison, comparison.value(row)?)),
+        |row, comparison| {
+            let value = comparison.value(row)?;
+            Some(verdict(&comparison.shown(value), comparison.is_met(value)))
+        },
     );
     let grids: String = figures.chain([verdicts]).collect();
-    if grids.is_empty() {
-        return grids;
+    if !grids.is_empty() {
+        section.text = format!("### {}\n\n{grids}", table.title);
     }
-    format!("### {}\n\n{grids}", table.title)
+    section
 }
 
-fn verdict(comparison: &Comparison, value: f64) -> String {
-    let word = match comparison.is_met(value) {
+fn verdict(value: &str, met: Option<bool>) -> String {
+    let word = match met {
         Some(true) => " met",
         Some(false) => " **missed**",
         None => "",
     };
-    format!("{value:.2}{}{word}", comparison.unit())
+    format!("{value}{word}")
 }
 
 /// A Markdown table, without the columns that are empty.
@@ -103,14 +119,21 @@ fn grid<C>(
         return String::new();
     }
     let line = |first: &str, cell: &dyn Fn(&C) -> String| {
-        let cells: Vec<String> = columns.iter().map(|column| cell(column)).collect();
-        format!("| {first} | {} |\n", cells.join(" | "))
+        let cells = columns.iter().map(|column| cell(column));
+        once(first.to_owned()).chain(cells).collect()
     };
-    let mut text = line(corner, &heading) + &line("---", &|_| "--:".into());
-    for row in rows {
-        text += &line(&row.name, &|column| cell(row, column).unwrap_or_default());
-    }
-    text + "\n"
+    let body = rows
+        .iter()
+        .map(|row| line(&row.name, &|column| cell(row, column).unwrap_or_default()));
+    lines(&once(line(corner, &heading)).chain(body).collect::<Vec<_>>())
+}
+
+/// A Markdown table of a heading and rows, with all but the first column aligned right.
+pub(crate) fn lines(rows: &[Vec<String>]) -> String {
+    let line = |cells: &Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let rule = format!("| --- |{}\n", " --: |".repeat(rows[0].len() - 1));
+    let body: String = rows[1..].iter().map(line).collect();
+    format!("{}{rule}{body}\n", line(&rows[0]))
 }
 
 #[cfg(test)]
@@ -119,7 +142,7 @@ mod tests {
 
     #[test]
     fn a_miss_shows_in_the_summary_and_in_its_table() {
-        let text = markdown(&[Table {
+        let text = markdown(&[section(&Table {
             title: "Work",
             operation: "call",
             metrics: &[Metric::Instructions, Metric::Nanoseconds],
@@ -127,7 +150,7 @@ mod tests {
             comparisons: vec![
                 Comparison::ratio(Metric::Instructions, "peer", &["peer"]).at_most(1.05),
             ],
-        }]);
+        })]);
         assert!(text.starts_with("0 of 1 targets are met."));
         assert_eq!(text.matches("1.20× **missed**").count(), 2);
         assert!(!text.contains("Nanoseconds"), "nothing was timed");
