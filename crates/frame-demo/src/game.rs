@@ -72,9 +72,7 @@ pub fn build_app(scenario: &Scenario, content: &Content, audit: bool) -> Result<
     let streaming = Streaming::new(content, app.world().resource())?;
     app.insert_resource(streaming)
         .insert_resource(Crowd::new(scenario.characters, scenario.seed))
-        .insert_resource(Skinning::with_capacity(
-            scenario.characters * content.skin_len,
-        ))
+        .insert_resource(Skinning::new(scenario.characters, content.skin_len))
         .insert_resource(Projectiles(Pool::with_cold(scenario.pool)))
         .watch_pool("projectiles", |projectiles: &Projectiles| {
             projectiles.0.stats()

@@ -1,22 +1,59 @@
 //! The matrix that skinning uses.
 
-use bytemuck::{Pod, Zeroable};
-use glam::{Mat4, Vec4, Vec4Swizzles};
+use bytemuck::{Pod, Zeroable, cast_ref};
+use glam::{Mat4, Vec4};
 
-/// The top three rows of an affine matrix, as a vertex shader takes them. Three rows make a product
-/// a quarter cheaper than four columns do.
+use super::Lanes;
+
+/// The top three rows of an affine matrix, as a vertex shader takes them.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Affine(pub [Vec4; 3]);
 
 impl Affine {
     pub const IDENTITY: Self = Self([Vec4::X, Vec4::Y, Vec4::Z]);
+}
+
+/// Eight matrices, one in each lane, row by row.
+#[derive(Clone, Copy, Debug, Zeroable)]
+pub struct Affine8(pub [[Lanes; 4]; 3]);
+
+impl Affine8 {
+    #[inline(always)]
+    pub fn splat(matrix: &Affine) -> Self {
+        let rows: &[[f32; 4]; 3] = cast_ref(matrix);
+        let row = |[x, y, z, w]: [f32; 4]| {
+            [
+                Lanes::splat(x),
+                Lanes::splat(y),
+                Lanes::splat(z),
+                Lanes::splat(w),
+            ]
+        };
+        Self([row(rows[0]), row(rows[1]), row(rows[2])])
+    }
 
     #[inline(always)]
     pub fn times(&self, right: &Self) -> Self {
-        let [x, y, z] = right.0;
-        let row = |row: Vec4| (row.xxxx() * x + row.yyyy() * y) + (row.zzzz() * z + row * Vec4::W);
-        Self([row(self.0[0]), row(self.0[1]), row(self.0[2])])
+        let [x, y, z] = &right.0;
+        let mut product = Self::zeroed();
+        for (product, &[a, b, c, d]) in product.0.iter_mut().zip(&self.0) {
+            *product = [
+                a * x[0] + b * y[0] + c * z[0],
+                a * x[1] + b * y[1] + c * z[1],
+                a * x[2] + b * y[2] + c * z[2],
+                a * x[3] + b * y[3] + (c * z[3] + d),
+            ];
+        }
+        product
+    }
+
+    /// Hands `put` each row of each matrix, after the lane and the row's number.
+    #[inline(always)]
+    pub fn unzip(&self, mut put: impl FnMut(usize, usize, Vec4)) {
+        for (row, [a, b, c, d]) in self.0.iter().enumerate() {
+            Lanes::unzip([a, b, c, d], |lane, vector| put(lane, row, vector));
+        }
     }
 }
 

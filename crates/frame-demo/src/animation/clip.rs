@@ -7,10 +7,10 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use glam::Vec4;
+use multiversion::multiversion;
 
-use super::Joints4;
-use super::pose::{Offsets4, Rotations4, lerp};
+use super::pose::{Offsets8, Rotations8};
+use super::{Joints8, Lanes};
 use crate::memory::Scratch;
 
 /// Where a clip is in the arrays of [`Clips`].
@@ -26,14 +26,8 @@ pub struct Clip {
     pub first_group: u32,
 }
 
-/// Where one group of one clip has its offsets.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Group {
-    pub first_offsets: u32,
-    /// 1 if it has some for each key, and 0 if one set serves for all.
-    pub moves: u32,
-}
+/// In place of an index of offsets, for a group whose translations and scales never change.
+pub const STILL: u32 = u32::MAX;
 
 /// The keys of all of a rig's clips, read in place.
 #[derive(Clone, Copy)]
@@ -41,9 +35,12 @@ pub struct Clips<'a> {
     pub groups_a_pose: usize,
     pub times: &'a [f32],
     /// A whole pose's for each key.
-    pub rotations: &'a [Rotations4],
-    pub groups: &'a [Group],
-    pub offsets: &'a [Offsets4],
+    pub rotations: &'a [Rotations8],
+    /// Each clip's first pose, from which a sample takes whatever does not change.
+    pub first_poses: &'a [Joints8],
+    /// For each of those groups, where its offsets for each key start, or [`STILL`].
+    pub first_offsets: &'a [u32],
+    pub offsets: &'a [Offsets8],
 }
 
 impl Clips<'_> {
@@ -79,28 +76,43 @@ impl Clips<'_> {
         time: f32,
         groups: Range<usize>,
         scratch: &'s S,
-    ) -> S::Slice<'s, Joints4> {
+    ) -> S::Slice<'s, Joints8> {
         let (key, next, t) = self.locate(clip, time);
-        let (start, len, t, offsets) = (groups.start, groups.len(), Vec4::splat(t), self.offsets);
+        let (start, len) = (groups.start, groups.len());
         let rotations = |key| {
             &self.rotations[(clip.first_key as usize + key) * self.groups_a_pose + start..][..len]
         };
-        let (from, to) = (rotations(key), rotations(next));
-        let groups = &self.groups[clip.first_group as usize + start..][..len];
-        scratch.slice(
-            len,
-            #[inline(always)]
-            move |index| {
-                let first = groups[index].first_offsets as usize;
-                let offsets = if groups[index].moves == 0 {
-                    offsets[first]
-                } else {
-                    let (from, to) = (&offsets[first + key], &offsets[first + next]);
-                    [lerp(from[0], to[0], t), lerp(from[1], to[1], t)]
-                };
-                Joints4::between(&from[index], &to[index], t, offsets)
-            },
-        )
+        let first = clip.first_group as usize + start;
+        let mut pose = scratch.copy(&self.first_poses[first..][..len]);
+        let keys = [(key, rotations(key)), (next, rotations(next))];
+        interpolate(
+            &mut pose,
+            keys,
+            t,
+            &self.first_offsets[first..],
+            self.offsets,
+        );
+        pose
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn interpolate(
+    pose: &mut [Joints8],
+    keys: [(usize, &[Rotations8]); 2],
+    t: f32,
+    first_offsets: &[u32],
+    offsets: &[Offsets8],
+) {
+    let ([(key, from), (next, to)], t) = (keys, Lanes::splat(t));
+    for ((joints, &first), (from, to)) in
+        pose.iter_mut().zip(first_offsets).zip(from.iter().zip(to))
+    {
+        joints.turn_between(from, to, t);
+        if first != STILL {
+            let offsets = &offsets[first as usize..];
+            joints.move_between(&offsets[key], &offsets[next], t);
+        }
     }
 }
 

@@ -3,29 +3,32 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use glam::Vec4;
+use glam::Mat4;
 use streaming_budget::PackedRecords;
 
 use super::clip::{Clip, Clips};
 use super::keys::ClipStore;
-use super::{Joints4, Keys, Role, SkinJoint, Transform};
+use super::skeleton::{self, Step};
+use super::{Joints8, Keys, LANES, Lanes, Role, Transform};
 use crate::content::{Records, record};
 
 const HEADER: usize = 0;
-const PARENTS: usize = 1;
-const SKIN: usize = 2;
-const REST: usize = 3;
-const ARMS: usize = 4;
-const CLIPS: usize = 5;
-const TIMES: usize = 6;
-const ROTATIONS: usize = 7;
-const GROUPS: usize = 8;
+const STEPS: usize = 1;
+const REST: usize = 2;
+const ARMS: usize = 3;
+const CLIPS: usize = 4;
+const TIMES: usize = 5;
+const ROTATIONS: usize = 6;
+const FIRST_POSES: usize = 7;
+const FIRST_OFFSETS: usize = 8;
 const OFFSETS: usize = 9;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Header {
     lower_groups: u32,
+    skin_len: u32,
+    slots: u32,
 }
 
 /// A form before it is stored.
@@ -38,7 +41,8 @@ pub struct FormSource {
     pub lower_joints: usize,
     /// Each joint's weight in the mask of the arms.
     pub arms: Vec<f32>,
-    pub skin: Vec<SkinJoint>,
+    /// The joint and inverse bind matrix of each skinning matrix. No joint is there twice.
+    pub skin: Vec<(usize, Mat4)>,
     pub clips: Vec<Keys>,
     /// For each *style*, which of `clips` plays each [`Role`]. Characters differ in style.
     pub styles: Vec<[usize; Role::ALL.len()]>,
@@ -46,7 +50,7 @@ pub struct FormSource {
 
 impl FormSource {
     pub fn to_records(&self) -> Records {
-        debug_assert!(self.lower_joints.is_multiple_of(4));
+        debug_assert!(self.lower_joints.is_multiple_of(LANES));
         let mut store = ClipStore::default();
         let clips: Vec<_> = self.clips.iter().map(|keys| store.add(keys)).collect();
         let clips: Vec<_> = self
@@ -55,21 +59,24 @@ impl FormSource {
             .iter()
             .map(|&clip| clips[clip])
             .collect();
-        let rest: Vec<_> = Joints4::pack(&self.rest).collect();
+        let rest: Vec<_> = Joints8::pack(&self.rest).collect();
         let mut arms = self.arms.clone();
-        arms.resize(rest.len() * 4, 0.0);
+        arms.resize(rest.len() * LANES, 0.0);
+        let (steps, slots) = skeleton::plan(&self.parents, &self.skin);
         let mut records = Records::default();
         records.push(&[Header {
-            lower_groups: (self.lower_joints / 4) as u32,
+            lower_groups: (self.lower_joints / LANES) as u32,
+            skin_len: self.skin.len() as u32,
+            slots: slots as u32,
         }]);
-        records.push(&self.parents);
-        records.push(&self.skin);
+        records.push(&steps);
         records.push(&rest);
         records.push(&arms);
         records.push(&clips);
         records.push(&store.times);
         records.push(&store.rotations);
-        records.push(&store.groups);
+        records.push(&store.first_poses);
+        records.push(&store.first_offsets);
         records.push(&store.offsets);
         records
     }
@@ -78,10 +85,13 @@ impl FormSource {
 /// A stored form, read in place.
 #[derive(Clone, Copy)]
 pub struct Form<'a> {
-    pub parents: &'a [u16],
-    pub skin: &'a [SkinJoint],
-    pub rest: &'a [Joints4],
-    pub arms: &'a [Vec4],
+    /// One for each joint.
+    steps: &'a [Step],
+    pub slots: usize,
+    /// Skinning matrices for each character.
+    pub skin_len: usize,
+    pub rest: &'a [Joints8],
+    pub arms: &'a [Lanes],
     pub keys: Clips<'a>,
     lower_groups: usize,
     /// For each style, one for each role.
@@ -90,18 +100,21 @@ pub struct Form<'a> {
 
 impl<'a> Form<'a> {
     pub fn new(records: &'a PackedRecords<impl AsRef<[u8]>>) -> Self {
+        let header: Header = record(records, HEADER)[0];
         Self {
-            parents: record(records, PARENTS),
-            skin: record(records, SKIN),
+            steps: record(records, STEPS),
+            slots: header.slots as usize,
+            skin_len: header.skin_len as usize,
             rest: record(records, REST),
             arms: record(records, ARMS),
-            lower_groups: record::<Header>(records, HEADER)[0].lower_groups as usize,
+            lower_groups: header.lower_groups as usize,
             clips: record(records, CLIPS),
             keys: Clips {
-                groups_a_pose: record::<Joints4>(records, REST).len(),
+                groups_a_pose: record::<Joints8>(records, REST).len(),
                 times: record(records, TIMES),
                 rotations: record(records, ROTATIONS),
-                groups: record(records, GROUPS),
+                first_poses: record(records, FIRST_POSES),
+                first_offsets: record(records, FIRST_OFFSETS),
                 offsets: record(records, OFFSETS),
             },
         }
@@ -113,6 +126,11 @@ impl<'a> Form<'a> {
 
     pub fn upper_body(&self) -> Range<usize> {
         self.lower_groups..self.rest.len()
+    }
+
+    /// The steps of the joints in some groups.
+    pub fn steps_of(&self, groups: &Range<usize>) -> &'a [Step] {
+        &self.steps[groups.start * LANES..self.steps.len().min(groups.end * LANES)]
     }
 
     pub fn styles(&self) -> usize {

@@ -1,8 +1,8 @@
 //! Builds clips, and lays them out for the sampler.
 
-use super::clip::{Clip, Clips, Group};
-use super::pose::{Offsets4, Rotations4};
-use super::{Joints4, Transform};
+use super::clip::{Clip, Clips, STILL};
+use super::pose::{Offsets8, Rotations8};
+use super::{Joints8, LANES, Transform};
 use crate::memory::Heap;
 
 /// A key this near to its place on an even timeline, as a share of the spacing, counts as on it.
@@ -12,7 +12,7 @@ const EVEN_ENOUGH: f32 = 1e-5;
 #[derive(Clone, Debug, Default)]
 pub struct Keys {
     times: Vec<f32>,
-    poses: Vec<Joints4>,
+    poses: Vec<Joints8>,
     last_pose: Vec<Transform>,
 }
 
@@ -33,7 +33,7 @@ impl Keys {
             };
         }
         self.times.push(time);
-        self.poses.extend(Joints4::pack(&self.last_pose));
+        self.poses.extend(Joints8::pack(&self.last_pose));
     }
 
     /// A clip that holds one pose.
@@ -47,7 +47,7 @@ impl Keys {
     pub fn additive(&self) -> Self {
         let joints = self.last_pose.len();
         let joint = |key: usize, joint: usize| {
-            self.poses[key * joints.div_ceil(4) + joint / 4].joint(joint % 4)
+            self.poses[key * joints.div_ceil(LANES) + joint / LANES].joint(joint % LANES)
         };
         let mut deltas = Self::default();
         for (key, &time) in self.times.iter().enumerate() {
@@ -63,33 +63,35 @@ impl Keys {
         self.times.len()
     }
 
-    /// The bytes that its poses take now. The stored clip takes no more.
+    /// The bytes that its poses take now. The stored clip takes at most one pose more.
     pub fn bytes(&self) -> usize {
         size_of_val(&*self.poses)
     }
 
     /// The whole pose at `time`, as the crowd would get it from a form.
-    pub fn sample(&self, time: f32) -> Vec<Joints4> {
+    pub fn sample(&self, time: f32) -> Vec<Joints8> {
         let mut store = ClipStore::default();
         let (clip, groups) = (store.add(self), self.groups());
         let ClipStore {
             times,
             rotations,
-            groups: layout,
+            first_poses,
+            first_offsets,
             offsets,
         } = &store;
         Clips {
             groups_a_pose: groups,
             times,
             rotations,
-            groups: layout,
+            first_poses,
+            first_offsets,
             offsets,
         }
         .sample(&clip, time, 0..groups, &Heap)
     }
 
     fn groups(&self) -> usize {
-        self.last_pose.len().div_ceil(4)
+        self.last_pose.len().div_ceil(LANES)
     }
 }
 
@@ -97,9 +99,10 @@ impl Keys {
 #[derive(Default)]
 pub struct ClipStore {
     pub times: Vec<f32>,
-    pub rotations: Vec<Rotations4>,
-    pub groups: Vec<Group>,
-    pub offsets: Vec<Offsets4>,
+    pub rotations: Vec<Rotations8>,
+    pub first_poses: Vec<Joints8>,
+    pub first_offsets: Vec<u32>,
+    pub offsets: Vec<Offsets8>,
 }
 
 impl ClipStore {
@@ -113,11 +116,12 @@ impl ClipStore {
             rate: if is_even { rate } else { 0.0 },
             first_key: self.times.len() as u32,
             keys: keys.count() as u32,
-            first_group: self.groups.len() as u32,
+            first_group: self.first_poses.len() as u32,
         };
         self.times.extend(&keys.times);
         self.rotations
             .extend(keys.poses.iter().map(|joints| joints.split().0));
+        self.first_poses.extend(&keys.poses[..keys.groups()]);
         for group in 0..keys.groups() {
             let offsets = keys.poses[group..]
                 .iter()
@@ -126,12 +130,14 @@ impl ClipStore {
             let moves = offsets
                 .clone()
                 .any(|offsets| offsets != keys.poses[group].split().1);
-            self.groups.push(Group {
-                first_offsets: self.offsets.len() as u32,
-                moves: moves.into(),
+            self.first_offsets.push(if moves {
+                self.offsets.len() as u32
+            } else {
+                STILL
             });
-            self.offsets
-                .extend(offsets.take(if moves { keys.count() } else { 1 }));
+            if moves {
+                self.offsets.extend(offsets);
+            }
         }
         clip
     }

@@ -1,11 +1,11 @@
-//! Local joint transforms, four joints at a time, and the arithmetic of blending them.
+//! Local joint transforms, eight joints at a time, and the arithmetic of blending them.
 
 use std::array;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, cast_mut, cast_ref};
 use glam::{Mat4, Quat, Vec3, Vec4};
 
-use super::Affine;
+use super::{Affine8, LANES, Lanes};
 
 /// One joint, relative to its parent.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,7 +26,7 @@ impl Transform {
         Mat4::from_scale_rotation_translation(self.scale, self.rotation, self.translation)
     }
 
-    /// What [`Joints4::add`] must add to `reference` to get `self`.
+    /// What [`Joints8::add`] must add to `reference` to get `self`.
     pub fn relative_to(self, reference: Self) -> Self {
         let scale = self.scale / reference.scale;
         Self {
@@ -37,29 +37,27 @@ impl Transform {
     }
 }
 
-pub type Rotations4 = [Vec4; 4];
+pub type Rotations8 = [Lanes; 4];
 
-/// The translations and the scales of four joints.
-pub type Offsets4 = [[Vec4; 3]; 2];
+/// The translations and the scales of eight joints.
+pub type Offsets8 = [[Lanes; 3]; 2];
 
-/// Four joints, with one in each lane of every component, so blending needs no shuffle. A pose is a
+/// Eight joints, with one in each lane of every component, so blending needs no shuffle. A pose is a
 /// slice of these *groups*.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Joints4 {
-    translation: [Vec4; 3],
-    rotation: [Vec4; 4],
-    scale: [Vec4; 3],
+pub struct Joints8 {
+    translation: [Lanes; 3],
+    rotation: [Lanes; 4],
+    scale: [Lanes; 3],
 }
 
-impl Joints4 {
+impl Joints8 {
     /// Packs a pose into groups. Unused lanes of the last one hold the identity.
     pub fn pack(joints: &[Transform]) -> impl Iterator<Item = Self> {
-        joints.chunks(4).map(|joints| {
+        joints.chunks(LANES).map(|joints| {
             let lanes = |part: &dyn Fn(&Transform) -> f32| {
-                Vec4::from(array::from_fn(|lane| {
-                    part(joints.get(lane).unwrap_or(&Transform::IDENTITY))
-                }))
+                Lanes::from_fn(|lane| part(joints.get(lane).unwrap_or(&Transform::IDENTITY)))
             };
             Self {
                 translation: array::from_fn(|axis| lanes(&|joint| joint.translation[axis])),
@@ -71,44 +69,41 @@ impl Joints4 {
 
     pub fn joint(&self, lane: usize) -> Transform {
         Transform {
-            translation: self.translation.map(|part| part[lane]).into(),
-            rotation: Quat::from_array(self.rotation.map(|part| part[lane])).normalize(),
-            scale: self.scale.map(|part| part[lane]).into(),
+            translation: self.translation.map(|part| part.0[lane]).into(),
+            rotation: Quat::from_array(self.rotation.map(|part| part.0[lane])).normalize(),
+            scale: self.scale.map(|part| part.0[lane]).into(),
         }
     }
 
     /// The rotations, and the translations with the scales, as a clip stores them.
-    pub fn split(&self) -> (Rotations4, Offsets4) {
+    pub fn split(&self) -> (Rotations8, Offsets8) {
         (self.rotation, [self.translation, self.scale])
     }
 
     /// Interpolates two keys' rotations, which are already in one hemisphere. Keys are so close
     /// that the result is within half a percent of unit length, which saves normalising it here.
     #[inline(always)]
-    pub fn between(
-        from: &Rotations4,
-        to: &Rotations4,
-        t: Vec4,
-        [translation, scale]: Offsets4,
-    ) -> Self {
-        Self {
-            translation,
-            rotation: lerp(*from, *to, t),
-            scale,
-        }
+    pub fn turn_between(&mut self, from: &Rotations8, to: &Rotations8, t: Lanes) {
+        self.rotation = lerp(*from, *to, t);
+    }
+
+    /// Interpolates two keys' translations and scales.
+    #[inline(always)]
+    pub fn move_between(&mut self, from: &Offsets8, to: &Offsets8, t: Lanes) {
+        self.translation = lerp(from[0], to[0], t);
+        self.scale = lerp(from[1], to[1], t);
     }
 
     /// Moves each joint a share `t` of the shorter way to `other`'s. Rotations are left short of
     /// unit length, so that a run of mixes is a weighted sum; [`normalize`](Self::normalize) last.
     #[inline(always)]
-    pub fn mix(&mut self, other: &Self, t: Vec4) {
+    pub fn mix(&mut self, other: &Self, t: Lanes) {
         let (keep, take) = (
-            Vec4::ONE - t,
+            Lanes::ONE - t,
             t.copysign(dot(self.rotation, other.rotation)),
         );
         self.translation = lerp(self.translation, other.translation, t);
-        self.rotation =
-            array::from_fn(|axis| self.rotation[axis] * keep + other.rotation[axis] * take);
+        self.rotation = each(|axis| self.rotation[axis] * keep + other.rotation[axis] * take);
         self.scale = lerp(self.scale, other.scale, t);
     }
 
@@ -119,10 +114,11 @@ impl Joints4 {
 
     /// Adds a share `weight` of a pose made by [`Transform::relative_to`].
     #[inline(always)]
-    pub fn add(&mut self, delta: &Self, weight: Vec4) {
+    pub fn add(&mut self, delta: &Self, weight: Lanes) {
         let [x, y, z, w] = delta.rotation;
         let take = weight.copysign(w);
-        let [x, y, z, w] = normalize([x * take, y * take, z * take, Vec4::ONE - weight + w * take]);
+        let [x, y, z, w] =
+            normalize([x * take, y * take, z * take, Lanes::ONE - weight + w * take]);
         let [a, b, c, d] = self.rotation;
         self.rotation = [
             d * x + a * w + (b * z - c * y),
@@ -130,50 +126,67 @@ impl Joints4 {
             d * z + c * w + (a * y - b * x),
             d * w - a * x - (b * y + c * z),
         ];
-        let scale = lerp([Vec4::ONE; 3], delta.scale, weight);
-        self.translation =
-            array::from_fn(|axis| self.translation[axis] + delta.translation[axis] * weight);
-        self.scale = array::from_fn(|axis| self.scale[axis] * scale[axis]);
+        let scale = lerp([Lanes::ONE; 3], delta.scale, weight);
+        self.translation = each(|axis| self.translation[axis] + delta.translation[axis] * weight);
+        self.scale = each(|axis| self.scale[axis] * scale[axis]);
     }
 
-    /// Each joint's local matrix. The rotations need not have unit length.
+    /// Turns one group of each of eight poses into each of its joints, with a pose in each lane.
     #[inline(always)]
-    pub fn matrices(&self) -> [Affine; 4] {
+    pub fn across<'a>(poses: impl Fn(usize) -> &'a Self, joints: &mut [Self; LANES]) {
+        const PARTS: usize = size_of::<Joints8>() / size_of::<Lanes>();
+        let joints: &mut [[[Vec4; 2]; PARTS]; LANES] = cast_mut(joints);
+        #[expect(clippy::needless_range_loop, reason = "it indexes within each joint")]
+        for part in 0..PARTS {
+            for half in 0..2 {
+                let of = |pose: usize| &cast_ref::<_, [Lanes; PARTS]>(poses(half * 4 + pose))[part];
+                Lanes::unzip([of(0), of(1), of(2), of(3)], |joint, vector| {
+                    joints[joint][part][half] = vector
+                });
+            }
+        }
+    }
+
+    /// Each lane's local matrix. The rotations need not have unit length.
+    #[inline(always)]
+    pub fn matrices(&self) -> Affine8 {
         let ([tx, ty, tz], [x, y, z, w], [sx, sy, sz]) =
             (self.translation, self.rotation, self.scale);
-        let two = Vec4::splat(2.0) / dot(self.rotation, self.rotation);
+        let two = Lanes::splat(2.0) / dot(self.rotation, self.rotation);
         let (x2, y2, z2) = (x * two, y * two, z * two);
         let (xx, yy, zz, xy, xz, yz) = (x * x2, y * y2, z * z2, x * y2, x * z2, y * z2);
-        let (wx, wy, wz, one) = (w * x2, w * y2, w * z2, Vec4::ONE);
-        // Transposing turns one row of all four joints into that row of each joint.
-        let x =
-            Mat4::from_cols((one - (yy + zz)) * sx, (xy - wz) * sy, (xz + wy) * sz, tx).transpose();
-        let y =
-            Mat4::from_cols((xy + wz) * sx, (one - (xx + zz)) * sy, (yz - wx) * sz, ty).transpose();
-        let z =
-            Mat4::from_cols((xz - wy) * sx, (yz + wx) * sy, (one - (xx + yy)) * sz, tz).transpose();
-        [
-            Affine([x.x_axis, y.x_axis, z.x_axis]),
-            Affine([x.y_axis, y.y_axis, z.y_axis]),
-            Affine([x.z_axis, y.z_axis, z.z_axis]),
-            Affine([x.w_axis, y.w_axis, z.w_axis]),
-        ]
+        let (wx, wy, wz, one) = (w * x2, w * y2, w * z2, Lanes::ONE);
+        Affine8([
+            [(one - (yy + zz)) * sx, (xy - wz) * sy, (xz + wy) * sz, tx],
+            [(xy + wz) * sx, (one - (xx + zz)) * sy, (yz - wx) * sz, ty],
+            [(xz - wy) * sx, (yz + wx) * sy, (one - (xx + yy)) * sz, tz],
+        ])
     }
 }
 
 #[inline(always)]
-pub fn lerp<const N: usize>(from: [Vec4; N], to: [Vec4; N], t: Vec4) -> [Vec4; N] {
-    array::from_fn(|axis| from[axis] + (to[axis] - from[axis]) * t)
+fn lerp<const N: usize>(from: [Lanes; N], to: [Lanes; N], t: Lanes) -> [Lanes; N] {
+    each(|axis| from[axis] + (to[axis] - from[axis]) * t)
 }
 
 #[inline(always)]
-fn dot(a: [Vec4; 4], b: [Vec4; 4]) -> Vec4 {
+fn dot(a: [Lanes; 4], b: [Lanes; 4]) -> Lanes {
     (a[0] * b[0] + a[1] * b[1]) + (a[2] * b[2] + a[3] * b[3])
 }
 
 /// Rotations are only ever mixed within a hemisphere, so the length is never near zero.
 #[inline(always)]
-fn normalize(rotation: [Vec4; 4]) -> [Vec4; 4] {
-    let scale = dot(rotation, rotation).sqrt().recip();
-    array::from_fn(|axis| rotation[axis] * scale)
+fn normalize(rotation: [Lanes; 4]) -> [Lanes; 4] {
+    let scale = Lanes::ONE / dot(rotation, rotation).sqrt();
+    each(|axis| rotation[axis] * scale)
+}
+
+/// `array::from_fn`, which is not always inlined, and then is not built for AVX.
+#[inline(always)]
+fn each<const N: usize>(item: impl Fn(usize) -> Lanes) -> [Lanes; N] {
+    let mut items = [Lanes::ZERO; N];
+    for (axis, place) in items.iter_mut().enumerate() {
+        *place = item(axis);
+    }
+    items
 }

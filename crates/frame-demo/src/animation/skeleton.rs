@@ -1,81 +1,166 @@
-//! From local matrices to world and skinning matrices.
+//! From local poses to skinning matrices.
+//!
+//! A joint needs its parent's result, so one character's joints cannot share a SIMD operation. But
+//! the whole crowd has one skeleton, so here each lane is a character.
+
+use std::array;
 
 use bytemuck::{Pod, Zeroable};
+use glam::Mat4;
+use multiversion::multiversion;
 
-use super::Affine;
+use super::{Affine, Affine8, Joints8, LANES, Transform};
 
 /// The parent of a root joint.
 pub const NO_PARENT: u16 = u16::MAX;
 
-/// A joint that vertices are bound to.
+/// The slot that holds the characters' places in the world, and stands as each root's parent.
+const PLACEMENT: u32 = 0;
+
+const NOT_SKINNED: u32 = u32::MAX;
+
+/// What to do with one joint's local matrix.
+///
+/// A world matrix is needed only until the joint's last child is done, so joints take turns in a
+/// few *slots*, which stay in the first-level cache.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct SkinJoint {
+pub struct Step {
     inverse_bind: Affine,
-    joint: u32,
-    padding: [u32; 3],
+    /// Which of the skinning matrices is this joint's, or [`NOT_SKINNED`].
+    skin_index: u32,
+    parent_slot: u32,
+    slot: u32,
+    padding: u32,
 }
 
-impl SkinJoint {
-    pub fn new(joint: usize, inverse_bind: Affine) -> Self {
-        Self {
-            inverse_bind,
-            joint: joint as u32,
-            padding: [0; 3],
+/// A step for each joint, and how many slots they use. A parent comes before its children, and
+/// `skin` has a different joint, with its inverse bind matrix, for each skinning matrix.
+pub fn plan(parents: &[u16], skin: &[(usize, Mat4)]) -> (Vec<Step>, usize) {
+    let parent_of = |joint: usize| Some(usize::from(parents[joint])).filter(|&at| at < joint);
+    let mut last_use: Vec<_> = (0..parents.len()).collect();
+    for joint in 0..parents.len() {
+        if let Some(parent) = parent_of(joint) {
+            last_use[parent] = joint;
+        }
+    }
+    let (mut steps, mut busy_until) = (Vec::<Step>::new(), vec![usize::MAX]);
+    for (joint, &last_use) in last_use.iter().enumerate() {
+        let free = busy_until.iter().position(|&until| until <= joint);
+        let slot = free.unwrap_or(busy_until.len());
+        busy_until.resize(busy_until.len().max(slot + 1), 0);
+        busy_until[slot] = last_use;
+        steps.push(Step {
+            skin_index: NOT_SKINNED,
+            parent_slot: parent_of(joint).map_or(PLACEMENT, |parent| steps[parent].slot),
+            slot: slot as u32,
+            ..Step::zeroed()
+        });
+    }
+    for (index, &(joint, inverse_bind)) in (0..).zip(skin) {
+        (steps[joint].skin_index, steps[joint].inverse_bind) = (index, inverse_bind.into());
+    }
+    (steps, busy_until.len())
+}
+
+/// Takes the steps of one set of bones. Before the first set, fill `slots` with the placement.
+/// `skinning` has each lane's matrices, one character after another.
+#[multiversion(targets("x86_64+avx2"))]
+pub fn skin(
+    poses: [&[Joints8]; LANES],
+    steps: &[Step],
+    slots: &mut [Affine8],
+    skinning: &mut [Affine],
+) {
+    let each = skinning.len() / LANES;
+    let mut characters = skinning.chunks_exact_mut(each);
+    let characters: [_; LANES] =
+        array::from_fn(|_| characters.next().expect("there is one for each lane"));
+    let mut locals = [Joints8::zeroed(); LANES];
+    for (group, steps) in steps.chunks(LANES).enumerate() {
+        Joints8::across(|lane| &poses[lane][group], &mut locals);
+        for (step, local) in steps.iter().zip(&locals) {
+            let world = slots[step.parent_slot as usize].times(&local.matrices());
+            slots[step.slot as usize] = world;
+            if step.skin_index != NOT_SKINNED {
+                let (index, inverse_bind) =
+                    (step.skin_index as usize, Affine8::splat(&step.inverse_bind));
+                world
+                    .times(&inverse_bind)
+                    .unzip(|lane, row, vector| characters[lane][index].0[row] = vector);
+            }
         }
     }
 }
 
-/// Turns local matrices into world ones, in place. A parent comes before its children.
-#[inline]
-pub fn to_world(matrices: &mut [Affine], parents: &[u16], placement: &Affine) {
-    let matrices = &mut matrices[..parents.len()];
-    for (joint, &parent) in parents.iter().enumerate() {
-        let parent = matrices.get(usize::from(parent)).unwrap_or(placement);
-        matrices[joint] = parent.times(&matrices[joint]);
+/// One pose's world matrices, for work outside the frame. A parent comes before its children.
+pub fn world_matrices(pose: &[Transform], parents: &[u16]) -> Vec<Mat4> {
+    let mut world: Vec<Mat4> = Vec::with_capacity(pose.len());
+    for (local, &parent) in pose.iter().zip(parents) {
+        world.push(*world.get(usize::from(parent)).unwrap_or(&Mat4::IDENTITY) * local.matrix());
     }
-}
-
-#[inline]
-pub fn skin(world: &[Affine], joints: &[SkinJoint], skinning: &mut [Affine]) {
-    for (matrix, joint) in skinning.iter_mut().zip(joints) {
-        *matrix = world[joint.joint as usize].times(&joint.inverse_bind);
-    }
+    world
 }
 
 #[cfg(test)]
 mod tests {
-    use glam::{Mat4, Quat, Vec3};
+    use fastrand::Rng;
+    use glam::{Quat, Vec3};
 
     use super::*;
-    use crate::animation::{Joints4, Transform};
+
+    fn any_transform(random: &mut Rng) -> Transform {
+        let mut vector = || Vec3::new(random.f32(), random.f32(), random.f32()) - 0.5;
+        Transform {
+            translation: vector(),
+            rotation: Quat::from_scaled_axis(vector() * 6.0),
+            scale: vector() / 2.0 + 1.0,
+        }
+    }
 
     #[test]
-    fn skinning_matrices_match_plain_matrix_products() {
-        let locals = [0.3f32, 1.1, -2.0, 0.7, 2.9].map(|n| Transform {
-            translation: Vec3::new(n, 1.0 - n, 0.5),
-            rotation: Quat::from_axis_angle(Vec3::new(1.0, n, 2.0).normalize(), n),
-            scale: Vec3::new(1.0, 0.5, 1.0 + n / 4.0),
-        });
-        let placement = Mat4::from_rotation_translation(Quat::from_rotation_y(1.0), Vec3::Z);
-        let inverse_bind = locals[2].matrix().inverse();
-        let mut world: Vec<_> = Joints4::pack(&locals)
-            .flat_map(|group| group.matrices())
-            .collect();
-        to_world(
-            &mut world,
-            &[NO_PARENT, 0, 0, NO_PARENT, 1],
-            &placement.into(),
-        );
-        let mut skinning = [Affine::IDENTITY; 2];
-        skin(
-            &world,
-            &[4, 3].map(|joint| SkinJoint::new(joint, inverse_bind.into())),
-            &mut skinning,
-        );
+    fn skinning_matrices_match_plain_matrix_products_for_any_skeleton() {
+        let random = &mut Rng::with_seed(1);
+        for joints in 1..40 {
+            let parents: Vec<_> = (0..joints)
+                .map(|joint| random.u16(..=joint).wrapping_sub(1))
+                .collect();
+            let mut bound: Vec<_> = (0..parents.len())
+                .map(|joint| (joint, any_transform(random).matrix()))
+                .collect();
+            random.shuffle(&mut bound);
+            bound.truncate(random.usize(1..=bound.len()));
+            let poses: [Vec<_>; LANES] =
+                array::from_fn(|_| (0..joints).map(|_| any_transform(random)).collect());
+            let placement = any_transform(random).matrix();
 
-        let [a, b, _, d, e] = locals.map(Transform::matrix);
-        assert!(Mat4::from(skinning[0]).abs_diff_eq(placement * a * b * e * inverse_bind, 1e-4));
-        assert!(Mat4::from(skinning[1]).abs_diff_eq(placement * d * inverse_bind, 1e-4));
+            let (steps, slots) = plan(&parents, &bound);
+            let mut slots = vec![Affine8::splat(&placement.into()); slots];
+            let packed: [Vec<_>; LANES] =
+                poses.each_ref().map(|pose| Joints8::pack(pose).collect());
+            let mut skinning = vec![Affine::IDENTITY; LANES * bound.len()];
+            skin(
+                packed.each_ref().map(Vec::as_slice),
+                &steps,
+                &mut slots,
+                &mut skinning,
+            );
+
+            for (pose, matrices) in poses.iter().zip(skinning.chunks(bound.len())) {
+                for (&(joint, inverse_bind), &actual) in bound.iter().zip(matrices) {
+                    let (mut expected, mut joint) = (inverse_bind, joint);
+                    while let Some(local) = pose.get(joint) {
+                        (expected, joint) = (local.matrix() * expected, parents[joint].into());
+                    }
+                    assert!(Mat4::from(actual).abs_diff_eq(placement * expected, 1e-4));
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_chain_takes_one_slot_and_each_open_fork_another() {
+        assert_eq!(plan(&[NO_PARENT, 0, 1, 2, 3], &[]).1, 2);
+        assert_eq!(plan(&[NO_PARENT, 0, 1, 0, 3], &[]).1, 3);
     }
 }

@@ -1,17 +1,16 @@
 //! Poses every visible character, on all workers.
 
+use std::array;
+
+use arrayvec::ArrayVec;
 use bevy_ecs::prelude::*;
 use frame_telemetry::zone;
-use glam::Vec4;
 use rayon::prelude::*;
 
 use super::tree::Inputs;
-use super::{Affine, Form, skeleton};
+use super::{Affine, Affine8, Form, LANES, Lanes, skeleton};
 use crate::memory::{Memory, Scratch};
 use crate::world::{Character, Crowd, Streaming, Visible};
-
-/// Characters in one task: a few microseconds of work, so that workers finish close together.
-const BATCH: usize = 8;
 
 /// The buffer that a renderer would upload. It outlives the frame.
 #[derive(Resource)]
@@ -21,9 +20,9 @@ pub struct Skinning {
 }
 
 impl Skinning {
-    pub fn with_capacity(matrices: usize) -> Self {
+    pub fn new(characters: usize, joints: usize) -> Self {
         Self {
-            buffer: vec![Affine::IDENTITY; matrices],
+            buffer: vec![Affine::IDENTITY; characters.next_multiple_of(LANES) * joints],
             len: 0,
         }
     }
@@ -43,65 +42,60 @@ pub fn animate<M: Memory>(
 ) {
     let _zone = zone!("animate");
     let (memory, characters, form) = (&*memory, &crowd.characters, streaming.form());
-    let (visible, joints, styles) = (
-        memory.read(&visible.0),
-        form.skin.len(),
-        form.styles() as u32,
-    );
+    let (visible, joints, styles) = (memory.read(&visible.0), form.skin_len, form.styles() as u32);
     // Neighbours in the list share a style, so its clips stay in the cache.
     let style = |index: u32| (index * styles / characters.len() as u32) as usize;
     skinning.len = visible.len() * joints;
     let batches = visible
-        .par_chunks(BATCH)
-        .zip(skinning.buffer.par_chunks_mut(BATCH * joints));
+        .par_chunks(LANES)
+        .zip(skinning.buffer.par_chunks_mut(LANES * joints));
     // Without a cap, rayon leaves each worker a few long runs, and one finishes well after the rest.
     batches.with_max_len(2).for_each(|(batch, matrices)| {
         let _zone = zone!("pose batch");
-        memory.with_scratch(|scratch| {
-            for (&index, matrices) in batch.iter().zip(matrices.chunks_mut(joints)) {
-                scratch.scope(|tmp| {
-                    pose(
-                        &characters[index as usize],
-                        &form,
-                        style(index),
-                        tmp,
-                        matrices,
-                    )
-                });
-            }
-        });
+        let batch: ArrayVec<_, LANES> = (batch.iter())
+            .map(|&index| (&characters[index as usize], style(index)))
+            .collect();
+        memory.with_scratch(|scratch| pose(&batch, &form, scratch, matrices));
     });
 }
 
+/// Poses some characters, each with its style. Lanes past the last character repeat it.
 fn pose(
-    character: &Character,
+    batch: &[(&Character, usize)],
     form: &Form,
-    style: usize,
     scratch: &impl Scratch,
     skinning: &mut [Affine],
 ) {
-    let inputs = |groups| Inputs {
-        form,
-        style,
-        groups,
-        parameters: character.parameters.to_array(),
-    };
-    let lower = inputs(form.lower_body()).blend(&character.animator.lower_trees(), scratch);
-    let upper = inputs(form.upper_body()).blend(&character.animator.upper_trees(), scratch);
-    let (lower, upper) = (&*lower, &*upper);
-
-    let mut matrices = scratch.slice(form.rest.len(), |group| {
-        lower
-            .get(group)
-            .unwrap_or_else(|| &upper[group - lower.len()])
-            .matrices()
-    });
-    let (at, facing) = (character.position, character.facing);
-    let placement = Affine([
-        Vec4::new(facing.y, 0.0, facing.x, at.x),
-        Vec4::new(0.0, 1.0, 0.0, at.y),
-        Vec4::new(-facing.x, 0.0, facing.y, at.z),
+    let filled = |lane: usize| lane.min(batch.len() - 1);
+    let part = |part: fn(&Character) -> f32| Lanes::from_fn(|lane| part(batch[filled(lane)].0));
+    let (sin, cos) = (part(|it| it.facing.x), part(|it| it.facing.y));
+    let (zero, one) = (Lanes::ZERO, Lanes::ONE);
+    let placement = Affine8([
+        [cos, zero, sin, part(|it| it.position.x)],
+        [zero, one, zero, part(|it| it.position.y)],
+        [zero - sin, zero, cos, part(|it| it.position.z)],
     ]);
-    skeleton::to_world(matrices.as_flattened_mut(), form.parents, &placement);
-    skeleton::skin(matrices.as_flattened(), form.skin, skinning);
+
+    let mut slots = scratch.repeat(form.slots, placement);
+    for (is_upper, groups) in [(false, form.lower_body()), (true, form.upper_body())] {
+        let (slots, steps) = (&mut *slots, form.steps_of(&groups));
+        scratch.scope(|tmp| {
+            let blend = |&(character, style): &(&Character, usize)| {
+                let inputs = Inputs {
+                    form,
+                    style,
+                    groups: groups.clone(),
+                    parameters: character.parameters.to_array(),
+                };
+                if is_upper {
+                    inputs.blend(&character.animator.upper_trees(), tmp)
+                } else {
+                    inputs.blend(&character.animator.lower_trees(), tmp)
+                }
+            };
+            let poses: ArrayVec<_, LANES> = batch.iter().map(blend).collect();
+            let poses = array::from_fn(|lane| &*poses[filled(lane)]);
+            skeleton::skin(poses, steps, slots, skinning);
+        });
+    }
 }

@@ -6,9 +6,9 @@
 
 use std::ops::Range;
 
-use glam::Vec4;
+use multiversion::multiversion;
 
-use super::{Form, Joints4, Role};
+use super::{Form, Joints8, Lanes, Role};
 use crate::memory::Scratch;
 
 /// A value from 0 to 1 that steers a tree.
@@ -64,14 +64,13 @@ impl Inputs<'_> {
         &self,
         trees: &[Weighted],
         scratch: &'s S,
-    ) -> S::Slice<'s, Joints4> {
+    ) -> S::Slice<'s, Joints8> {
         let mut trees = trees
             .iter()
             .filter(|(_, _, weight)| *weight > 0.0)
             .peekable();
         let Some(&(first, phase, mut total)) = trees.next() else {
-            let rest = &self.form.rest[self.groups.clone()];
-            return scratch.slice(rest.len(), |group| rest[group]);
+            return scratch.copy(&self.form.rest[self.groups.clone()]);
         };
         let mut pose = self.evaluate(first, phase, scratch);
         while let Some(&(tree, phase, weight)) = trees.next() {
@@ -87,7 +86,7 @@ impl Inputs<'_> {
         node: &Node,
         phase: f32,
         scratch: &'s S,
-    ) -> S::Slice<'s, Joints4> {
+    ) -> S::Slice<'s, Joints8> {
         match *node {
             Node::Clip(role) => self.sample(role, phase, scratch),
             Node::Blend1D(parameter, children) => {
@@ -128,7 +127,7 @@ impl Inputs<'_> {
         role: Role,
         phase: f32,
         scratch: &'s S,
-    ) -> S::Slice<'s, Joints4> {
+    ) -> S::Slice<'s, Joints8> {
         let clip = self.form.clip(self.style, role);
         self.form
             .keys
@@ -145,25 +144,28 @@ impl Inputs<'_> {
     }
 }
 
-fn mix(pose: &mut [Joints4], other: &[Joints4], share: f32, is_last: bool) {
+#[multiversion(targets("x86_64+avx2"))]
+fn mix(pose: &mut [Joints8], other: &[Joints8], share: f32, is_last: bool) {
     for (joints, other) in pose.iter_mut().zip(other) {
-        joints.mix(other, Vec4::splat(share));
+        joints.mix(other, Lanes::splat(share));
         if is_last {
             joints.normalize();
         }
     }
 }
 
-fn mix_masked(pose: &mut [Joints4], other: &[Joints4], mask: &[Vec4]) {
+#[multiversion(targets("x86_64+avx2"))]
+fn mix_masked(pose: &mut [Joints8], other: &[Joints8], mask: &[Lanes]) {
     for ((joints, other), &shares) in pose.iter_mut().zip(other).zip(mask) {
         joints.mix(other, shares);
         joints.normalize();
     }
 }
 
-fn add(pose: &mut [Joints4], deltas: &[Joints4], weight: f32) {
+#[multiversion(targets("x86_64+avx2"))]
+fn add(pose: &mut [Joints8], deltas: &[Joints8], weight: f32) {
     for (joints, delta) in pose.iter_mut().zip(deltas) {
-        joints.add(delta, Vec4::splat(weight));
+        joints.add(delta, Lanes::splat(weight));
     }
 }
 

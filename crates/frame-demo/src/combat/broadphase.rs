@@ -52,11 +52,12 @@ fn search(
     };
 
     // Each cell starts a list of its characters, linked through `next`.
-    let mut first = scratch.slice(width * width, |_| END);
-    let next = scratch.slice(crowd.characters.len(), |character| {
-        let cell = cell(crowd.characters[character].position.xz());
-        std::mem::replace(&mut first[cell.y * width + cell.x], character as u32)
-    });
+    let mut first = scratch.repeat(width * width, END);
+    let mut next = scratch.repeat(crowd.characters.len(), END);
+    for ((index, character), next) in (0..).zip(&crowd.characters).zip(&mut *next) {
+        let cell = cell(character.position.xz());
+        *next = std::mem::replace(&mut first[cell.y * width + cell.x], index);
+    }
 
     let low = (0..)
         .zip(projectiles)

@@ -3,10 +3,12 @@
 use std::f32::consts::TAU;
 
 use fastrand::Rng;
-use glam::{Mat4, Quat, Vec3, Vec4};
+use glam::{Quat, Vec3};
 
 use super::Records;
-use crate::animation::{FormSource, Keys, NO_PARENT, Role, SkinJoint, Transform};
+use crate::animation::{
+    FormSource, Keys, LANES, Lanes, NO_PARENT, Role, Transform, world_matrices,
+};
 
 pub const MAX_JOINTS: usize = 64;
 
@@ -21,11 +23,11 @@ pub fn generate(seed: u64, bytes: usize) -> Records {
     let mut random = Rng::with_seed(seed);
     let mut form = rig(&mut random);
     let styles = (bytes / STYLE_BYTES).max(1);
-    // A key has each group's rotations, the root group's offsets and a time; a clip, the other offsets.
-    let (groups, vector) = (form.rest.len().div_ceil(4), size_of::<Vec4>());
+    // A key has each group's rotations, the root group's offsets and a time; a clip, a whole pose.
+    let (groups, vector) = (form.rest.len().div_ceil(LANES), size_of::<Lanes>());
     let (key_bytes, clip_bytes) = (
         (4 * groups + 6) * vector + size_of::<f32>(),
-        7 * groups * vector,
+        11 * groups * vector,
     );
     let keys = ((bytes - RIG_BYTES) / (styles * Role::ALL.len()) - clip_bytes) / key_bytes;
     for _ in 0..styles {
@@ -72,7 +74,10 @@ fn rig(random: &mut Rng) -> FormSource {
     if random.bool() {
         form.chain(pelvis, 4, step(0.0, 0.0, -0.15), 0.0);
     }
-    form.lower_joints = form.parents.len();
+    let joints = form.parents.len();
+    form.lower_joints = joints.next_multiple_of(LANES);
+    let padding = joints..form.lower_joints;
+    form.chain(NO_PARENT, padding.len(), Vec3::ZERO, 0.0);
 
     let chest = form.chain(pelvis, 3, step(0.0, 0.16, 0.0), 0.25);
     let head = form.chain(chest, 2, step(0.0, 0.1, 0.0), 0.5);
@@ -86,12 +91,11 @@ fn rig(random: &mut Rng) -> FormSource {
         }
     }
 
-    let mut bind: Vec<Mat4> = Vec::new();
-    for (joint, (&parent, rest)) in form.parents.iter().zip(&form.rest).enumerate() {
-        bind.push(*bind.get(usize::from(parent)).unwrap_or(&Mat4::IDENTITY) * rest.matrix());
-        form.skin
-            .push(SkinJoint::new(joint, bind[joint].inverse().into()));
-    }
+    let bind = world_matrices(&form.rest, &form.parents).into_iter();
+    form.skin = (bind.enumerate())
+        .filter(|(joint, _)| !padding.contains(joint))
+        .map(|(joint, bind)| (joint, bind.inverse()))
+        .collect();
     form
 }
 

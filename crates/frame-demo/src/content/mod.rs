@@ -24,7 +24,7 @@ pub const SMALLEST_SECTION: usize = 64 << 10;
 pub const SMALLEST_FORM: usize = 128 << 10;
 
 /// Changes whenever a generator or a record layout does, so that no older file is used.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 
 /// What one head streams.
 pub struct Catalog {
@@ -188,6 +188,6 @@ mod tests {
             len(Section::generate(1, 1 << 20)),
             len(creature::generate(1, 1 << 20)),
         ];
-        assert_eq!((REVISION, lens), (2, [1_035_876, 1_032_820]));
+        assert_eq!((REVISION, lens), (3, [1_035_876, 1_035_284]));
     }
 }

@@ -9,7 +9,7 @@ use gltf::json::animation::Interpolation;
 
 use super::nodes::Joints;
 use super::track::{Animation, Property, Side, Track};
-use crate::animation::{Joints4, Keys, Transform};
+use crate::animation::{Joints8, Keys, LANES, Transform};
 
 /// How far a track may stray, as a share of its largest component.
 const TOLERANCE: f32 = 5e-5;
@@ -43,7 +43,7 @@ pub fn bake(animation: &Animation, joints: &Joints, max_bytes: usize) -> Result<
             .collect(),
         rest: &joints.rest,
         plan: Vec::new(),
-        max_keys: max_bytes / (joints.rest.len().div_ceil(4).max(1) * size_of::<Joints4>()),
+        max_keys: max_bytes / (joints.rest.len().div_ceil(LANES).max(1) * size_of::<Joints8>()),
     };
     baker
         .plan()

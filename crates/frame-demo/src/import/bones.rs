@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::nodes::Hierarchy;
+use crate::animation::LANES;
 use crate::limits::{self, at_most};
 
 const SPINE_WORDS: [&str; 4] = ["spine", "torso", "chest", "upperbody"];
@@ -57,7 +58,7 @@ impl BoneSets {
             .map(Some)
             .collect();
         let lower = order.len();
-        let lower_joints = lower.next_multiple_of(4);
+        let lower_joints = lower.next_multiple_of(LANES);
         order.resize(lower_joints, None);
         order.extend(upper.iter().copied().map(Some));
 

@@ -9,7 +9,7 @@ mod nodes;
 mod roles;
 mod track;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::Path;
 
@@ -18,7 +18,7 @@ use glam::Mat4;
 
 pub use roles::{ClipChoice, ClipChoices};
 
-use crate::animation::{Affine, FormSource, Joints4, Keys, Role, SkinJoint, to_world};
+use crate::animation::{FormSource, Keys, LANES, Role, world_matrices};
 use crate::{input, limits};
 use accessor::Accessors;
 use bones::BoneSets;
@@ -115,16 +115,12 @@ impl Model {
                 .filter_map(|node| joints.of_node[node?])
                 .enumerate()
             {
-                joints.rest[joint] = sampled[index / 4].joint(index % 4);
+                joints.rest[joint] = sampled[index / LANES].joint(index % LANES);
             }
         }
-        let mut matrices: Vec<_> = Joints4::pack(&joints.rest)
-            .flat_map(|group| group.matrices())
-            .collect();
-        to_world(&mut matrices, &joints.parents, &Affine::IDENTITY);
+        let matrices = world_matrices(&joints.rest, &joints.parents);
         (self.hierarchy.order.iter().zip(matrices))
             .map(|(&node, matrix)| {
-                let matrix = Mat4::from(matrix);
                 ensure!(
                     matrix.is_finite(),
                     "the world matrix of node {node} is too large to be finite"
@@ -164,12 +160,13 @@ impl Model {
                 .expect("it was just baked");
         }
 
+        // The specification forbids listing a joint twice, but the second adds nothing to pose.
+        let mut seen = BTreeSet::new();
         let skin = (self.skin.iter())
+            .filter(|(node, _)| seen.insert(node))
             .map(|&(node, inverse_bind)| {
-                Ok(SkinJoint::new(
-                    joints.of_node[node].context("a joint is not in the rig")?,
-                    inverse_bind.into(),
-                ))
+                let joint = joints.of_node[node].context("a joint is not in the rig")?;
+                Ok((joint, inverse_bind))
             })
             .collect::<Result<_>>()?;
         let Joints { parents, rest, .. } = joints;

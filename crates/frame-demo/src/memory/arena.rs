@@ -17,8 +17,13 @@ impl Scratch for Arena {
     }
 
     #[inline(always)]
-    fn slice<T: Item>(&self, len: usize, item: impl FnMut(usize) -> T) -> Self::Slice<'_, T> {
-        self.alloc_slice_fill_with(len, item)
+    fn copy<T: Item>(&self, items: &[T]) -> Self::Slice<'_, T> {
+        self.alloc_slice_copy(items)
+    }
+
+    #[inline]
+    fn repeat<T: Item>(&self, len: usize, item: T) -> Self::Slice<'_, T> {
+        self.alloc_slice_fill_with(len, |_| item)
     }
 
     fn text(&self, text: fmt::Arguments<'_>) -> Self::Text<'_> {

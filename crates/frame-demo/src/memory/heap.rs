@@ -19,8 +19,13 @@ impl Scratch for Heap {
     }
 
     #[inline(always)]
-    fn slice<T: Item>(&self, len: usize, item: impl FnMut(usize) -> T) -> Self::Slice<'_, T> {
-        (0..len).map(item).collect()
+    fn copy<T: Item>(&self, items: &[T]) -> Self::Slice<'_, T> {
+        items.to_vec()
+    }
+
+    #[inline]
+    fn repeat<T: Item>(&self, len: usize, item: T) -> Self::Slice<'_, T> {
+        vec![item; len]
     }
 
     fn text(&self, text: fmt::Arguments<'_>) -> Self::Text<'_> {

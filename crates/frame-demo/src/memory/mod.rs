@@ -14,7 +14,7 @@ use serde::Serialize;
 pub use heap::Heap;
 pub use reuse::{Item, Reuse};
 
-/// The choice of [`Memory`].
+/// Which source of memory a run uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
@@ -40,6 +40,9 @@ impl Mode {
 }
 
 /// One thread's source of temporary buffers.
+///
+/// They start as plain copies, and arithmetic then changes them in place. So that arithmetic is the
+/// same machine code in every mode, and no mode gains from what the compiler happens to inline.
 pub trait Scratch: 'static {
     type Slice<'a, T: Item>: DerefMut<Target = [T]>;
 
@@ -48,7 +51,9 @@ pub trait Scratch: 'static {
     /// Runs `body`, whose buffers are all released by the time it returns.
     fn scope<R>(&self, body: impl FnOnce(&Self) -> R) -> R;
 
-    fn slice<T: Item>(&self, len: usize, item: impl FnMut(usize) -> T) -> Self::Slice<'_, T>;
+    fn copy<T: Item>(&self, items: &[T]) -> Self::Slice<'_, T>;
+
+    fn repeat<T: Item>(&self, len: usize, item: T) -> Self::Slice<'_, T>;
 
     fn text(&self, text: fmt::Arguments<'_>) -> Self::Text<'_>;
 }

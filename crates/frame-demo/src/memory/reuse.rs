@@ -11,7 +11,7 @@ use bevy_ecs::resource::Resource;
 use crossbeam_utils::CachePadded;
 
 use super::{Memory, Scratch};
-use crate::animation::{Affine, Joints4};
+use crate::animation::{Affine8, Joints8};
 
 #[derive(Resource)]
 pub struct Reuse {
@@ -24,8 +24,8 @@ pub struct Reuse {
 /// One worker's buffers that are not in use.
 #[derive(Default)]
 pub struct Spares {
-    poses: Stack<Vec<Joints4>>,
-    matrices: Stack<Vec<[Affine; 4]>>,
+    poses: Stack<Vec<Joints8>>,
+    matrices: Stack<Vec<Affine8>>,
     indices: Stack<Vec<u32>>,
     texts: Stack<String>,
 }
@@ -37,13 +37,13 @@ pub trait Item: Copy + 'static {
     fn spares(spares: &Spares) -> &Stack<Vec<Self>>;
 }
 
-impl Item for Joints4 {
+impl Item for Joints8 {
     fn spares(spares: &Spares) -> &Stack<Vec<Self>> {
         &spares.poses
     }
 }
 
-impl Item for [Affine; 4] {
+impl Item for Affine8 {
     fn spares(spares: &Spares) -> &Stack<Vec<Self>> {
         &spares.matrices
     }
@@ -102,10 +102,18 @@ impl Scratch for Spares {
     }
 
     #[inline(always)]
-    fn slice<T: Item>(&self, len: usize, item: impl FnMut(usize) -> T) -> Self::Slice<'_, T> {
+    fn copy<T: Item>(&self, items: &[T]) -> Self::Slice<'_, T> {
         let mut slice = Borrowed::from(T::spares(self));
         slice.buffer.clear();
-        slice.buffer.extend((0..len).map(item));
+        slice.buffer.extend_from_slice(items);
+        slice
+    }
+
+    #[inline]
+    fn repeat<T: Item>(&self, len: usize, item: T) -> Self::Slice<'_, T> {
+        let mut slice = Borrowed::from(T::spares(self));
+        slice.buffer.clear();
+        slice.buffer.resize(len, item);
         slice
     }
 

@@ -269,6 +269,19 @@ fn a_joint_in_no_scene_is_posed_under_ancestors_that_come_later() {
 }
 
 #[test]
+fn a_joint_that_a_skin_lists_twice_counts_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let checksum = |joints: Value| {
+        let mut arm = Gltf::arm();
+        arm.json["skins"][0]["joints"] = joints;
+        let file = arm.save(folder.path(), "arm.gltf");
+        json(demo("--frames 3 --characters 20 --json - --model").arg(file))["checksum"].clone()
+    };
+    assert_eq!(checksum(json!([1, 0, 1])), checksum(json!([1, 0])));
+    assert_ne!(checksum(json!([0, 1])), checksum(json!([1, 0])));
+}
+
+#[test]
 fn a_matrix_survives_scaling_any_axis_to_nothing() {
     for scale in [
         [2.0, 3.0, 0.0],

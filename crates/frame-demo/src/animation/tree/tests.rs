@@ -220,7 +220,7 @@ fn only_the_result_outlives_evaluation_and_the_peak_follows_depth() {
             *inputs.evaluate(&TREE, 0.0, &arena),
             *inputs.evaluate(&TREE, 0.0, &Heap)
         );
-        let (stats, pose) = (arena.stats(), size_of::<Joints4>());
+        let (stats, pose) = (arena.stats(), size_of::<Joints8>());
         assert_eq!(
             (stats.allocations, stats.used_bytes, stats.peak_bytes),
             (5, pose, 3 * pose)
