@@ -56,10 +56,13 @@ mod typed;
 #[cfg(feature = "std")]
 mod workers;
 
-pub use arena::{Arena, ArenaConfig, ArenaStats, ArenaVec, DEFAULT_CAPACITY};
+pub use arena::{Arena, ArenaConfig, ArenaStats, ArenaVec, ArenaVecIntoIter};
 #[cfg(feature = "hashbrown")]
 pub use arena::{ArenaHashMap, ArenaHashSet};
 pub use error::{ArenaFull, ArenaFullCause};
+/// The version whose types [`ArenaHashMap`] uses, such as its `Entry`.
+#[cfg(feature = "hashbrown")]
+pub use hashbrown;
 pub use pool::{Pool, PoolFull, PoolHandle, PoolStats};
 #[cfg(target_has_atomic = "ptr")]
 pub use shared::{Lease, SharedArena, SharedArenaStats};

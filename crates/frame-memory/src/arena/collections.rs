@@ -1,29 +1,24 @@
-//! Vectors, maps and text in an arena.
+//! Collected slices, text and maps in an arena.
 
 #![expect(
     unsafe_code,
     reason = "builds a `str` from the pieces that a formatter wrote"
 )]
 
-use core::alloc::Layout;
 use core::fmt::{self, Write};
 
-use super::Arena;
-use crate::ArenaFullCause;
-use crate::typed::{self, Panic, assert_no_destructor};
+use super::{Arena, ArenaVec};
+use crate::typed::assert_no_destructor;
 
-/// A vector in an arena, with the standard vector's methods. It drops its items.
+/// A hash map in an arena. It drops its entries.
 ///
-/// Like the standard vector, it aborts the process if it cannot grow, which only a
+/// Like the standard map, it aborts the process if it cannot grow, which only a
 /// [fixed](Arena::fixed) arena makes likely. Call `try_reserve` first to get an error instead.
-pub type ArenaVec<'a, T> = allocator_api2::vec::Vec<T, &'a Arena>;
-
-/// A hash map in an arena. It drops its entries, and fails to grow as [`ArenaVec`] does.
 #[cfg(feature = "hashbrown")]
 pub type ArenaHashMap<'a, K, V> =
     hashbrown::HashMap<K, V, hashbrown::DefaultHashBuilder, &'a Arena>;
 
-/// A hash set in an arena. It drops its items, and fails to grow as [`ArenaVec`] does.
+/// A hash set in an arena. It drops its items, and fails to grow as [`ArenaHashMap`] does.
 #[cfg(feature = "hashbrown")]
 pub type ArenaHashSet<'a, T> = hashbrown::HashSet<T, hashbrown::DefaultHashBuilder, &'a Arena>;
 
@@ -32,37 +27,6 @@ pub type ArenaHashSet<'a, T> = hashbrown::HashSet<T, hashbrown::DefaultHashBuild
     reason = "each call returns bytes that nothing else refers to"
 )]
 impl Arena {
-    /// An empty vector. While it is the newest allocation, it grows without copying.
-    ///
-    /// `vec.leak()` turns it into a slice that lasts as long as the arena's other allocations.
-    ///
-    /// ```
-    /// let arena = frame_memory::Arena::with_capacity(4096);
-    /// let mut hits = arena.vec();
-    /// hits.extend([7, 3]);
-    /// hits.push(5);
-    /// assert_eq!(hits, [7, 3, 5]);
-    /// ```
-    #[inline]
-    #[must_use]
-    pub fn vec<T>(&self) -> ArenaVec<'_, T> {
-        ArenaVec::new_in(self)
-    }
-
-    /// An empty vector with room for `capacity` items.
-    ///
-    /// # Panics
-    ///
-    /// If the arena cannot provide the room.
-    #[inline]
-    #[must_use]
-    #[track_caller]
-    pub fn vec_with_capacity<T>(&self, capacity: usize) -> ArenaVec<'_, T> {
-        let Ok(room) = typed::array::<Panic, T>(self, align_of::<T>(), capacity);
-        // SAFETY: this arena allocated the room, with the layout of `capacity` items.
-        unsafe { ArenaVec::from_raw_parts_in(room, 0, capacity, self) }
-    }
-
     /// Collects an iterator of any length into a slice, and gives back the room left over.
     ///
     /// A `T` with a destructor fails to build: extend a [`vec`](Self::vec) instead.
@@ -79,13 +43,8 @@ impl Arena {
     #[inline]
     pub fn collect<T>(&self, items: impl IntoIterator<Item = T>) -> &mut [T] {
         const { assert_no_destructor::<T>() };
-        let items = items.into_iter();
         let mut vec = self.vec();
-        reserve(&mut vec, items.size_hint().0);
-        items.for_each(|item| {
-            reserve(&mut vec, 1);
-            vec.push(item);
-        });
+        vec.extend(items);
         vec.shrink_to_fit();
         vec.leak()
     }
@@ -135,41 +94,11 @@ impl Arena {
     }
 }
 
-/// Makes room for `more` items, with a panic where the vector itself would abort.
-#[inline(always)]
-fn reserve<T>(vec: &mut ArenaVec<'_, T>, more: usize) {
-    if vec.capacity() - vec.len() < more {
-        grow(vec, more);
-    }
-}
-
-#[inline(never)]
-fn grow<T>(vec: &mut ArenaVec<'_, T>, more: usize) {
-    // Doubling may not fit in a fixed arena that still has room for the items themselves.
-    if vec.try_reserve(more).is_err() && vec.try_reserve_exact(more).is_err() {
-        let (arena, len) = (*vec.allocator(), vec.len().saturating_add(more));
-        let cause = match Layout::array::<T>(len) {
-            Err(_) => ArenaFullCause::ImpossibleLayout,
-            Ok(_) if arena.cursor.store().config.spills => ArenaFullCause::HeapRefused,
-            Ok(_) => ArenaFullCause::NoRoom,
-        };
-        typed::fail::<Panic>(
-            arena,
-            cause,
-            len.saturating_mul(size_of::<T>()),
-            align_of::<T>(),
-        );
-    }
-}
-
 struct Text<'a>(ArenaVec<'a, u8>);
 
 impl Write for Text<'_> {
     fn write_str(&mut self, piece: &str) -> fmt::Result {
-        reserve(&mut self.0, piece.len());
-        self.0.spare_capacity_mut()[..piece.len()].write_copy_of_slice(piece.as_bytes());
-        // SAFETY: the line above initialised that many more bytes.
-        unsafe { self.0.set_len(self.0.len() + piece.len()) };
+        self.0.extend_from_slice(piece.as_bytes());
         Ok(())
     }
 }

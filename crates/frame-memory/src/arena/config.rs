@@ -1,11 +1,8 @@
 //! How large an arena is, and what it does when it is full.
 
-/// The capacity that a worker's arena has by default: 8 MiB.
-pub const DEFAULT_CAPACITY: usize = 8 << 20;
-
 /// An arena's capacity, and what happens past it.
 ///
-/// The default [spills](Self::spilling) past [`DEFAULT_CAPACITY`].
+/// The default [spills](Self::spilling) past 8 MiB.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ArenaConfig {
     capacity: usize,
@@ -52,6 +49,6 @@ impl ArenaConfig {
 
 impl Default for ArenaConfig {
     fn default() -> Self {
-        Self::spilling(DEFAULT_CAPACITY)
+        Self::spilling(8 << 20)
     }
 }

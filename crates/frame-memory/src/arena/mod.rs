@@ -9,16 +9,17 @@ mod scope;
 mod spill;
 mod stats;
 mod store;
+mod vec;
 
 use core::fmt;
 use core::mem::MaybeUninit;
 use core::panic::{RefUnwindSafe, UnwindSafe};
 
-pub use collections::ArenaVec;
 #[cfg(feature = "hashbrown")]
 pub use collections::{ArenaHashMap, ArenaHashSet};
-pub use config::{ArenaConfig, DEFAULT_CAPACITY};
+pub use config::ArenaConfig;
 pub use stats::ArenaStats;
+pub use vec::{ArenaVec, ArenaVecIntoIter};
 
 use crate::ArenaFull;
 use crate::buffer::Buffer;

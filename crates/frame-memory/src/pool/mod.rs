@@ -300,6 +300,16 @@ impl<T, C> Pool<T, C> {
             .map(|(index, value)| (PoolHandle::new(self.slots.key_at(index)), value))
     }
 
+    /// [`iter`](Self::iter), with each value mutable.
+    #[inline]
+    pub fn iter_mut(&mut self) -> impl ExactSizeIterator<Item = (PoolHandle<T>, &mut T)> {
+        let slots = &self.slots;
+        self.values
+            .iter_mut()
+            .enumerate()
+            .map(|(index, value)| (PoolHandle::new(slots.key_at(index)), value))
+    }
+
     /// How many values the pool holds.
     #[inline]
     #[must_use]

@@ -69,6 +69,15 @@ pub struct SharedArenaStats {
     pub capacity: usize,
 }
 
+impl SharedArenaStats {
+    /// The capacity to give this arena: twice its peak over all frames. If it has refused a
+    /// request, the peak is short of the real need, so measure again at the new size.
+    #[must_use]
+    pub const fn recommended_capacity(&self) -> usize {
+        self.max_peak_bytes.saturating_mul(2)
+    }
+}
+
 impl SharedArena {
     /// An arena of `capacity` pre-faulted bytes, all of which are usable.
     ///

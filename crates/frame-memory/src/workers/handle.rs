@@ -3,7 +3,8 @@
 #![expect(unsafe_code, reason = "checks a reference's lifetime at run time")]
 
 use core::fmt;
-use core::ptr::NonNull;
+use core::hash::{Hash, Hasher};
+use core::ptr::{self, NonNull};
 
 use super::FrameArenas;
 use super::thread::Epoch;
@@ -73,6 +74,21 @@ impl<T: ?Sized> Clone for FrameHandle<T> {
 }
 
 impl<T: ?Sized> Copy for FrameHandle<T> {}
+
+/// Handles are equal if they refer to the same bytes in the same frame.
+impl<T: ?Sized> PartialEq for FrameHandle<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.epoch == other.epoch && ptr::eq(self.data.as_ptr(), other.data.as_ptr())
+    }
+}
+
+impl<T: ?Sized> Eq for FrameHandle<T> {}
+
+impl<T: ?Sized> Hash for FrameHandle<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.data.hash(state);
+    }
+}
 
 impl<T: ?Sized> fmt::Debug for FrameHandle<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

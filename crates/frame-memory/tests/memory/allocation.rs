@@ -121,7 +121,7 @@ fn a_block_at_the_end_of_the_buffer_grows_into_spill() {
     let mut last = arena.vec_with_capacity(16);
     last.extend([1u8; 16]);
     arena.alloc([3u8; 8]);
-    heap::marking(|| last.reserve_exact(4096 - 16));
+    heap::marking(|| last.reserve(4096 - 16));
     // SAFETY: the heap initialised the whole chunk.
     let grown = unsafe { slice::from_raw_parts(last.as_ptr(), 4096) };
     assert_eq!(grown[..16], [1; 16]);

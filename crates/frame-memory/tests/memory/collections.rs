@@ -11,7 +11,7 @@ use crate::panic_message;
 #[test]
 fn the_newest_vector_grows_shrinks_and_is_freed_in_place() {
     let arena = Arena::fixed(4096);
-    let mut vec = arena.vec_with_capacity(1);
+    let mut vec = arena.vec_with_capacity(4);
     let first = vec.as_ptr();
     (0..1000u32).for_each(|item| vec.push(item));
     vec.truncate(10);

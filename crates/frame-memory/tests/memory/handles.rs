@@ -54,3 +54,13 @@ fn a_handle_can_name_a_trait_object_or_an_atomic() {
     assert_eq!(arenas.get(label).unwrap().to_string(), "12");
     assert_eq!(arenas.get(hits).unwrap().load(Relaxed), 4);
 }
+
+#[test]
+fn handles_are_equal_only_for_the_same_bytes_in_the_same_frame() {
+    let mut arenas = FrameArenas::new(1, 64);
+    let [first, second] = [(); 2].map(|()| arenas.share(|arena| &*arena.alloc(7u8)));
+    arenas.reset();
+    let in_its_place = arenas.share(|arena| &*arena.alloc(7u8));
+    let distinct = std::collections::HashSet::from([first, first, second, in_its_place]);
+    assert_eq!(distinct.len(), 3);
+}

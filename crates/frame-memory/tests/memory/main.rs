@@ -22,6 +22,7 @@ mod scopes;
 mod shared;
 mod sizing;
 mod steady;
+mod vectors;
 #[cfg(feature = "std")]
 mod workers;
 

@@ -110,3 +110,18 @@ fn a_destructor_that_panics_leaves_the_pool_whole() {
         5
     );
 }
+
+#[test]
+fn a_mutable_walk_pairs_each_value_with_its_own_handle() {
+    let mut pool = Pool::with_capacity(4);
+    let handles = [(); 4].map(|()| pool.insert_recycling(None::<u64>).0);
+    pool.remove(handles[1]);
+    for (handle, value) in pool.iter_mut() {
+        *value = handles
+            .iter()
+            .position(|&it| it == handle)
+            .map(|at| at as u64);
+    }
+    let found = handles.map(|handle| pool.get(handle).copied().flatten());
+    assert_eq!(found, [Some(0), None, Some(2), Some(3)]);
+}

@@ -83,6 +83,7 @@ fn a_dropped_lease_gives_back_its_unused_bytes_only_if_it_is_the_newest() {
         (stats.used_bytes, stats.max_peak_bytes),
         (4097 + 1, 2 * 4097)
     );
+    assert_eq!(stats.recommended_capacity(), 4 * 4097);
     assert_eq!(address(arena.alloc(3u8)), address(values.1) + 1);
     assert_eq!(values, (&mut 1, &mut 2));
 }
