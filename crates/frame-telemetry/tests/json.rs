@@ -46,8 +46,8 @@ fn a_newer_format_is_refused_by_number() {
     assert!(matches!(
         error,
         JsonError::UnknownFormat {
-            found: 2,
-            newest: 1,
+            format: 2,
+            supported: 1,
             ..
         }
     ));

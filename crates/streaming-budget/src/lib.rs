@@ -41,10 +41,7 @@ mod sync;
 
 pub use records::{OpenError, PackedRecords, ParallelWriter, RecordError, RecordTable};
 pub use region::{
-    Block, BlockInfo, BuildError, Head, HeadStats, LoadError, OutOfBudget, Pinned, Refusal, Region,
-    RegionBuilder, RegionEvent, RegionObserver, RegionStats, Request, Side, ViewError,
+    Block, BlockInfo, BuildError, Head, HeadStats, LoadError, OutOfBudget, OutOfBudgetCause,
+    Pinned, Region, RegionBuilder, RegionEvent, RegionObserver, RegionStats, Request, Side,
+    ViewError,
 };
-
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;

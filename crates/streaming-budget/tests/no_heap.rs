@@ -12,7 +12,9 @@ use std::{
     },
 };
 
-use streaming_budget::{PackedRecords, RecordTable, Refusal, Region, RegionEvent, Request};
+use streaming_budget::{
+    OutOfBudgetCause, PackedRecords, RecordTable, Region, RegionEvent, Request,
+};
 
 thread_local! {
     static CALLS: Cell<u64> = const { Cell::new(0) };
@@ -68,7 +70,7 @@ fn blocks_loads_reports_and_errors_make_no_heap_call() {
         for _ in 0..100 {
             let [oldest, _rest @ ..] = [16; 8].map(|len| level.try_alloc(len).unwrap());
             let full = level.try_alloc(16).unwrap_err();
-            assert_eq!(full.cause, Refusal::SideTableFull);
+            assert_eq!(full.cause, OutOfBudgetCause::SideTableFull);
             display(full);
             drop(oldest);
             display(form.try_alloc(5 << 20).unwrap_err());

@@ -14,7 +14,8 @@ pub use error::{GateError, Overrun};
 /// measured frame, or if a named system is unknown, ambiguous or never ran.
 ///
 /// The counter is process-wide, so **the test must be alone in its process**: give it a file of
-/// its own under `tests/`, or run it with cargo-nextest.
+/// its own under `tests/`. The test harness has a thread that allocates, so for a frame budget of
+/// 0, also set `harness = false` for that test in `Cargo.toml`, and write a `main`.
 ///
 /// ```
 /// # use bevy_app::{App, Update};

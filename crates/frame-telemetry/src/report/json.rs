@@ -34,8 +34,8 @@ fn read<T: DeserializeOwned>(json: &str) -> Result<T, JsonError> {
     match serde_json::from_str(json).map_err(malformed)? {
         Version { format: FORMAT } => serde_json::from_str(json).map_err(malformed),
         Version { format } => Err(JsonError::UnknownFormat {
-            found: format,
-            newest: FORMAT,
+            format,
+            supported: FORMAT,
         }),
     }
 }
@@ -92,9 +92,9 @@ pub enum JsonError {
     #[non_exhaustive]
     UnknownFormat {
         /// The format that it declares.
-        found: u64,
+        format: u64,
         /// The newest that this release reads.
-        newest: u64,
+        supported: u64,
     },
 }
 
@@ -104,9 +104,9 @@ impl fmt::Display for JsonError {
             Self::Malformed { cause, .. } => {
                 write!(f, "not a valid report: {}", crate::Printable(cause))
             }
-            Self::UnknownFormat { found, newest } => write!(
+            Self::UnknownFormat { format, supported } => write!(
                 f,
-                "the report is in format {found}, and the newest that this release reads is {newest}"
+                "the report is in format {format}, and the newest that this release reads is {supported}"
             ),
         }
     }

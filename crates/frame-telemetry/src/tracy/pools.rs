@@ -90,7 +90,7 @@ impl RegionObserver for Pools {
         match event {
             RegionEvent::Taken(block) => self.taken(block),
             RegionEvent::Released(block) => self.released(block),
-            RegionEvent::Shrunk { from, to } => {
+            RegionEvent::Shrunk { from, to, .. } => {
                 self.released(from);
                 self.taken(to);
             }

@@ -16,16 +16,19 @@ pub enum RecordError {
         free_bytes: usize,
     },
     /// The record is 256 MiB or longer.
+    #[non_exhaustive]
     TooLong {
         /// The record's length in bytes.
         len: usize,
     },
     /// The alignment is not a power of two from 1 to 32,768.
+    #[non_exhaustive]
     InvalidAlignment {
         /// The alignment asked for.
         align: usize,
     },
     /// The record to replace was removed, or never pushed.
+    #[non_exhaustive]
     NoSuchRecord {
         /// The index asked for.
         index: usize,

@@ -128,6 +128,7 @@ impl RegionBuilder {
 #[non_exhaustive]
 pub enum BuildError {
     /// The two heads' minimums add up to more than the region.
+    #[non_exhaustive]
     MinimumsExceedCapacity {
         /// The bottom head's minimum.
         bottom_bytes: usize,
@@ -137,11 +138,13 @@ pub enum BuildError {
         capacity: usize,
     },
     /// The system could not provide the region's memory.
+    #[non_exhaustive]
     OutOfMemory {
         /// The region's size in bytes.
         capacity: usize,
     },
     /// The system could not provide the side table's memory.
+    #[non_exhaustive]
     SideTableTooLarge {
         /// The blocks asked for, for each head.
         max_blocks: usize,

@@ -10,7 +10,8 @@ use std::{
 };
 
 use super::{
-    BlockInfo, HeadStats, OutOfBudget, Pinned, Refusal, RegionStats, Request, Side, placement,
+    BlockInfo, HeadStats, OutOfBudget, OutOfBudgetCause, Pinned, RegionStats, Request, Side,
+    placement,
 };
 
 pub(super) struct Ledger {
@@ -126,7 +127,11 @@ impl Ledger {
     }
 
     /// Enters a new block, or counts a refusal and changes nothing else.
-    pub(super) fn take(&mut self, side: Side, request: Request) -> Result<BlockInfo, Refusal> {
+    pub(super) fn take(
+        &mut self,
+        side: Side,
+        request: Request,
+    ) -> Result<BlockInfo, OutOfBudgetCause> {
         let offset = self
             .place(side, request)
             .inspect_err(|_| self.stack_mut(side).refused += 1)?;
@@ -174,17 +179,17 @@ impl Ledger {
     }
 
     /// The offset that `request` would get now.
-    pub(super) fn place(&self, side: Side, request: Request) -> Result<usize, Refusal> {
+    pub(super) fn place(&self, side: Side, request: Request) -> Result<usize, OutOfBudgetCause> {
         if !request.align.is_power_of_two() {
-            return Err(Refusal::InvalidAlignment);
+            return Err(OutOfBudgetCause::InvalidAlignment);
         }
         let align = request.align.max(Request::MIN_ALIGN);
         let within = |room| placement::place(side, self.base, room, request.len, align);
         match within(self.room(side)) {
-            Some(_) if self.stack(side).is_full() => Err(Refusal::SideTableFull),
+            Some(_) if self.stack(side).is_full() => Err(OutOfBudgetCause::SideTableFull),
             Some(offset) => Ok(offset),
-            None if within(self.gap()).is_some() => Err(Refusal::Reserved),
-            None => Err(Refusal::NoRoom),
+            None if within(self.gap()).is_some() => Err(OutOfBudgetCause::Reserved),
+            None => Err(OutOfBudgetCause::NoRoom),
         }
     }
 
@@ -196,7 +201,12 @@ impl Ledger {
     }
 
     #[cold]
-    pub(super) fn explain(&self, side: Side, request: Request, cause: Refusal) -> OutOfBudget {
+    pub(super) fn explain(
+        &self,
+        side: Side,
+        request: Request,
+        cause: OutOfBudgetCause,
+    ) -> OutOfBudget {
         OutOfBudget {
             cause,
             side,

@@ -22,7 +22,7 @@ pub use builder::{BuildError, RegionBuilder};
 pub use head::{Head, Side};
 pub use load::LoadError;
 pub use observer::{RegionEvent, RegionObserver};
-pub use out_of_budget::{OutOfBudget, Pinned, Refusal};
+pub use out_of_budget::{OutOfBudget, OutOfBudgetCause, Pinned};
 pub use request::Request;
 pub use stats::{BlockInfo, HeadStats, RegionStats};
 pub use view::ViewError;

@@ -42,6 +42,7 @@ pub enum RegionEvent<'a> {
     /// A block was taken, or was already live when the observer was attached.
     Taken(&'a BlockInfo),
     /// A block was shrunk. One from the top head may also have moved.
+    #[non_exhaustive]
     Shrunk {
         /// The block as it was.
         from: &'a BlockInfo,

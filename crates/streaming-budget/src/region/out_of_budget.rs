@@ -17,7 +17,7 @@ use super::{BlockInfo, RegionStats, Request, Side};
 #[non_exhaustive]
 pub struct OutOfBudget {
     /// Why the request was refused.
-    pub cause: Refusal,
+    pub cause: OutOfBudgetCause,
     /// The head that was asked.
     pub side: Side,
     /// What was asked for.
@@ -33,7 +33,7 @@ pub struct OutOfBudget {
 /// The reason for an [`OutOfBudget`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Refusal {
+pub enum OutOfBudgetCause {
     /// The gap is smaller than the block and its padding.
     NoRoom,
     /// The block would fit in the gap, but not without some of the other head's minimum.
@@ -77,10 +77,10 @@ impl fmt::Display for OutOfBudget {
 
         let (free, capacity) = (size(stats.free_bytes), size(stats.capacity));
         match self.cause {
-            Refusal::InvalidAlignment => {
+            OutOfBudgetCause::InvalidAlignment => {
                 return f.write_str(" but that alignment is not a power of two");
             }
-            Refusal::SideTableFull => {
+            OutOfBudgetCause::SideTableFull => {
                 return write!(
                     f,
                     " but its side table is full at {} live blocks, though {free} of {capacity} \
@@ -88,7 +88,9 @@ impl fmt::Display for OutOfBudget {
                     own.blocks
                 );
             }
-            Refusal::NoRoom | Refusal::Reserved => write!(f, " but {free} of {capacity} is free")?,
+            OutOfBudgetCause::NoRoom | OutOfBudgetCause::Reserved => {
+                write!(f, " but {free} of {capacity} is free")?
+            }
         }
         if self.reserved_bytes() > 0 {
             let reserved = size(self.reserved_bytes());

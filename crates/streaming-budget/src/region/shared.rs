@@ -2,6 +2,7 @@
 
 use std::{
     cell::Cell,
+    mem,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, PoisonError},
 };
@@ -72,7 +73,7 @@ impl Locked<'_> {
     }
 
     pub(super) fn set_observer(mut self, observer: Option<Observer>) {
-        self.detached[0] = std::mem::replace(&mut self.state.observer, observer);
+        self.detached[0] = mem::replace(&mut self.state.observer, observer);
         let State { ledger, observer } = &mut *self.state;
         if let Some(new) = observer
             && !survives(|| {
@@ -91,5 +92,6 @@ fn survives(observe: impl FnOnce()) -> bool {
     OBSERVING.set(true);
     let outcome = catch_unwind(AssertUnwindSafe(observe));
     OBSERVING.set(false);
-    outcome.is_ok()
+    // A payload could own a block, and dropping that under the lock would deadlock.
+    outcome.map_err(mem::forget).is_ok()
 }

@@ -59,6 +59,7 @@ impl Block {
 #[non_exhaustive]
 pub enum ViewError {
     /// The block was taken with less alignment than the type needs.
+    #[non_exhaustive]
     Misaligned {
         /// The block's alignment.
         block_align: usize,
@@ -66,6 +67,7 @@ pub enum ViewError {
         item_align: usize,
     },
     /// The block's length is not a multiple of the type's size.
+    #[non_exhaustive]
     PartialItem {
         /// The block's length in bytes.
         block_len: usize,

@@ -1,5 +1,9 @@
 //! Record tables and their packed form, through the public API.
 
+#[macro_use]
+#[path = "../support/variant.rs"]
+mod variant;
+
 mod model;
 mod packed;
 mod parallel;

@@ -78,7 +78,10 @@ fn apply(table: &mut RecordTable<&mut [u8]>, model: &mut Model, capacity: usize,
                 assert!(record.len() > old.len());
                 check_refusal(error, record.len() + *align - 1, table.free_bytes());
             }
-            (result, _) => assert_eq!(result, Err(RecordError::NoSuchRecord { index })),
+            (result, _) => assert_variant!(
+                result.unwrap_err(),
+                RecordError::NoSuchRecord { index: index }
+            ),
         },
         Op::Reverse(index) => {
             if let Some(record) = table.get_mut(index) {

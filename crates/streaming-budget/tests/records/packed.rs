@@ -61,7 +61,13 @@ fn every_truncation_says_so() {
     for len in 0..VERSION_1.len() {
         let error = open_error(&VERSION_1[..len]);
         let needed_bytes = if len < 20 { 24 } else { VERSION_1.len() };
-        assert_eq!(error, OpenError::Truncated { needed_bytes, len });
+        assert_variant!(
+            error,
+            OpenError::Truncated {
+                needed_bytes: needed_bytes,
+                len: len
+            }
+        );
         assert!(error.to_string().contains("truncated"));
     }
 }
@@ -99,7 +105,7 @@ fn a_correct_checksum_does_not_excuse_a_wrong_layout() {
         (16, 3),
         (16, 32),
     ] {
-        assert_eq!(open_error(&forge(at, word)), OpenError::CorruptHeader);
+        assert_variant!(open_error(&forge(at, word)), OpenError::CorruptHeader {});
     }
     let slots = [
         (0, 0, 0),
@@ -111,7 +117,7 @@ fn a_correct_checksum_does_not_excuse_a_wrong_layout() {
     ];
     for (index, field, word) in slots {
         let error = open_error(&forge(20 + index * 8 + field, word));
-        assert_eq!(error, OpenError::CorruptSlot { index });
+        assert_variant!(error, OpenError::CorruptSlot { index: index });
     }
 }
 
@@ -124,11 +130,13 @@ fn bytes_after_the_table_are_ignored() {
 #[test]
 fn a_buffer_must_be_as_aligned_as_its_records_and_no_more() {
     let shifted = aligned(&[&[0; 4], VERSION_1].concat());
-    let expected = OpenError::Misaligned {
-        needed_align: 16,
-        buffer_align: 4,
-    };
-    assert_eq!(PackedRecords::open(&shifted[4..]).unwrap_err(), expected);
+    assert_variant!(
+        PackedRecords::open(&shifted[4..]).unwrap_err(),
+        OpenError::Misaligned {
+            needed_align: 16,
+            buffer_align: 4
+        }
+    );
 
     let mut table = RecordTable::new(block(64));
     table.push(b"owl").unwrap();

@@ -35,9 +35,9 @@ fn indices_past_the_end_find_nothing() {
         assert_eq!(table.get(index), None);
         assert_eq!(table.get_mut(index), None);
         assert!(!table.remove(index));
-        assert_eq!(
-            table.replace(index, b""),
-            Err(RecordError::NoSuchRecord { index })
+        assert_variant!(
+            table.replace(index, b"").unwrap_err(),
+            RecordError::NoSuchRecord { index: index }
         );
     }
 }
@@ -46,9 +46,9 @@ fn indices_past_the_end_find_nothing() {
 fn bad_alignments_and_overlong_records_are_errors() {
     let mut table = RecordTable::new(block(1 << 16));
     for align in [0, 3, 1 << 16, usize::MAX] {
-        assert_eq!(
-            table.push_aligned(b"x", align),
-            Err(RecordError::InvalidAlignment { align })
+        assert_variant!(
+            table.push_aligned(b"x", align).unwrap_err(),
+            RecordError::InvalidAlignment { align: align }
         );
     }
     let index = table.push_aligned(b"x", 1 << 15).unwrap();
@@ -56,10 +56,13 @@ fn bad_alignments_and_overlong_records_are_errors() {
 
     let len = 1 << 28;
     let overlong = vec![0; len];
-    assert_eq!(table.push(&overlong), Err(RecordError::TooLong { len }));
-    assert_eq!(
-        table.replace(index, &overlong),
-        Err(RecordError::TooLong { len })
+    assert_variant!(
+        table.push(&overlong).unwrap_err(),
+        RecordError::TooLong { len: len }
+    );
+    assert_variant!(
+        table.replace(index, &overlong).unwrap_err(),
+        RecordError::TooLong { len: len }
     );
 }
 

@@ -1,6 +1,6 @@
 //! What fits, and what the error says when it does not.
 
-use streaming_budget::{BuildError, Refusal, Region, Request, Side};
+use streaming_budget::{BuildError, OutOfBudgetCause, Region, Request, Side};
 
 use crate::heads;
 
@@ -33,7 +33,10 @@ fn oversized_requests_are_refused_and_the_next_one_fits() {
     for head in [&level, &form] {
         for len in [1025, usize::MAX, usize::MAX - 15, isize::MAX as usize + 1] {
             let error = head.try_alloc(len).unwrap_err();
-            assert_eq!((error.cause, error.request.len), (Refusal::NoRoom, len));
+            assert_eq!(
+                (error.cause, error.request.len),
+                (OutOfBudgetCause::NoRoom, len)
+            );
             assert!(error.to_string().contains(" is free "));
             assert_eq!(head.try_alloc(1024).unwrap().offset(), 0);
         }
@@ -46,7 +49,10 @@ fn a_region_of_no_bytes_holds_only_empty_blocks() {
     let (level, form) = heads(0);
     assert!(level.try_alloc(0).unwrap().is_empty());
     assert!(form.try_alloc(0).unwrap().is_empty());
-    assert_eq!(form.try_alloc(1).unwrap_err().cause, Refusal::NoRoom);
+    assert_eq!(
+        form.try_alloc(1).unwrap_err().cause,
+        OutOfBudgetCause::NoRoom
+    );
 }
 
 #[test]
@@ -94,7 +100,7 @@ fn a_large_level_cannot_take_the_forms_minimum() {
     let _wolf = form.try_alloc(64).unwrap();
 
     let error = level.try_alloc(705).unwrap_err();
-    assert_eq!(error.cause, Refusal::Reserved);
+    assert_eq!(error.cause, OutOfBudgetCause::Reserved);
     assert_eq!(
         error.to_string(),
         "level needs 705 B but 960 B of 1024 B is free, with 256 B of that reserved for form \
@@ -110,7 +116,7 @@ fn a_full_side_table_is_its_own_error_and_spares_the_other_head() {
     let [older, _newer] = [16, 16].map(|len| bottom.try_alloc(len).unwrap());
 
     let error = bottom.try_alloc(16).unwrap_err();
-    assert_eq!(error.cause, Refusal::SideTableFull);
+    assert_eq!(error.cause, OutOfBudgetCause::SideTableFull);
     assert!(
         error
             .to_string()
@@ -146,22 +152,30 @@ fn heads_know_their_names_and_sides() {
 fn impossible_settings_are_errors() {
     for (bottom, top) in [(60, 41), (usize::MAX, 2)] {
         let builder = Region::builder().minimums(bottom, top);
-        let expected = BuildError::MinimumsExceedCapacity {
-            bottom_bytes: bottom,
-            top_bytes: top,
-            capacity: 100,
-        };
-        assert_eq!(builder.clone().build(100).unwrap_err(), expected);
-        assert_eq!(builder.build_over(vec![0; 100]).unwrap_err(), expected);
+        for result in [builder.clone().build(100), builder.build_over(vec![0; 100])] {
+            assert_variant!(
+                result.unwrap_err(),
+                BuildError::MinimumsExceedCapacity {
+                    bottom_bytes: bottom,
+                    top_bytes: top,
+                    capacity: 100
+                }
+            );
+        }
     }
     for capacity in [usize::MAX, isize::MAX as usize] {
         let error = Region::builder().build(capacity).unwrap_err();
-        assert_eq!(error, BuildError::OutOfMemory { capacity });
+        assert_variant!(error, BuildError::OutOfMemory { capacity: capacity });
     }
     let max_blocks = usize::MAX;
     let error = Region::builder()
         .max_blocks(max_blocks)
         .build(16)
         .unwrap_err();
-    assert_eq!(error, BuildError::SideTableTooLarge { max_blocks });
+    assert_variant!(
+        error,
+        BuildError::SideTableTooLarge {
+            max_blocks: max_blocks
+        }
+    );
 }

@@ -1,5 +1,9 @@
 //! The region, through its public API.
 
+#[macro_use]
+#[path = "../support/variant.rs"]
+mod variant;
+
 mod budget;
 mod loads;
 mod memory;

@@ -77,12 +77,18 @@ fn a_view_needs_whole_items() {
     let mut block = heads(64).0.try_alloc(10).unwrap();
     block.view_mut::<u16>().unwrap()[4] = 0x0707;
     assert_eq!(block[8..], [7, 7]);
-    let expected = ViewError::PartialItem {
-        block_len: 10,
-        item_size: 4,
-    };
-    assert_eq!(block.view::<u32>(), Err(expected));
-    assert_eq!(block.view_mut::<u32>(), Err(expected));
+    for error in [
+        block.view::<u32>().unwrap_err(),
+        block.view_mut::<u32>().unwrap_err(),
+    ] {
+        assert_variant!(
+            error,
+            ViewError::PartialItem {
+                block_len: 10,
+                item_size: 4
+            }
+        );
+    }
     assert!(block.view::<()>().is_err());
 }
 
@@ -99,11 +105,13 @@ fn a_view_needs_the_alignment_to_have_been_asked_for() {
 
     let (level, _) = heads(256);
     let aligned_by_luck = level.try_alloc(64).unwrap();
-    let expected = ViewError::Misaligned {
-        block_align: 16,
-        item_align: 64,
-    };
-    assert_eq!(aligned_by_luck.view::<Line>(), Err(expected));
+    assert_variant!(
+        aligned_by_luck.view::<Line>().unwrap_err(),
+        ViewError::Misaligned {
+            block_align: 16,
+            item_align: 64
+        }
+    );
     let aligned = level
         .try_alloc_with(Request::new(64).with_align(64))
         .unwrap();

@@ -1,7 +1,7 @@
 //! Random operations against a model that marks each byte's use and searches for places.
 
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
-use streaming_budget::{Block, Head, Refusal, Region, Request, Side};
+use streaming_budget::{Block, Head, OutOfBudgetCause, Region, Request, Side};
 
 const MAX_BLOCKS: usize = 6;
 const SIDES: [Side; 2] = [Side::Bottom, Side::Top];
@@ -114,12 +114,12 @@ impl Model {
         }
     }
 
-    fn predict(&self, head: usize, len: usize, align: usize) -> Result<usize, Refusal> {
+    fn predict(&self, head: usize, len: usize, align: usize) -> Result<usize, OutOfBudgetCause> {
         match self.search(head, len, align, self.minimums[1 - head]) {
-            Some(_) if self.of(head).count() == MAX_BLOCKS => Err(Refusal::SideTableFull),
+            Some(_) if self.of(head).count() == MAX_BLOCKS => Err(OutOfBudgetCause::SideTableFull),
             Some(offset) => Ok(offset),
-            None if self.search(head, len, align, 0).is_some() => Err(Refusal::Reserved),
-            None => Err(Refusal::NoRoom),
+            None if self.search(head, len, align, 0).is_some() => Err(OutOfBudgetCause::Reserved),
+            None => Err(OutOfBudgetCause::NoRoom),
         }
     }
 

@@ -12,7 +12,7 @@ fn record_events(head: &Head) -> Arc<Mutex<Vec<String>>> {
     head.set_observer(Arc::new(move |event: RegionEvent<'_>| {
         log.lock().unwrap().push(match event {
             RegionEvent::Taken(block) => format!("{} took {}", block.head_name, block.label),
-            RegionEvent::Shrunk { from, to } => format!("{} to {}", from.offset, to.offset),
+            RegionEvent::Shrunk { from, to, .. } => format!("{} to {}", from.offset, to.offset),
             RegionEvent::Released(block) => format!("released {}", block.label),
             RegionEvent::Refused(error) => format!("refused {}", error.request.len),
             _ => unreachable!(),
@@ -85,4 +85,14 @@ fn an_observer_may_own_a_block_when_it_is_replaced_or_detached() {
         level.remove_observer();
         assert_eq!(level.stats().free_bytes, 64);
     }
+}
+
+#[test]
+fn an_observer_that_panics_with_a_block_does_not_deadlock() {
+    let (level, form) = heads(64);
+    let payload = Mutex::new(Some(form.try_alloc(16).unwrap()));
+    level.set_observer(Arc::new(move |_: RegionEvent<'_>| {
+        std::panic::panic_any(payload.lock().unwrap().take())
+    }));
+    assert!(level.try_alloc(48).is_ok());
 }

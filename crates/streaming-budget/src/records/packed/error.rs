@@ -7,6 +7,7 @@ pub enum OpenError {
     /// The bytes do not start with the packed form's magic.
     NotPacked,
     /// The table was written in a later version of the format.
+    #[non_exhaustive]
     NewerVersion {
         /// The table's version.
         version: u32,
@@ -14,6 +15,7 @@ pub enum OpenError {
         supported: u32,
     },
     /// The buffer ends before the table does.
+    #[non_exhaustive]
     Truncated {
         /// The length in the header, or the least possible length if the header is cut short.
         needed_bytes: usize,
@@ -21,6 +23,7 @@ pub enum OpenError {
         len: usize,
     },
     /// The bytes have changed since they were written.
+    #[non_exhaustive]
     ChecksumMismatch {
         /// The checksum at the end of the table.
         stored: u32,
@@ -28,13 +31,16 @@ pub enum OpenError {
         computed: u32,
     },
     /// The header contradicts itself or the slots.
-    CorruptHeader,
+    #[non_exhaustive]
+    CorruptHeader {},
     /// A slot does not give the place where its record must be.
+    #[non_exhaustive]
     CorruptSlot {
         /// The record's index.
         index: usize,
     },
     /// The table is intact, but its records would not be aligned in this buffer.
+    #[non_exhaustive]
     Misaligned {
         /// The largest alignment of any record.
         needed_align: usize,
@@ -63,7 +69,7 @@ impl fmt::Display for OpenError {
                 "the packed table is corrupt: its checksum is {computed:#010x}, not the stored \
                  {stored:#010x}"
             ),
-            Self::CorruptHeader => {
+            Self::CorruptHeader {} => {
                 f.write_str("the packed table is corrupt: its header does not match its contents")
             }
             Self::CorruptSlot { index } => {

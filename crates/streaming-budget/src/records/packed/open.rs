@@ -136,7 +136,7 @@ fn read_header(bytes: &[u8]) -> Result<Header, OpenError> {
     let version = bytes.get(MAGIC.len()..).and_then(<[u8]>::first_chunk);
     match version.copied().map(u32::from_le_bytes) {
         Some(VERSION) | None => {}
-        Some(0) => return Err(OpenError::CorruptHeader),
+        Some(0) => return Err(OpenError::CorruptHeader {}),
         Some(version) => {
             return Err(OpenError::NewerVersion {
                 version,
@@ -154,14 +154,16 @@ fn read_header(bytes: &[u8]) -> Result<Header, OpenError> {
 /// The packed table's own bytes, once they have matched their checksum.
 fn checked_bytes(bytes: &[u8], header: Header) -> Result<&[u8], OpenError> {
     if u64::from(header.total_len) < Layout::new(header.slot_count as usize).total_len() {
-        return Err(OpenError::CorruptHeader);
+        return Err(OpenError::CorruptHeader {});
     }
     let needed_bytes = header.total_len as usize;
     let bytes = bytes.get(..needed_bytes).ok_or(OpenError::Truncated {
         needed_bytes,
         len: bytes.len(),
     })?;
-    let (body, stored) = bytes.split_last_chunk().ok_or(OpenError::CorruptHeader)?;
+    let (body, stored) = bytes
+        .split_last_chunk()
+        .ok_or(OpenError::CorruptHeader {})?;
     let (stored, computed) = (u32::from_le_bytes(*stored), crc32fast::hash(body));
     if stored != computed {
         return Err(OpenError::ChecksumMismatch { stored, computed });
@@ -185,7 +187,7 @@ fn count_records(bytes: &[u8], header: Header) -> Result<usize, OpenError> {
         count += 1;
     }
     if layout.total_len() != bytes.len() as u64 || layout.align != header.align as usize {
-        return Err(OpenError::CorruptHeader);
+        return Err(OpenError::CorruptHeader {});
     }
     Ok(count)
 }
