@@ -5,9 +5,9 @@ use bytemuck::{Pod, Zeroable};
 use frame_telemetry::zone;
 use glam::Vec3;
 
-use super::{Camera, Crowd, Streaming, Visible};
 use crate::combat::{Hits, Projectiles};
 use crate::memory::{List, Memory, Scratch};
+use crate::world::{Camera, Crowd, Streaming, Visible};
 
 /// In the order that they are drawn.
 #[derive(Clone, Copy)]

@@ -12,13 +12,13 @@ use frame_telemetry::{tracy, zone};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::animation::{Skinning, animate};
 use crate::combat::{Hits, Pairs, Projectiles, find_pairs, fly, resolve_hits};
 use crate::content::Content;
+use crate::draw::{DrawList, draw};
 use crate::memory::{Heap, Memory, Mode, Reuse};
 use crate::scenario::Scenario;
 use crate::world::{
-    Camera, Crowd, DrawList, Frame, Streaming, Visible, advance_frame, cull, draw, move_camera,
+    Camera, Crowd, Frame, Skinning, Streaming, Visible, advance_frame, animate, cull, move_camera,
     move_crowd, stream,
 };
 

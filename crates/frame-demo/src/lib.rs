@@ -20,11 +20,13 @@ mod animation;
 mod cli;
 mod combat;
 mod content;
+mod draw;
 mod game;
 mod import;
 mod input;
 mod limits;
 mod memory;
+mod records;
 mod scenario;
 mod world;
 

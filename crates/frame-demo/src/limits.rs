@@ -17,6 +17,9 @@ pub const STREAMED_ITEMS: usize = 64;
 pub const SCENARIO_FILE_BYTES: usize = 1 << 20;
 /// One section or form, generated or imported.
 pub const ITEM_BYTES: usize = 256 << 20;
+/// The least that a generated section or form can take. The resident ones are this size.
+pub const SMALLEST_SECTION: usize = 64 << 10;
+pub const SMALLEST_FORM: usize = 128 << 10;
 /// Each of: the region, all arenas, all generated content and the skinning matrices.
 pub const TOTAL_BYTES: u64 = 4 << 30;
 

@@ -10,7 +10,7 @@ use super::clip::{Clip, Clips};
 use super::keys::ClipStore;
 use super::skeleton::{self, Step};
 use super::{Joints8, Keys, LANES, Lanes, Role, Transform};
-use crate::content::{Records, record};
+use crate::records::{Records, record};
 
 const HEADER: usize = 0;
 const STEPS: usize = 1;

@@ -80,8 +80,8 @@ impl Joints8 {
         (self.rotation, [self.translation, self.scale])
     }
 
-    /// Interpolates two keys' rotations, which are already in one hemisphere. Keys are so close
-    /// that the result is within half a percent of unit length, which saves normalising it here.
+    /// Interpolates two keys' rotations, which are already in one hemisphere. Keys are close, so the
+    /// result is near enough to unit length to blend, and [`matrices`](Self::matrices) needs no more.
     #[inline(always)]
     pub fn turn_between(&mut self, from: &Rotations8, to: &Rotations8, t: Lanes) {
         self.rotation = lerp(*from, *to, t);

@@ -1,6 +1,6 @@
 //! Blend trees, evaluated recursively.
 //!
-//! A node's first child becomes its result, so no pose is copied or cleared. Each other child is
+//! A node's first child becomes its result, so blending needs no pose of its own. Each other child is
 //! evaluated in a scope, blended in and released, so the poses in use at once number no more than
 //! the tree is deep.
 

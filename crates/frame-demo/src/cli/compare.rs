@@ -114,10 +114,10 @@ impl Comparison {
 
     /// The header, and then a row for each figure.
     fn table(&self) -> Vec<Vec<String>> {
-        let medians = |figure, digits: usize| {
+        let medians = |figure, show: fn(f64) -> String| {
             Mode::ALL.map(|mode| {
                 self.figure(mode, figure)
-                    .map_or("-".into(), |spread| format!("{:.digits$}", spread.median))
+                    .map_or("-".into(), |spread| show(spread.median))
             })
         };
         let row = |name: &str, modes: [String; 3], ratios: [String; 2]| {
@@ -141,13 +141,13 @@ impl Comparison {
             };
             rows.push(row(
                 &format!("{name} frame, ms"),
-                medians(time, 3),
+                medians(time, |ms| format!("{ms:.3}")),
                 RIVALS.map(ratio),
             ));
         }
         rows.push(row(
             "heap calls a frame",
-            medians(heap_calls, 1),
+            medians(heap_calls, summary::mean_count),
             Default::default(),
         ));
         let scratch = |mode| {

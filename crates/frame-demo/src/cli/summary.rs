@@ -123,8 +123,8 @@ impl Run {
                 row(
                     "heap allocations",
                     format!(
-                        "{:.1} a frame, {total} in all",
-                        steady.mean_heap_allocations.unwrap_or_default()
+                        "{} a frame, {total} in all",
+                        mean_count(steady.mean_heap_allocations.unwrap_or_default())
                     ),
                 );
                 row(
@@ -198,5 +198,25 @@ impl Run {
             .chain(pools)
             .collect::<Vec<_>>()
             .join(", ")
+    }
+}
+
+/// A mean of counts. Only a true zero reads as zero.
+pub fn mean_count(mean: f64) -> String {
+    if mean > 0.0 && mean < 0.1 {
+        "< 0.1".into()
+    } else {
+        format!("{mean:.1}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn one_heap_call_in_a_long_run_does_not_read_as_none() {
+        assert_eq!(
+            [0.0, 0.001, 12.34].map(super::mean_count),
+            ["0.0", "< 0.1", "12.3"]
+        );
     }
 }

@@ -5,8 +5,9 @@ use frame_telemetry::zone;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
 use super::Projectiles;
+use crate::content::Section;
 use crate::memory::{List, Memory, Scratch};
-use crate::world::{Character, Crowd, Section};
+use crate::world::{Character, Crowd};
 
 /// The side of a cell, in metres. It holds about one character.
 const CELL: f32 = 2.0;

@@ -10,8 +10,9 @@ use glam::{Vec3, Vec3Swizzles};
 
 pub use broadphase::{Pairs, find_pairs};
 
+use crate::content::Section;
 use crate::memory::{List, Memory};
-use crate::world::{Character, Crowd, STEP, Section, Streaming};
+use crate::world::{Character, Crowd, STEP, Streaming};
 
 const GRAVITY: f32 = 9.8;
 const ELEMENTS: [&str; 4] = ["fire", "frost", "shock", "poison"];

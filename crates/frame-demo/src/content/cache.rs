@@ -14,7 +14,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use streaming_budget::PackedRecords;
 
-use super::records::{ALIGN, Records};
+use crate::records::{ALIGN, Records};
 use crate::{input, limits};
 
 const MAX_BYTES: u64 = 256 << 20;

@@ -5,14 +5,14 @@ use std::f32::consts::TAU;
 use fastrand::Rng;
 use glam::{Quat, Vec3};
 
-use super::Records;
 use crate::animation::{
     FormSource, Keys, LANES, Lanes, NO_PARENT, Role, Transform, world_matrices,
 };
+use crate::records::Records;
 
 pub const MAX_JOINTS: usize = 64;
 
-/// A larger form has more styles, each of about this size: clips of 1.5 s at 30 keys a second.
+/// A larger form has more styles, each of about this size: clips of 1.3 s at 30 keys a second.
 const STYLE_BYTES: usize = 512 << 10;
 
 /// More than the rig and the table's own bytes take.

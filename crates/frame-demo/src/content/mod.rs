@@ -2,7 +2,7 @@
 
 mod cache;
 mod creature;
-mod records;
+mod section;
 
 use std::collections::BTreeSet;
 
@@ -11,17 +11,13 @@ use bytesize::ByteSize;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use cache::{Cache, Stored};
-pub use records::{Records, record};
+pub use section::Section;
 
 use crate::animation::Affine;
 use crate::import::Model;
-use crate::limits;
+use crate::limits::{self, SMALLEST_FORM, SMALLEST_SECTION};
+use crate::records::Records;
 use crate::scenario::Scenario;
-use crate::world::Section;
-
-/// The least that a generated section or form can take. The resident ones are this size.
-pub const SMALLEST_SECTION: usize = 64 << 10;
-pub const SMALLEST_FORM: usize = 128 << 10;
 
 /// Changes whenever a generator or a record layout does, so that no older file is used.
 const REVISION: u32 = 3;

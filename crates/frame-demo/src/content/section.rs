@@ -9,7 +9,7 @@ use fastrand::Rng;
 use glam::{UVec2, Vec2, Vec3};
 use streaming_budget::PackedRecords;
 
-use crate::content::{Records, record};
+use crate::records::{Records, record};
 
 /// The side of a section, in metres.
 const SIDE: f32 = 32.0;

@@ -8,8 +8,8 @@ use toml::{Table, Value};
 
 use super::{Scenario, value};
 use crate::animation::Role;
-use crate::content::{SMALLEST_FORM, SMALLEST_SECTION};
 use crate::import::{ClipChoice, ClipChoices};
+use crate::limits::{SMALLEST_FORM, SMALLEST_SECTION};
 use crate::memory::Mode;
 use crate::{input, limits};
 

@@ -71,8 +71,13 @@ impl Scenario {
         if let Some(path) = path {
             scenario.name = path.display().to_string();
             let folder = path.parent().unwrap_or(path);
+            // Naming the default must not pin its region for content that needs another.
+            let apply = |bytes: Vec<u8>| match bytes == BUILT_IN[0].1.as_bytes() {
+                true => Ok(()),
+                false => file::apply(&bytes, folder, &mut scenario),
+            };
             read(path)
-                .and_then(|bytes| file::apply(&bytes, folder, &mut scenario))
+                .and_then(apply)
                 .with_context(|| scenario.name.clone())?;
         }
         if !models.is_empty() {

@@ -4,17 +4,15 @@
 
 mod camera;
 mod crowd;
-mod draw;
 mod loader;
-mod section;
+mod skinning;
 mod streaming;
 
 use bevy_ecs::prelude::*;
 
 pub use camera::{Camera, Visible, cull, move_camera};
 pub use crowd::{Character, Crowd, move_crowd};
-pub use draw::{DrawList, draw};
-pub use section::Section;
+pub use skinning::{Skinning, animate};
 pub use streaming::{Streaming, StreamingCounts, stream};
 
 /// The fixed time step, in seconds.

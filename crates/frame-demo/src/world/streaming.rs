@@ -6,10 +6,10 @@ use bevy_frame_memory::StreamingRegion;
 use frame_telemetry::zone;
 use streaming_budget::{Head, OutOfBudget, Request};
 
+use super::Frame;
 use super::loader::{Loaded, Loader};
-use super::{Frame, Section};
 use crate::animation::Form;
-use crate::content::{Catalog, Content, Stored};
+use crate::content::{Catalog, Content, Section, Stored};
 
 /// How many frames the player takes to cross a section, and keeps a form.
 const SECTION_FRAMES: usize = 120;

@@ -80,7 +80,9 @@ pub fn shared(name: &str) -> Option<PathBuf> {
             "{} is missing",
             path.display()
         );
-        eprintln!("skipped: {} is missing", path.display());
+        // Past the harness's capture, which would hide it.
+        let note = format!("skipped: {} is missing\n", path.display());
+        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
     }
     path.exists().then_some(path)
 }

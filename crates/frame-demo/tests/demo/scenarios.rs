@@ -166,3 +166,18 @@ fn models_are_relative_to_the_file_and_clips_can_be_chosen() {
         &["arm.gltf", "\"Absent\"", "clips.walk", "1 \"Nod\""],
     );
 }
+
+#[test]
+fn naming_the_default_scenario_changes_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = Gltf::arm().save(folder.path(), "arm.gltf");
+    let region = |flags: &str| {
+        let mut command = demo(&format!(
+            "--frames 1 --characters 1 --json - {flags} --model"
+        ));
+        json(command.arg(&model))["region"]["capacity"]
+            .as_u64()
+            .unwrap()
+    };
+    assert_eq!(region("--scenario default"), region(""));
+}

@@ -1,4 +1,4 @@
-//! Blends checked against values worked out by hand.
+//! Blends checked against values worked out independently.
 
 use frame_memory::Arena;
 use glam::{Quat, Vec3};
