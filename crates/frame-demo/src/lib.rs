@@ -16,26 +16,17 @@
     reason = "nothing here is public API"
 )]
 
-mod animation;
 mod cli;
-mod combat;
-mod content;
-mod draw;
+mod engine;
 mod game;
-mod import;
-mod input;
-mod limits;
-mod memory;
-mod records;
-mod scenario;
-mod world;
+mod prepare;
 
 #[doc(hidden)]
 pub mod internal {
     pub use crate::cli::main;
-    pub use crate::content::{Cache, Content};
+    pub use crate::engine::memory::Mode;
     pub use crate::game::{build_app, run_frame, workers};
-    pub use crate::import::{ClipChoice, Model};
-    pub use crate::memory::Mode;
-    pub use crate::scenario::Scenario;
+    pub use crate::prepare::content::{Cache, Content};
+    pub use crate::prepare::import::{ClipChoice, Model};
+    pub use crate::prepare::scenario::Scenario;
 }

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
 
-use crate::import::ClipChoice;
-use crate::limits;
-use crate::memory::Mode;
-use crate::scenario::Scenario;
+use crate::engine::memory::Mode;
+use crate::prepare::import::ClipChoice;
+use crate::prepare::limits;
+use crate::prepare::scenario::Scenario;
 
 /// Runs an animated crowd in a streaming world, and shows what each frame asks of memory.
 #[derive(Parser)]

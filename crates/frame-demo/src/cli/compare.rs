@@ -15,7 +15,7 @@ use super::json::{self, RunJson, Versioned};
 use super::output::Results;
 use super::run::{Run, Runner};
 use super::summary;
-use crate::memory::Mode;
+use crate::engine::memory::Mode;
 
 type Figure = fn(&Summary) -> f64;
 

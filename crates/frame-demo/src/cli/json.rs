@@ -6,8 +6,8 @@ use frame_telemetry::{ArenaSizing, AuditReport, FrameRecord, PoolSizing, RegionS
 use serde::{Serialize, Serializer};
 
 use super::run::Run;
-use crate::memory::Mode;
-use crate::world::StreamingCounts;
+use crate::engine::memory::Mode;
+use crate::game::world::StreamingCounts;
 
 const FORMAT: u32 = 1;
 

@@ -20,9 +20,9 @@ use clap::Parser;
 use frame_telemetry::tracy::Session;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::content::{Cache, Content};
 use crate::game::WARMUP_FRAMES;
-use crate::import::{ClipChoice, Model};
+use crate::prepare::content::{Cache, Content};
+use crate::prepare::import::{ClipChoice, Model};
 use args::{Command, CommandLine, Flags};
 use compare::Comparison;
 use output::{Destination, Outputs, say};

@@ -10,11 +10,11 @@ use frame_telemetry::Report;
 use rayon::ThreadPool;
 
 use super::progress::Progress;
-use crate::content::Content;
+use crate::engine::memory::Mode;
+use crate::game::world::{Streaming, StreamingCounts};
 use crate::game::{self, Totals};
-use crate::memory::Mode;
-use crate::scenario::Scenario;
-use crate::world::{Streaming, StreamingCounts};
+use crate::prepare::content::Content;
+use crate::prepare::scenario::Scenario;
 
 pub struct Runner<'a> {
     pub scenario: &'a Scenario,

@@ -8,7 +8,7 @@ use frame_telemetry::HtmlReport;
 use super::json;
 use super::output::Results;
 use super::run::Run;
-use crate::scenario::Scenario;
+use crate::prepare::scenario::Scenario;
 
 impl Results for Run {
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -1,0 +1,118 @@
+//! Finds which projectiles are near which characters, with a grid that is rebuilt each frame.
+
+use bevy_ecs::prelude::*;
+use frame_telemetry::zone;
+use glam::{Vec2, Vec3, Vec3Swizzles};
+
+use super::Projectiles;
+use crate::engine::memory::{List, Memory, Scratch};
+use crate::game::world::{Character, Crowd};
+use crate::prepare::content::Section;
+
+/// The side of a cell, in metres. It holds about one character.
+const CELL: f32 = 2.0;
+
+/// A projectile that may be touching a character, each by its index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pair {
+    pub projectile: u32,
+    pub character: u32,
+}
+
+/// In order of projectile.
+#[derive(Resource)]
+pub struct Pairs<M: Memory>(pub M::Shared<Pair>);
+
+pub fn find_pairs<M: Memory>(
+    memory: Res<M>,
+    crowd: Res<Crowd>,
+    projectiles: Res<Projectiles>,
+    mut pairs: ResMut<Pairs<M>>,
+) {
+    let _zone = zone!("find pairs");
+    let flights = projectiles.0.values();
+    memory.share(&mut pairs.0, flights.len() / 4, |pairs| {
+        let positions = flights.iter().map(|flight| flight.position);
+        memory.with_scratch(|scratch| search(&crowd, positions, scratch, pairs));
+    });
+}
+
+fn search(
+    crowd: &Crowd,
+    projectiles: impl Iterator<Item = Vec3>,
+    scratch: &impl Scratch,
+    pairs: &mut impl List<Pair>,
+) {
+    const END: u32 = u32::MAX;
+    let width = (crowd.side / CELL) as usize + 1;
+    let cell = |at: Vec2| {
+        ((at + crowd.side / 2.0) / CELL)
+            .clamp(Vec2::ZERO, Vec2::splat((width - 1) as f32))
+            .as_uvec2()
+            .as_usizevec2()
+    };
+
+    // Each cell starts a list of its characters, linked through `next`.
+    let mut first = scratch.repeat(width * width, END);
+    let mut next = scratch.repeat(crowd.characters.len(), END);
+    for ((index, character), next) in (0..).zip(&crowd.characters).zip(&mut *next) {
+        let cell = cell(character.position.xz());
+        *next = std::mem::replace(&mut first[cell.y * width + cell.x], index);
+    }
+
+    let low = (0..)
+        .zip(projectiles)
+        .filter(|(_, position)| position.y < Section::HIGHEST + Character::HEIGHT);
+    for (projectile, position) in low {
+        let (from, to) = (
+            cell(position.xz() - Character::RADIUS),
+            cell(position.xz() + Character::RADIUS),
+        );
+        for row in from.y..to.y + 1 {
+            for &(mut character) in &first[row * width + from.x..row * width + to.x + 1] {
+                while character != END {
+                    pairs.push(Pair {
+                        projectile,
+                        character,
+                    });
+                    character = next[character as usize];
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::memory::Heap;
+
+    #[test]
+    fn the_grid_misses_no_pair_that_trying_all_would_find() {
+        let (crowd, mut random) = (Crowd::new(200, 1), fastrand::Rng::with_seed(2));
+        let mut coordinate = || (random.f32() - 0.5) * (crowd.side + 4.0);
+        let projectiles: Vec<_> = (0..5000)
+            .map(|_| Vec3::new(coordinate(), 1.0, coordinate()))
+            .collect();
+        let mut pairs = Vec::new();
+        search(&crowd, projectiles.iter().copied(), &Heap, &mut pairs);
+
+        let mut touching = 0;
+        for (projectile, at) in (0..).zip(&projectiles) {
+            for (character, body) in (0..).zip(&crowd.characters) {
+                if at.xz().distance(body.position.xz()) < Character::RADIUS {
+                    touching += 1;
+                    assert!(pairs.contains(&Pair {
+                        projectile,
+                        character
+                    }));
+                }
+            }
+        }
+        assert!(
+            touching > 100 && pairs.len() < 40 * touching,
+            "{touching} of {}",
+            pairs.len()
+        );
+    }
+}

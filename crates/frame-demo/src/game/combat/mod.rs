@@ -1,0 +1,124 @@
+//! Projectiles, and who they hit.
+
+mod broadphase;
+
+use bevy_ecs::prelude::*;
+use bytemuck::{Pod, Zeroable};
+use frame_memory::Pool;
+use frame_telemetry::zone;
+use glam::{Vec3, Vec3Swizzles};
+
+pub use broadphase::{Pairs, find_pairs};
+
+use crate::engine::memory::{List, Memory};
+use crate::game::world::{Character, Crowd, STEP, Streaming};
+use crate::prepare::content::Section;
+
+const GRAVITY: f32 = 9.8;
+const ELEMENTS: [&str; 4] = ["fire", "frost", "shock", "poison"];
+
+/// What every frame reads and writes of a projectile.
+pub struct Flight {
+    pub position: Vec3,
+    velocity: Vec3,
+}
+
+/// What only a hit reads.
+pub struct Payload {
+    owner: u32,
+    damage: u16,
+    element: u16,
+}
+
+#[derive(Resource)]
+pub struct Projectiles(pub Pool<Flight, Payload>);
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Hit {
+    pub target: u32,
+    pub damage: u16,
+    element: u16,
+}
+
+impl Hit {
+    pub fn element(&self) -> &'static str {
+        ELEMENTS[usize::from(self.element)]
+    }
+}
+
+#[derive(Resource)]
+pub struct Hits<M: Memory>(pub M::Shared<Hit>);
+
+/// Moves the projectiles, removes those that have landed, and lobs new ones.
+pub fn fly(
+    mut projectiles: ResMut<Projectiles>,
+    mut crowd: ResMut<Crowd>,
+    streaming: Res<Streaming>,
+) {
+    let _zone = zone!("fly");
+    let (pool, section) = (&mut projectiles.0, streaming.section());
+    pool.retain(|flight| {
+        flight.velocity.y -= GRAVITY * STEP;
+        flight.position += flight.velocity * STEP;
+        flight.position.y > Section::HIGHEST
+            || flight.position.y > section.height(flight.position.xz())
+    });
+    for (owner, character) in (0..)
+        .zip(&mut crowd.characters)
+        .filter(|(_, character)| character.fires())
+    {
+        let random = &mut character.random;
+        let ahead = character.facing * (8.0 + 6.0 * random.f32());
+        let flight = Flight {
+            position: character.position + Vec3::Y * 1.5,
+            velocity: Vec3::new(ahead.x, 5.0 + 4.0 * random.f32(), ahead.y),
+        };
+        let payload = Payload {
+            owner,
+            damage: random.u16(5..250),
+            element: random.u16(..ELEMENTS.len() as u16),
+        };
+        pool.insert_recycling_with_cold(flight, payload);
+    }
+}
+
+/// Tests each pair exactly. A projectile hits at most one character, and never its owner.
+pub fn resolve_hits<M: Memory>(
+    memory: Res<M>,
+    pairs: Res<Pairs<M>>,
+    mut projectiles: ResMut<Projectiles>,
+    mut crowd: ResMut<Crowd>,
+    mut hits: ResMut<Hits<M>>,
+) {
+    let _zone = zone!("resolve hits");
+    let (pool, pairs) = (&mut projectiles.0, memory.read(&pairs.0));
+    memory.share(&mut hits.0, pairs.len(), |hits| {
+        // Last first, as a removal moves only the pool's last projectile.
+        for pairs in pairs.chunk_by(|a, b| a.projectile == b.projectile).rev() {
+            let index = pairs[0].projectile as usize;
+            let (flights, payloads) = pool.values_with_cold();
+            let struck = pairs.iter().map(|pair| pair.character).find(|&target| {
+                let offset = flights[index].position - crowd.characters[target as usize].position;
+                let touches = offset.xz().length_squared() < Character::RADIUS * Character::RADIUS
+                    && offset.y < Character::HEIGHT;
+                touches && payloads[index].owner != target
+            });
+            if let Some(target) = struck {
+                let Payload {
+                    damage, element, ..
+                } = payloads[index];
+                hits.push(Hit {
+                    target,
+                    damage,
+                    element,
+                });
+                crowd.characters[target as usize].flinch();
+                pool.remove(
+                    pool.handle_at(index)
+                        .expect("the pair's projectile is in the pool"),
+                );
+            }
+        }
+    });
+}

@@ -1,0 +1,87 @@
+//! The sorted draw commands that a renderer would be given.
+
+use bevy_ecs::prelude::*;
+use bytemuck::{Pod, Zeroable};
+use frame_telemetry::zone;
+use glam::Vec3;
+
+use crate::engine::memory::{List, Memory, Scratch};
+use crate::game::combat::{Hits, Projectiles};
+use crate::game::world::{Camera, Crowd, Streaming, Visible};
+
+/// In the order that they are drawn.
+#[derive(Clone, Copy)]
+enum Material {
+    Prop,
+    Character,
+    Projectile,
+    Glyph,
+}
+
+/// More than the glyphs of most damage labels.
+const GLYPHS_A_LABEL: usize = 12;
+
+/// From the top: 4 bits of material, 28 of depth, and 32 that say what to draw. So sorting the
+/// numbers groups commands by material, nearest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct DrawCommand(u64);
+
+impl DrawCommand {
+    #[inline]
+    fn new(material: Material, camera: &Camera, position: Vec3, what: u32) -> Self {
+        // The bits of positive floats sort as the floats do.
+        let depth = position.distance_squared(camera.eye).to_bits() >> 3;
+        Self((material as u64) << 60 | u64::from(depth) << 32 | u64::from(what))
+    }
+}
+
+#[derive(Resource)]
+pub struct DrawList<M: Memory>(pub M::Shared<DrawCommand>);
+
+pub fn draw<M: Memory>(
+    memory: Res<M>,
+    camera: Res<Camera>,
+    (streaming, crowd, projectiles): (Res<Streaming>, Res<Crowd>, Res<Projectiles>),
+    (visible, hits): (Res<Visible<M>>, Res<Hits<M>>),
+    mut list: ResMut<DrawList<M>>,
+) {
+    let _zone = zone!("draw");
+    let (section, projectiles) = (streaming.section(), projectiles.0.values());
+    let (visible, hits) = (memory.read(&visible.0), memory.read(&hits.0));
+    let capacity =
+        section.prop_count() + visible.len() + projectiles.len() + hits.len() * GLYPHS_A_LABEL;
+    memory.share(&mut list.0, capacity, |list| {
+        let mut add = |material, position, what| {
+            list.push(DrawCommand::new(material, &camera, position, what))
+        };
+        for (index, prop) in (0..).zip(section.props()) {
+            if camera.sees(prop.position, prop.radius) {
+                add(Material::Prop, prop.position, index);
+            }
+        }
+        // A character's skinning matrices are at its place in the list of the visible.
+        for (skin, &index) in (0..).zip(visible) {
+            add(
+                Material::Character,
+                crowd.characters[index as usize].position,
+                skin,
+            );
+        }
+        for (index, projectile) in (0..).zip(projectiles) {
+            if camera.sees(projectile.position, 0.0) {
+                add(Material::Projectile, projectile.position, index);
+            }
+        }
+        memory.with_scratch(|scratch| {
+            for hit in hits {
+                let label = scratch.text(format_args!("-{} {}", hit.damage, hit.element()));
+                let position = crowd.characters[hit.target as usize].position;
+                for (column, glyph) in (0..).zip(label.bytes()) {
+                    add(Material::Glyph, position, column << 8 | u32::from(glyph));
+                }
+            }
+        });
+        list.sort_unstable();
+    });
+}

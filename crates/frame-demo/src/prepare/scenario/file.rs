@@ -1,0 +1,176 @@
+//! A scenario file's text and keys.
+
+use std::path::Path;
+
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use clap::ValueEnum;
+use toml::{Table, Value};
+
+use super::{Scenario, value};
+use crate::engine::animation::Role;
+use crate::engine::memory::Mode;
+use crate::prepare::import::{ClipChoice, ClipChoices};
+use crate::prepare::limits::{SMALLEST_FORM, SMALLEST_SECTION};
+use crate::prepare::{input, limits};
+
+/// The newest version of the format.
+const FORMAT: u64 = 1;
+
+const KEYS: [&str; 14] = [
+    "format",
+    "frames",
+    "characters",
+    "workers",
+    "memory",
+    "seed",
+    "fps",
+    "models",
+    "clips",
+    "sections",
+    "forms",
+    "region",
+    "arena",
+    "pool",
+];
+
+/// Sets each field that the file has a key for. Models are relative to `folder`.
+pub fn apply(bytes: &[u8], folder: &Path, scenario: &mut Scenario) -> Result<()> {
+    input::refuse_placeholder(bytes)?;
+    let table = parse(&decode(bytes)?)?;
+    // First, as a newer format may have keys that this one would take for mistakes.
+    if let Some(format) = table.get("format") {
+        let format = value::whole(format, 1..=u64::MAX).context("`format`")?;
+        ensure!(
+            format <= FORMAT,
+            "it is in format {format}, and this frame-demo reads up to format {FORMAT}"
+        );
+    }
+    for (key, value) in &table {
+        if !KEYS.contains(&key.as_str()) {
+            return Err(unknown("key", key, &KEYS));
+        }
+        set(key, value, folder, scenario).with_context(|| format!("`{key}`"))?;
+    }
+    Ok(())
+}
+
+fn set(key: &str, value: &Value, folder: &Path, scenario: &mut Scenario) -> Result<()> {
+    let count = |max: usize| value::whole(value, 1..=max as u64).map(|count| count as usize);
+    let sizes = |min: usize| {
+        let sizes = value::list(value, |size| {
+            value::size(size, min as u64..=limits::ITEM_BYTES as u64)
+        })?;
+        ensure!(!sizes.is_empty(), "it needs at least one size");
+        Ok(sizes)
+    };
+    match key {
+        "frames" => scenario.frames = count(limits::FRAMES)?,
+        "characters" => scenario.characters = count(limits::CHARACTERS)?,
+        "workers" => scenario.workers = count(limits::WORKERS)?,
+        "pool" => scenario.pool = count(limits::POOL_SLOTS)?,
+        "seed" => scenario.seed = value::whole(value, 0..=u64::MAX)?,
+        "fps" => scenario.fps = limits::fps(&value::scalar(value)?)?,
+        "memory" => {
+            let name = value::scalar(value)?;
+            scenario.memory = Mode::from_str(&name, true)
+                .map_err(|_| unknown("mode", &name, &Mode::ALL.map(Mode::name)))?;
+        }
+        // Backslashes are how a scenario saved on Windows separates folders.
+        "models" => {
+            scenario.models = value::list(value, |path| {
+                Ok(folder.join(value::scalar(path)?.replace('\\', "/")))
+            })?
+        }
+        "clips" => scenario.clips = clips(value)?,
+        "sections" => scenario.sections = sizes(SMALLEST_SECTION)?,
+        "forms" => scenario.forms = sizes(SMALLEST_FORM)?,
+        "region" => scenario.region = Some(value::size(value, 1..=limits::TOTAL_BYTES)?),
+        "arena" => scenario.arena = value::size(value, 0..=limits::TOTAL_BYTES)?,
+        _ => {}
+    }
+    Ok(())
+}
+
+fn clips(value: &Value) -> Result<ClipChoices> {
+    let table = value
+        .as_table()
+        .context("it must be a table, such as `[clips]` and then `walk = \"Walk\"`")?;
+    let choice = |value: &Value| match value {
+        Value::String(name) => Ok(ClipChoice::Name(name.clone())),
+        number => Ok(ClipChoice::Number(
+            value::whole(number, 0..=u32::MAX.into())? as usize,
+        )),
+    };
+    (table.iter())
+        .map(|(key, value)| {
+            ensure!(
+                !KEYS.contains(&key.as_str()),
+                "`{key}` is not a clip's role; move it above `[clips]`"
+            );
+            let role = Role::ALL.into_iter().find(|role| role.name() == key);
+            let role = role.ok_or_else(|| unknown("role", key, &Role::ALL.map(Role::name)))?;
+            let choices = value::list(value, choice).with_context(|| format!("`{key}`"))?;
+            ensure!(!choices.is_empty(), "`{key}` needs at least one clip");
+            Ok((role, choices))
+        })
+        .collect()
+}
+
+fn unknown(kind: &str, given: &str, known: &[&str]) -> Error {
+    let likeness = |name: &&&str| strsim::jaro_winkler(&given.to_lowercase(), name);
+    let nearest = known
+        .iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .unwrap_or(&"");
+    anyhow!(
+        "unknown {kind} `{given}`; did you mean `{nearest}`? The {kind}s are {}",
+        known.join(", ")
+    )
+}
+
+/// UTF-8, or UTF-16 with a byte-order mark, as PowerShell writes it.
+fn decode(bytes: &[u8]) -> Result<String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (units, odd) = rest.as_chunks();
+        String::from_utf16(&units.iter().copied().map(unit).collect::<Vec<_>>())
+            .ok()
+            .filter(|_| odd.is_empty())
+    };
+    let text = match bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
+    };
+    let text = text.context("it is not text in UTF-8")?;
+    ensure!(!text.trim().is_empty(), "the file is empty");
+    Ok(text)
+}
+
+fn parse(text: &str) -> Result<Table> {
+    let error: toml::de::Error = match text.parse() {
+        Ok(table) => return Ok(table),
+        Err(error) => error,
+    };
+    let before = text
+        .get(..error.span().map_or(0, |span| span.start))
+        .unwrap_or(text);
+    let number = before.matches('\n').count();
+    let line: String = text
+        .lines()
+        .nth(number)
+        .unwrap_or_default()
+        .trim()
+        .chars()
+        .take(80)
+        .collect();
+    let hint = if line.contains('=') && !line.contains(['"', '\'']) {
+        "; text, and sizes with a unit, need quotes"
+    } else {
+        ""
+    };
+    bail!(
+        "line {} (`{line}`) is not valid TOML: {}{hint}",
+        number + 1,
+        error.message()
+    )
+}
