@@ -78,7 +78,10 @@ impl FrameMemoryPlugin {
 
 impl Plugin for FrameMemoryPlugin {
     fn build(&self, app: &mut App) {
-        let workers = self.workers.unwrap_or_else(threads_that_run_systems);
+        let workers = self
+            .workers
+            .unwrap_or_else(|| threads_that_run_systems(app));
+        app.insert_resource(Settings(self.clone()));
         app.insert_resource(FrameMemory(FrameArenas::from_config(workers, self.arena)))
             .add_systems(ResetFrameMemory, reset_frame_memory)
             .edit_schedule(ResetFrameMemory, |schedule| {
@@ -92,16 +95,41 @@ impl Plugin for FrameMemoryPlugin {
         let recorder = Telemetry::new(self.history_frames).with_warmup_frames(self.warmup_frames);
         telemetry::install(app, recorder);
     }
+
+    fn finish(&self, app: &mut App) {
+        recount_workers(app);
+    }
 }
 
-/// The main thread runs exclusive systems and joins in `par_iter`; the compute pool runs the rest.
-fn threads_that_run_systems() -> usize {
-    let multi_threaded = bevy_tasks::cfg::multi_threaded!();
-    match ComputeTaskPool::try_get() {
-        _ if !multi_threaded => 1,
-        Some(pool) => pool.thread_num() + 1,
-        None => bevy_tasks::available_parallelism() + 1,
+#[derive(Resource)]
+struct Settings(FrameMemoryPlugin);
+
+/// Makes the arenas anew if a plugin that came later has added threads.
+pub(crate) fn recount_workers(app: &mut App) {
+    let threads = threads_that_run_systems(app);
+    let Some(Settings(settings)) = app.world().get_resource() else {
+        return;
+    };
+    let (workers, config) = (settings.workers.unwrap_or(threads), settings.arena);
+    if let Some(mut frame) = app.world_mut().get_resource_mut::<FrameMemory>()
+        && frame.workers() < workers
+    {
+        frame.0 = FrameArenas::from_config(workers, config);
     }
+}
+
+/// The main thread runs exclusive systems and joins in `par_iter`, and the compute pool runs the
+/// rest. A pipelined renderer's thread takes compute tasks while it waits.
+fn threads_that_run_systems(app: &App) -> usize {
+    let compute = match ComputeTaskPool::try_get() {
+        _ if !bevy_tasks::cfg::multi_threaded!() => 0,
+        Some(pool) => pool.thread_num(),
+        None => bevy_tasks::available_parallelism(),
+    };
+    // By name, to keep `bevy_render` out of our dependencies.
+    let mut labels = app.sub_apps().sub_apps.keys();
+    let pipelined = labels.any(|label| format!("{label:?}") == "RenderExtractApp");
+    1 + compute + usize::from(pipelined) + crate::executor::rayon_helpers()
 }
 
 /// An arena for each thread, reset every update. It dereferences to [`FrameArenas`].

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`FrameMemoryPlugin`] | [`FrameMemory`], an arena for each thread that is reset every tick; and [`FrameTelemetry`] |
 //! | [`StreamingRegionPlugin`] | [`StreamingRegion`], one fixed budget for streamed data |
+//! | [`SerialExecutorPlugin`] | Schedules that run with no heap call, and rayon for the parallel work |
 //! | `AllocationAuditPlugin` | `AllocationAudit`, heap allocations by system |
 //! | `AllocationGate`, in a test | A failure when a frame or a system exceeds its allocation budget |
 //!
@@ -39,15 +40,19 @@
 //! - `tracy`: plots, messages and memory pools, beside Bevy's `trace_tracy`.
 //! - `tracy-standalone`: the same without `trace_tracy`, through `frame_telemetry::tracy::Session`.
 //! - `hashbrown`: `Arena::hash_map` and `Arena::hash_set`.
+//! - `rayon`: `ParQuery`, a parallel loop over a query that makes no heap call.
 //! - `hotpatching`: needed with `audit` whenever Bevy's feature of that name is on.
 
 mod arenas;
 #[cfg(feature = "audit")]
 mod audit;
 mod diagnostics;
+mod executor;
 mod frame;
 #[cfg(feature = "audit")]
 mod gate;
+#[cfg(feature = "rayon")]
+mod par_query;
 mod region;
 mod telemetry;
 
@@ -58,21 +63,27 @@ pub use streaming_budget;
 pub use arenas::{FrameMemory, FrameMemoryPlugin, ResetFrameMemory};
 #[cfg(feature = "audit")]
 pub use audit::{AllocationAudit, AllocationAuditPlugin};
+pub use executor::SerialExecutorPlugin;
 #[cfg(feature = "audit")]
 pub use gate::{AllocationGate, GateError, Overrun};
+#[cfg(feature = "rayon")]
+pub use par_query::ParQuery;
 pub use region::{StreamingRegion, StreamingRegionPlugin};
 pub use telemetry::{FrameTelemetry, WatchPool};
 
 /// What a game needs, from this crate and the three beneath it.
 pub mod prelude {
     pub use frame_memory::{
-        Arena, ArenaConfig, ArenaVec, FrameHandle, Pool, PoolHandle, SharedArena,
+        Arena, ArenaConfig, ArenaVec, FrameHandle, ParList, Pool, PoolHandle, SharedArena,
     };
     #[cfg(feature = "html")]
     pub use frame_telemetry::HtmlReport;
     pub use frame_telemetry::{CountingAllocator, mark_background_thread};
     pub use streaming_budget::{Block, Head, OutOfBudget, Region};
 
+    #[cfg(feature = "rayon")]
+    pub use crate::ParQuery;
+    pub use crate::SerialExecutorPlugin;
     #[cfg(feature = "audit")]
     pub use crate::{AllocationAudit, AllocationAuditPlugin, AllocationGate};
     pub use crate::{

@@ -67,4 +67,4 @@ pub use pool::{Pool, PoolFull, PoolHandle, PoolStats};
 #[cfg(target_has_atomic = "ptr")]
 pub use shared::{Lease, SharedArena, SharedArenaStats};
 #[cfg(feature = "std")]
-pub use workers::{FrameArenas, FrameHandle};
+pub use workers::{FrameArenas, FrameHandle, ParList};

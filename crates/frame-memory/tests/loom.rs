@@ -157,3 +157,19 @@ fn three_threads_share_out_two_arenas_and_an_extra() {
         assert_eq!(arenas.extra_arenas(), 1);
     });
 }
+
+#[test]
+fn lanes_that_race_for_one_bucket_both_keep_their_items() {
+    loom::model(|| {
+        // A list has a bucket for each worker, so these two threads share one.
+        let arenas: &'static FrameArenas = Box::leak(Box::new(FrameArenas::new(1, 1024)));
+        let list = Arc::new(arenas.par_list::<u8>());
+        race(
+            &list,
+            |list| (1..3).for_each(|item| list.push(item)),
+            |list| (3..5).for_each(|item| list.push(item)),
+        );
+        let items = Arc::into_inner(list).unwrap().into_vec(arenas.local());
+        assert!(items == [1, 2, 3, 4] || items == [3, 4, 1, 2], "{items:?}");
+    });
+}

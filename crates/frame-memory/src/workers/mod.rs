@@ -6,6 +6,7 @@
 )]
 
 mod handle;
+mod list;
 mod slot;
 mod thread;
 
@@ -17,6 +18,7 @@ use core::ptr::NonNull;
 use std::sync::PoisonError;
 
 pub use handle::FrameHandle;
+pub use list::ParList;
 
 use crate::buffer::Buffer;
 use crate::sync::Mutex;

@@ -14,6 +14,8 @@ mod coroutines;
 #[cfg(feature = "std")]
 mod handles;
 mod heap;
+#[cfg(feature = "std")]
+mod lists;
 mod model;
 mod poison;
 mod pool;

@@ -253,6 +253,22 @@ impl<'a, T> ArenaVec<'a, T> {
         unsafe { self.0.set_len(self.0.len() + items.len()) };
     }
 
+    /// Moves `items` to the end.
+    ///
+    /// # Safety
+    ///
+    /// There is room for them. They are valid, lie outside this vector, and are not used again.
+    #[inline]
+    pub(crate) unsafe fn move_in(&mut self, items: *const [T]) {
+        let len = self.0.len();
+        // SAFETY: the caller's promise.
+        unsafe {
+            let end = self.0.as_mut_ptr().add(len);
+            end.copy_from_nonoverlapping(items.cast(), items.len());
+            self.0.set_len(len + items.len());
+        }
+    }
+
     /// The items, as a slice.
     #[inline]
     #[must_use]
@@ -265,6 +281,17 @@ impl<'a, T> ArenaVec<'a, T> {
     #[must_use]
     pub fn as_mut_slice(&mut self) -> &mut [T] {
         self
+    }
+
+    /// Moves all of `other`'s items to the end, and leaves it empty.
+    #[track_caller]
+    pub fn append(&mut self, other: &mut ArenaVec<'_, T>) {
+        self.reserve(other.len());
+        // SAFETY: there is room, and `other` forgets the items at once.
+        unsafe {
+            self.move_in(other.as_slice());
+            other.0.set_len(0);
+        }
     }
 
     /// Turns it into a slice that lasts as long as the arena's other allocations. The items are
