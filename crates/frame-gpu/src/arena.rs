@@ -1,0 +1,174 @@
+//! The arena: its two buffers, its frame, and its growth.
+
+use wgpu::{BindGroupEntry, Buffer, BufferUsages, CommandEncoder, Device};
+
+use crate::readback::Readback;
+use crate::state::{self, COUNTERS_OFFSET, STATE_BYTES, WORD};
+use crate::{ArenaBinding, GpuArenaConfig, GpuArenaError, GpuArenaStats, buffer};
+
+/// A block's offset and size are each a `u32` in the shader.
+const LARGEST_CAPACITY: u64 = u32::MAX as u64;
+
+const LABEL: &str = "GPU arena";
+
+/// A storage buffer that shader threads take blocks from, and that is reset each frame.
+///
+/// In each frame, call [`begin_frame`](Self::begin_frame), record the passes that allocate, and
+/// call [`end_frame`](Self::end_frame). The calls may use different encoders, if those are
+/// submitted in that order. The [crate's example](crate) shows a whole loop.
+///
+/// No method waits for the GPU, and none touches the device's callbacks.
+#[derive(Debug)]
+pub struct GpuArena {
+    device: Device,
+    state: Buffer,
+    bytes: Buffer,
+    max_capacity: u64,
+    /// The last size that the device refused to grow to, which is not asked for in every frame.
+    refused_capacity: Option<u64>,
+    readback: Readback,
+    next_frame: u64,
+    stats: GpuArenaStats,
+    is_lost: bool,
+}
+
+impl GpuArena {
+    /// Makes an empty arena on your device. In Bevy, that is `RenderDevice::wgpu_device`.
+    ///
+    /// # Errors
+    ///
+    /// If the capacity is over the device's limit, the device refuses a buffer, or it is lost.
+    pub fn new(device: &Device, config: GpuArenaConfig) -> Result<Self, GpuArenaError> {
+        let limits = device.limits();
+        let limit = LARGEST_CAPACITY
+            .min(limits.max_storage_buffer_binding_size)
+            .min(limits.max_buffer_size);
+        let limit = limit - limit % WORD;
+        if config.capacity.max(WORD) > limit {
+            return Err(GpuArenaError::TooLarge {
+                capacity: config.capacity,
+                limit,
+            });
+        }
+        let capacity = config.capacity.max(WORD).next_multiple_of(WORD);
+        let state = buffer::create(
+            device,
+            "GPU arena state",
+            STATE_BYTES,
+            BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+            Some(state::initial(config.granule).as_flattened()),
+        )?;
+        Ok(Self {
+            device: device.clone(),
+            state,
+            bytes: buffer::create(device, LABEL, capacity, config.usages, None)?,
+            max_capacity: config.max_capacity.min(limit) / WORD * WORD,
+            refused_capacity: None,
+            readback: Readback::new(device)?,
+            next_frame: 0,
+            stats: GpuArenaStats {
+                capacity,
+                ..GpuArenaStats::default()
+            },
+            is_lost: false,
+        })
+    }
+
+    /// Records the reset, which releases every block. It also [collects](Self::collect) earlier
+    /// frames' figures and, if they call for it, replaces the buffer with a larger one.
+    ///
+    /// # Errors
+    ///
+    /// If an earlier frame could not be read back, or the arena could not grow. Unless the device
+    /// is lost, the reset is recorded all the same, and the frame can go on.
+    pub fn begin_frame(&mut self, encoder: &mut CommandEncoder) -> Result<(), GpuArenaError> {
+        let collected = self.collect();
+        self.check_device()?;
+        encoder.clear_buffer(&self.state, COUNTERS_OFFSET, None);
+        // Growth that an error puts off happens in the next frame, so that neither error is lost.
+        collected?;
+        let grown = self.grow();
+        self.note(grown)
+    }
+
+    /// Records the copy that brings this frame's figures back. They arrive during a later
+    /// submission or poll, once the GPU has run it. Blocks stay valid until the next reset.
+    ///
+    /// # Errors
+    ///
+    /// If the device is lost, or this frame's figures have to be left out.
+    pub fn end_frame(&mut self, encoder: &mut CommandEncoder) -> Result<(), GpuArenaError> {
+        self.check_device()?;
+        let frame = self.next_frame;
+        self.next_frame += 1;
+        let requested = self
+            .readback
+            .request(&self.device, encoder, &self.state, frame);
+        self.note(requested)
+    }
+
+    /// Takes in the figures that have arrived, and returns the new [`stats`](Self::stats). Call it
+    /// yourself only to have them before the next frame, as after waiting for the last one.
+    ///
+    /// # Errors
+    ///
+    /// Once, if a frame's figures will never arrive; and always, once the device is found lost.
+    pub fn collect(&mut self) -> Result<GpuArenaStats, GpuArenaError> {
+        self.check_device()?;
+        let failed = (self.readback).collect(|frame, counters| self.stats.add(frame, counters));
+        match failed {
+            None => Ok(self.stats),
+            Some(_) if buffer::is_lost(&self.device) => self.note(Err(GpuArenaError::DeviceLost)),
+            Some(frame) => Err(GpuArenaError::ReadbackFailed { frame }),
+        }
+    }
+
+    /// The figures that have been collected, which are usually two or three frames old.
+    #[must_use]
+    pub fn stats(&self) -> GpuArenaStats {
+        self.stats
+    }
+
+    /// The entries for the bind group of a shader that allocates.
+    ///
+    /// Make that group after [`begin_frame`](Self::begin_frame), or keep it until the capacity
+    /// changes. A group kept for longer goes on allocating, safely, from the old buffer.
+    #[must_use]
+    pub fn bind_group_entries(&self, binding: ArenaBinding) -> [BindGroupEntry<'_>; 2] {
+        let [state, bytes] = binding.numbers();
+        [(state, &self.state), (bytes, &self.bytes)].map(|(binding, buffer)| BindGroupEntry {
+            binding,
+            resource: buffer.as_entire_binding(),
+        })
+    }
+
+    /// The buffer that blocks are in. A later pass can bind it as an array of any type.
+    #[must_use]
+    pub fn buffer(&self) -> &Buffer {
+        &self.bytes
+    }
+
+    fn grow(&mut self) -> Result<(), GpuArenaError> {
+        let capacity = self.stats.recommended_capacity().min(self.max_capacity);
+        let is_needed = self.stats.max_wanted_bytes > self.stats.capacity;
+        if is_needed && capacity > self.stats.capacity && self.refused_capacity != Some(capacity) {
+            self.bytes = buffer::create(&self.device, LABEL, capacity, self.bytes.usage(), None)
+                .inspect_err(|_| self.refused_capacity = Some(capacity))?;
+            self.stats.capacity = capacity;
+        }
+        Ok(())
+    }
+
+    fn check_device(&self) -> Result<(), GpuArenaError> {
+        if self.is_lost {
+            return Err(GpuArenaError::DeviceLost);
+        }
+        Ok(())
+    }
+
+    /// Remembers a lost device.
+    fn note<T>(&mut self, result: Result<T, GpuArenaError>) -> Result<T, GpuArenaError> {
+        self.is_lost |= matches!(result, Err(GpuArenaError::DeviceLost));
+        result
+    }
+}
