@@ -66,7 +66,12 @@ fn simulate(flags: &Flags, rounds: Option<usize>) -> Result<ExitCode> {
         .tracy
         .then(|| wait_for_tracy(&interrupted))
         .transpose()?;
-    let runner = Runner::new(&scenario, &content, flags.audit, &interrupted)?;
+    let runner = Runner {
+        scenario: &scenario,
+        content: &content,
+        audit: flags.audit,
+        interrupted: &interrupted,
+    };
     match rounds {
         None => outputs.write(&runner.run(scenario.memory, "")?)?,
         Some(rounds) => outputs.write(&Comparison::run(&runner, rounds)?)?,

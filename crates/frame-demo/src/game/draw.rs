@@ -7,7 +7,7 @@ use glam::Vec3;
 
 use crate::engine::memory::{List, Memory, Scratch};
 use crate::game::combat::{Hits, Projectiles};
-use crate::game::world::{Camera, Crowd, Streaming, Visible};
+use crate::game::world::{Camera, Placement, Streaming, Visible};
 
 /// In the order that they are drawn.
 #[derive(Clone, Copy)]
@@ -42,8 +42,9 @@ pub struct DrawList<M: Memory>(pub M::Shared<DrawCommand>);
 pub fn draw<M: Memory>(
     memory: Res<M>,
     camera: Res<Camera>,
-    (streaming, crowd, projectiles): (Res<Streaming>, Res<Crowd>, Res<Projectiles>),
+    (streaming, projectiles): (Res<Streaming>, Res<Projectiles>),
     (visible, hits): (Res<Visible<M>>, Res<Hits<M>>),
+    characters: Query<&Placement>,
     mut list: ResMut<DrawList<M>>,
 ) {
     let _zone = zone!("draw");
@@ -61,12 +62,9 @@ pub fn draw<M: Memory>(
             }
         }
         // A character's skinning matrices are at its place in the list of the visible.
-        for (skin, &index) in (0..).zip(visible) {
-            add(
-                Material::Character,
-                crowd.characters[index as usize].position,
-                skin,
-            );
+        for (skin, &entity) in (0..).zip(visible) {
+            let placement = characters.get(entity).expect("it is a character");
+            add(Material::Character, placement.position, skin);
         }
         for (index, projectile) in (0..).zip(projectiles) {
             if camera.sees(projectile.position, 0.0) {
@@ -76,9 +74,12 @@ pub fn draw<M: Memory>(
         memory.with_scratch(|scratch| {
             for hit in hits {
                 let label = scratch.text(format_args!("-{} {}", hit.damage, hit.element()));
-                let position = crowd.characters[hit.target as usize].position;
                 for (column, glyph) in (0..).zip(label.bytes()) {
-                    add(Material::Glyph, position, column << 8 | u32::from(glyph));
+                    add(
+                        Material::Glyph,
+                        hit.position,
+                        column << 8 | u32::from(glyph),
+                    );
                 }
             }
         });

@@ -4,23 +4,20 @@ pub mod combat;
 pub mod draw;
 pub mod world;
 
-use std::marker::PhantomData;
-
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bevy_app::prelude::*;
-use bevy_ecs::prelude::{IntoScheduleConfigs, Resource, Schedules, World};
-use bevy_ecs::schedule::SingleThreadedExecutor;
+use bevy_ecs::prelude::{Entity, IntoScheduleConfigs, Resource, SystemSet, World, resource_equals};
 use bevy_frame_memory::prelude::*;
 use bytemuck::cast_slice;
 use frame_telemetry::{tracy, zone};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use self::combat::{Hits, Pairs, Projectiles, find_pairs, fly, resolve_hits};
-use self::draw::{DrawList, draw};
+use self::combat::{Hit, Hits, Pairs, Projectiles, find_pairs, fly, resolve_hits};
+use self::draw::{DrawCommand, DrawList, draw};
 use self::world::{
-    Camera, Crowd, Frame, Skinning, Streaming, Visible, advance_frame, animate, cull, move_camera,
-    move_crowd, stream,
+    Camera, Crowd, Frame, Skinning, Streaming, Visible, advance_frame, animate, cull,
+    follow_terrain, move_camera, move_crowd, stream,
 };
 use crate::engine::memory::{Heap, Memory, Mode, Reuse};
 use crate::prepare::content::Content;
@@ -29,8 +26,8 @@ use crate::prepare::scenario::Scenario;
 /// Frames in which Bevy and the telemetry may still set themselves up.
 pub const WARMUP_FRAMES: usize = 10;
 
-/// The workers. Build and run the app inside [`ThreadPool::install`], as rayon sometimes calls the
-/// heap when it is entered from outside.
+/// A pool for a caller that runs apps with different numbers of workers, which one thread cannot do
+/// with the pool that [`build_app`] starts. Build and run each app inside [`ThreadPool::install`].
 pub fn workers(count: usize) -> Result<ThreadPool> {
     let name = |index| format!("worker {index}");
     let builder = ThreadPoolBuilder::new()
@@ -45,11 +42,22 @@ pub fn workers(count: usize) -> Result<ThreadPool> {
     Ok(pool)
 }
 
+/// The app in the scenario's memory mode. Unless this thread is in a pool, it becomes a worker.
 pub fn build_app(scenario: &Scenario, content: &Content, audit: bool) -> Result<App> {
+    build_app_with_modes(scenario, content, audit, &[scenario.memory])
+}
+
+/// As [`build_app`], but between frames the [`Mode`] resource may be set to any of `modes`.
+pub fn build_app_with_modes(
+    scenario: &Scenario,
+    content: &Content,
+    audit: bool,
+    modes: &[Mode],
+) -> Result<App> {
     let region = Region::builder()
         .names("level", "form")
         .build(content.region_bytes)?;
-    let arenas = if scenario.memory == Mode::Arena {
+    let arenas = if modes.contains(&Mode::Arena) {
         scenario.workers
     } else {
         0
@@ -61,8 +69,14 @@ pub fn build_app(scenario: &Scenario, content: &Content, audit: bool) -> Result<
             .with_arena_capacity(scenario.arena)
             .with_history_frames(scenario.frames)
             .with_warmup_frames(WARMUP_FRAMES as u64),
+        SerialExecutorPlugin::default().with_threads(scenario.workers),
         StreamingRegionPlugin::new(region),
     ));
+    ensure!(
+        rayon::current_thread_index().is_some(),
+        "cannot start {} workers",
+        scenario.workers
+    );
     if audit {
         // A run that ends within its warm-up still gets a table.
         let warmup = if scenario.frames > WARMUP_FRAMES {
@@ -74,86 +88,112 @@ pub fn build_app(scenario: &Scenario, content: &Content, audit: bool) -> Result<
     }
 
     let streaming = Streaming::new(content, app.world().resource())?;
+    let crowd = Crowd::new(scenario.characters, scenario.seed);
+    app.world_mut().spawn_batch(crowd.characters());
     app.insert_resource(streaming)
-        .insert_resource(Crowd::new(scenario.characters, scenario.seed))
+        .insert_resource(crowd)
+        .insert_resource(scenario.memory)
         .insert_resource(Skinning::new(scenario.characters, content.skin_len))
         .insert_resource(Projectiles(Pool::with_cold(scenario.pool)))
         .watch_pool("projectiles", |projectiles: &Projectiles| {
             projectiles.0.stats()
         })
         .init_resource::<Camera>()
-        .init_resource::<Frame>();
-    match scenario.memory {
-        Mode::Arena => app.add_plugins(Simulation::<FrameMemory>(PhantomData)),
-        Mode::Heap => app
-            .insert_resource(Heap)
-            .add_plugins(Simulation::<Heap>(PhantomData)),
-        Mode::Reuse => app
-            .insert_resource(Reuse::new(scenario.workers))
-            .add_plugins(Simulation::<Reuse>(PhantomData)),
-    };
-
-    // The multi-threaded executor calls the heap in every frame; rayon does the parallel work.
-    for (_, schedule) in app.world_mut().resource_mut::<Schedules>().iter_mut() {
-        schedule.set_executor(SingleThreadedExecutor::new());
+        .init_resource::<Frame>()
+        .init_resource::<Totals>()
+        .add_systems(
+            Update,
+            (
+                (stream, move_crowd, follow_terrain, fly, move_camera)
+                    .chain()
+                    .before(UsesMemory),
+                advance_frame.after(UsesMemory),
+            ),
+        );
+    for &mode in modes {
+        match mode {
+            Mode::Arena => add_mode::<FrameMemory>(&mut app, mode),
+            Mode::Heap => add_mode::<Heap>(app.insert_resource(Heap), mode),
+            Mode::Reuse => {
+                add_mode::<Reuse>(app.insert_resource(Reuse::new(scenario.workers)), mode)
+            }
+        }
     }
     app.finish();
     app.cleanup();
     Ok(app)
 }
 
-struct Simulation<M>(PhantomData<M>);
+/// The systems that need short-lived memory. There is a copy of them for each mode.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+struct UsesMemory;
 
-impl<M: Memory> Plugin for Simulation<M> {
-    fn build(&self, app: &mut App) {
-        app.insert_resource(Visible::<M>(Default::default()))
-            .insert_resource(Pairs::<M>(Default::default()))
-            .insert_resource(Hits::<M>(Default::default()))
-            .insert_resource(DrawList::<M>(Default::default()))
-            .insert_resource(Totals {
-                checksum: 0,
-                hits: 0,
-                kept_bytes: |world| world.resource::<M>().kept_bytes(),
-                add_frame: add_frame::<M>,
-            })
-            .add_systems(
-                Update,
-                (
-                    stream,
-                    move_crowd,
-                    fly,
-                    find_pairs::<M>,
-                    resolve_hits::<M>,
-                    move_camera,
-                    cull::<M>,
-                    animate::<M>,
-                    draw::<M>,
-                    advance_frame,
-                )
-                    .chain(),
-            );
+fn add_mode<M: Memory>(app: &mut App, mode: Mode) {
+    let systems = (
+        find_pairs::<M>,
+        resolve_hits::<M>,
+        cull::<M>,
+        animate::<M>,
+        draw::<M>,
+    );
+    app.insert_resource(Visible::<M>(Default::default()))
+        .insert_resource(Pairs::<M>(Default::default()))
+        .insert_resource(Hits::<M>(Default::default()))
+        .insert_resource(DrawList::<M>(Default::default()))
+        .add_systems(
+            Update,
+            systems
+                .chain()
+                .in_set(UsesMemory)
+                .run_if(resource_equals(mode)),
+        );
+}
+
+/// What the last frame's systems passed to each other. It is read after the frame's end, as render
+/// extraction does, and before the mode is changed.
+pub struct Lists<'w> {
+    #[cfg_attr(
+        not(feature = "window"),
+        expect(dead_code, reason = "only the renderer reads it")
+    )]
+    pub visible: &'w [Entity],
+    pub hits: &'w [Hit],
+    commands: &'w [DrawCommand],
+}
+
+impl<'w> Lists<'w> {
+    pub fn of(world: &'w World) -> Self {
+        match world.resource() {
+            Mode::Arena => Self::in_memory::<FrameMemory>(world),
+            Mode::Heap => Self::in_memory::<Heap>(world),
+            Mode::Reuse => Self::in_memory::<Reuse>(world),
+        }
+    }
+
+    fn in_memory<M: Memory>(world: &'w World) -> Self {
+        let memory = world.resource::<M>();
+        Self {
+            visible: memory.read(&world.resource::<Visible<M>>().0),
+            hits: memory.read(&world.resource::<Hits<M>>().0),
+            commands: memory.read(&world.resource::<DrawList<M>>().0),
+        }
     }
 }
 
 /// What the frames so far have produced.
-#[derive(Resource, Clone, Copy)]
+#[derive(Resource, Clone, Copy, Default)]
 pub struct Totals {
     /// Of every frame's skinning matrices, draw commands and hits.
     pub checksum: u64,
     pub hits: u64,
-    /// [`Memory::kept_bytes`] of the app's mode.
-    pub kept_bytes: fn(&World) -> usize,
-    add_frame: fn(&mut World),
 }
 
-/// Reads the frame's lists after its end, as render extraction would.
-fn add_frame<M: Memory>(world: &mut World) {
+fn add_to_totals(world: &mut World) {
     let _zone = zone!("checksum");
-    let memory = world.resource::<M>();
-    let hits = memory.read(&world.resource::<Hits<M>>().0);
+    let Lists { hits, commands, .. } = Lists::of(world);
     let parts: [&[u8]; 3] = [
         cast_slice(world.resource::<Skinning>().matrices()),
-        cast_slice(memory.read(&world.resource::<DrawList<M>>().0)),
+        cast_slice(commands),
         cast_slice(hits),
     ];
     let mut totals = *world.resource::<Totals>();
@@ -169,7 +209,7 @@ pub fn run_frame(app: &mut App) -> Result<()> {
     let frame = app.world().resource::<Frame>().0;
     app.world_mut().resource_mut::<Streaming>().wait_for(frame);
     app.update();
-    (app.world().resource::<Totals>().add_frame)(app.world_mut());
+    add_to_totals(app.world_mut());
     app.world_mut()
         .resource_mut::<Streaming>()
         .failure

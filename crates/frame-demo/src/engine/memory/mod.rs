@@ -14,8 +14,10 @@ use serde::Serialize;
 pub use heap::Heap;
 pub use reuse::{Item, Reuse};
 
-/// Which source of memory a run uses.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize)]
+/// Which source of memory a run uses. As a resource, it picks the systems that run.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Resource,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// Per-worker arenas, reset each frame
@@ -90,9 +92,4 @@ pub trait Memory: Resource {
 
     /// The list that was put in `shared` in this frame.
     fn read<'a, T: Copy + Send + Sync + 'static>(&'a self, shared: &'a Self::Shared<T>) -> &'a [T];
-
-    /// The heap bytes that this resource keeps from frame to frame for reuse.
-    fn kept_bytes(&self) -> usize {
-        0
-    }
 }

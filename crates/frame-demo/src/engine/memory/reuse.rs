@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use bevy_ecs::resource::Resource;
+use bevy_ecs::prelude::{Entity, Resource};
 use crossbeam_utils::CachePadded;
 
 use super::{Memory, Scratch};
@@ -27,6 +27,7 @@ pub struct Spares {
     poses: Stack<Vec<Joints8>>,
     matrices: Stack<Vec<Affine8>>,
     indices: Stack<Vec<u32>>,
+    entities: Stack<Vec<Entity>>,
     texts: Stack<String>,
 }
 
@@ -52,6 +53,12 @@ impl Item for Affine8 {
 impl Item for u32 {
     fn spares(spares: &Spares) -> &Stack<Vec<Self>> {
         &spares.indices
+    }
+}
+
+impl Item for Entity {
+    fn spares(spares: &Spares) -> &Stack<Vec<Self>> {
+        &spares.entities
     }
 }
 
@@ -138,7 +145,7 @@ impl Spares {
                 .sum()
         }
         let texts: usize = self.texts.borrow().iter().map(String::capacity).sum();
-        of(&self.poses) + of(&self.matrices) + of(&self.indices) + texts
+        of(&self.poses) + of(&self.matrices) + of(&self.indices) + of(&self.entities) + texts
     }
 }
 
@@ -148,6 +155,15 @@ impl Reuse {
             workers: (0..workers).map(|_| CachePadded::default()).collect(),
             list_bytes: AtomicUsize::new(0),
         }
+    }
+
+    /// The heap bytes that are kept from frame to frame.
+    pub fn kept_bytes(&self) -> usize {
+        let spares = self
+            .workers
+            .iter()
+            .map(|worker| worker.lock().expect("no worker has panicked").bytes());
+        self.list_bytes.load(Relaxed) + spares.sum::<usize>()
     }
 }
 
@@ -181,13 +197,5 @@ impl Memory for Reuse {
 
     fn read<'a, T: Copy + Send + Sync + 'static>(&'a self, shared: &'a Vec<T>) -> &'a [T] {
         shared
-    }
-
-    fn kept_bytes(&self) -> usize {
-        let spares = self
-            .workers
-            .iter()
-            .map(|worker| worker.lock().expect("no worker has panicked").bytes());
-        self.list_bytes.load(Relaxed) + spares.sum::<usize>()
     }
 }

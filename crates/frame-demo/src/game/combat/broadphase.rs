@@ -6,17 +6,18 @@ use glam::{Vec2, Vec3, Vec3Swizzles};
 
 use super::Projectiles;
 use crate::engine::memory::{List, Memory, Scratch};
-use crate::game::world::{Character, Crowd};
+use crate::game::world::{Character, Crowd, Placement};
 use crate::prepare::content::Section;
 
 /// The side of a cell, in metres. It holds about one character.
 const CELL: f32 = 2.0;
 
-/// A projectile that may be touching a character, each by its index.
+/// A projectile that may be touching a character.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pair {
+    /// Its index in the pool.
     pub projectile: u32,
-    pub character: u32,
+    pub character: Entity,
 }
 
 /// In order of projectile.
@@ -26,6 +27,7 @@ pub struct Pairs<M: Memory>(pub M::Shared<Pair>);
 pub fn find_pairs<M: Memory>(
     memory: Res<M>,
     crowd: Res<Crowd>,
+    characters: Query<(Entity, &Placement)>,
     projectiles: Res<Projectiles>,
     mut pairs: ResMut<Pairs<M>>,
 ) {
@@ -33,20 +35,24 @@ pub fn find_pairs<M: Memory>(
     let flights = projectiles.0.values();
     memory.share(&mut pairs.0, flights.len() / 4, |pairs| {
         let positions = flights.iter().map(|flight| flight.position);
-        memory.with_scratch(|scratch| search(&crowd, positions, scratch, pairs));
+        let characters = characters
+            .iter()
+            .map(|(entity, placement)| (entity, placement.position));
+        memory.with_scratch(|scratch| search(crowd.side, characters, positions, scratch, pairs));
     });
 }
 
 fn search(
-    crowd: &Crowd,
+    side: f32,
+    characters: impl ExactSizeIterator<Item = (Entity, Vec3)>,
     projectiles: impl Iterator<Item = Vec3>,
     scratch: &impl Scratch,
     pairs: &mut impl List<Pair>,
 ) {
     const END: u32 = u32::MAX;
-    let width = (crowd.side / CELL) as usize + 1;
+    let width = (side / CELL) as usize + 1;
     let cell = |at: Vec2| {
-        ((at + crowd.side / 2.0) / CELL)
+        ((at + side / 2.0) / CELL)
             .clamp(Vec2::ZERO, Vec2::splat((width - 1) as f32))
             .as_uvec2()
             .as_usizevec2()
@@ -54,11 +60,16 @@ fn search(
 
     // Each cell starts a list of its characters, linked through `next`.
     let mut first = scratch.repeat(width * width, END);
-    let mut next = scratch.repeat(crowd.characters.len(), END);
-    for ((index, character), next) in (0..).zip(&crowd.characters).zip(&mut *next) {
-        let cell = cell(character.position.xz());
-        *next = std::mem::replace(&mut first[cell.y * width + cell.x], index);
-    }
+    let mut next = scratch.repeat(characters.len(), END);
+    let mut entities = scratch.repeat(characters.len(), Entity::PLACEHOLDER);
+    let (first, next, entities) = (&mut *first, &mut *next, &mut *entities);
+    characters
+        .enumerate()
+        .for_each(|(index, (entity, position))| {
+            let cell = cell(position.xz());
+            next[index] = std::mem::replace(&mut first[cell.y * width + cell.x], index as u32);
+            entities[index] = entity;
+        });
 
     let low = (0..)
         .zip(projectiles)
@@ -69,13 +80,13 @@ fn search(
             cell(position.xz() + Character::RADIUS),
         );
         for row in from.y..to.y + 1 {
-            for &(mut character) in &first[row * width + from.x..row * width + to.x + 1] {
-                while character != END {
+            for &(mut index) in &first[row * width + from.x..row * width + to.x + 1] {
+                while index != END {
                     pairs.push(Pair {
                         projectile,
-                        character,
+                        character: entities[index as usize],
                     });
-                    character = next[character as usize];
+                    index = next[index as usize];
                 }
             }
         }
@@ -95,12 +106,22 @@ mod tests {
             .map(|_| Vec3::new(coordinate(), 1.0, coordinate()))
             .collect();
         let mut pairs = Vec::new();
-        search(&crowd, projectiles.iter().copied(), &Heap, &mut pairs);
+        let mut world = World::new();
+        let characters: Vec<_> = (crowd.characters())
+            .map(|(_, placement, ..)| (world.spawn_empty().id(), placement.position))
+            .collect();
+        search(
+            crowd.side,
+            characters.iter().copied(),
+            projectiles.iter().copied(),
+            &Heap,
+            &mut pairs,
+        );
 
         let mut touching = 0;
         for (projectile, at) in (0..).zip(&projectiles) {
-            for (character, body) in (0..).zip(&crowd.characters) {
-                if at.xz().distance(body.position.xz()) < Character::RADIUS {
+            for &(character, position) in &characters {
+                if at.xz().distance(position.xz()) < Character::RADIUS {
                     touching += 1;
                     assert!(pairs.contains(&Pair {
                         projectile,

@@ -11,7 +11,7 @@ use glam::{Vec3, Vec3Swizzles};
 pub use broadphase::{Pairs, find_pairs};
 
 use crate::engine::memory::{List, Memory};
-use crate::game::world::{Character, Crowd, STEP, Streaming};
+use crate::game::world::{Behaviour, Character, Placement, STEP, Streaming};
 use crate::prepare::content::Section;
 
 const GRAVITY: f32 = 9.8;
@@ -20,14 +20,14 @@ const ELEMENTS: [&str; 4] = ["fire", "frost", "shock", "poison"];
 /// What every frame reads and writes of a projectile.
 pub struct Flight {
     pub position: Vec3,
-    velocity: Vec3,
+    pub velocity: Vec3,
 }
 
 /// What only a hit reads.
 pub struct Payload {
-    owner: u32,
+    owner: Entity,
     damage: u16,
-    element: u16,
+    pub element: u16,
 }
 
 #[derive(Resource)]
@@ -36,9 +36,12 @@ pub struct Projectiles(pub Pool<Flight, Payload>);
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Hit {
+    /// Where the projectile struck.
+    pub position: Vec3,
+    /// The [`Character`]'s number.
     pub target: u32,
     pub damage: u16,
-    element: u16,
+    pub element: u16,
 }
 
 impl Hit {
@@ -53,7 +56,7 @@ pub struct Hits<M: Memory>(pub M::Shared<Hit>);
 /// Moves the projectiles, removes those that have landed, and lobs new ones.
 pub fn fly(
     mut projectiles: ResMut<Projectiles>,
-    mut crowd: ResMut<Crowd>,
+    mut characters: Query<(Entity, &Placement, &mut Behaviour)>,
     streaming: Res<Streaming>,
 ) {
     let _zone = zone!("fly");
@@ -64,14 +67,14 @@ pub fn fly(
         flight.position.y > Section::HIGHEST
             || flight.position.y > section.height(flight.position.xz())
     });
-    for (owner, character) in (0..)
-        .zip(&mut crowd.characters)
-        .filter(|(_, character)| character.fires())
-    {
-        let random = &mut character.random;
-        let ahead = character.facing * (8.0 + 6.0 * random.f32());
+    for (owner, placement, mut behaviour) in &mut characters {
+        if !behaviour.fires() {
+            continue;
+        }
+        let random = &mut behaviour.random;
+        let ahead = placement.facing * (8.0 + 6.0 * random.f32());
         let flight = Flight {
-            position: character.position + Vec3::Y * 1.5,
+            position: placement.position + Vec3::Y * 1.5,
             velocity: Vec3::new(ahead.x, 5.0 + 4.0 * random.f32(), ahead.y),
         };
         let payload = Payload {
@@ -88,7 +91,8 @@ pub fn resolve_hits<M: Memory>(
     memory: Res<M>,
     pairs: Res<Pairs<M>>,
     mut projectiles: ResMut<Projectiles>,
-    mut crowd: ResMut<Crowd>,
+    placements: Query<&Placement>,
+    mut characters: Query<(&Character, &mut Behaviour)>,
     mut hits: ResMut<Hits<M>>,
 ) {
     let _zone = zone!("resolve hits");
@@ -98,8 +102,9 @@ pub fn resolve_hits<M: Memory>(
         for pairs in pairs.chunk_by(|a, b| a.projectile == b.projectile).rev() {
             let index = pairs[0].projectile as usize;
             let (flights, payloads) = pool.values_with_cold();
+            let position = flights[index].position;
             let struck = pairs.iter().map(|pair| pair.character).find(|&target| {
-                let offset = flights[index].position - crowd.characters[target as usize].position;
+                let offset = position - placements.get(target).expect("it is a character").position;
                 let touches = offset.xz().length_squared() < Character::RADIUS * Character::RADIUS
                     && offset.y < Character::HEIGHT;
                 touches && payloads[index].owner != target
@@ -108,12 +113,15 @@ pub fn resolve_hits<M: Memory>(
                 let Payload {
                     damage, element, ..
                 } = payloads[index];
+                let (character, mut behaviour) =
+                    characters.get_mut(target).expect("it is a character");
                 hits.push(Hit {
-                    target,
+                    position,
+                    target: character.0,
                     damage,
                     element,
                 });
-                crowd.characters[target as usize].flinch();
+                behaviour.flinch();
                 pool.remove(
                     pool.handle_at(index)
                         .expect("the pair's projectile is in the pool"),

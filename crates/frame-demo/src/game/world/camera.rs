@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use frame_telemetry::zone;
 use glam::{Mat4, Vec2, Vec3, Vec4};
 
-use super::{Character, Crowd, Frame};
+use super::{Character, Crowd, Frame, Placement};
 use crate::engine::memory::{List, Memory};
 
 /// The camera circles the crowd once in this many frames, and pans from side to side in the other.
@@ -16,22 +16,31 @@ const PAN_FRAMES: usize = 280;
 #[derive(Resource, Default)]
 pub struct Camera {
     pub eye: Vec3,
+    /// A unit vector.
+    #[cfg_attr(
+        not(feature = "window"),
+        expect(dead_code, reason = "only the renderer reads it")
+    )]
+    pub forward: Vec3,
     /// The x, y, z and offset of the four side planes, a plane to a lane. They meet at the eye, so
     /// nothing behind it is inside them, and the crowd's field needs no far plane.
     planes: [Vec4; 4],
 }
 
 impl Camera {
-    /// A view 45 degrees high, at 16:9.
-    fn looking(eye: Vec3, direction: Vec3) -> Self {
+    /// How high the view is, in radians.
+    pub const FIELD_OF_VIEW: f32 = TAU / 8.0;
+
+    /// `aspect` is the view's width over its height.
+    pub fn looking(eye: Vec3, direction: Vec3, aspect: f32) -> Self {
         let forward = direction.normalize();
         let right = forward.cross(Vec3::Y).normalize();
-        let (up, slope) = (right.cross(forward), (TAU / 16.0).tan());
+        let (up, slope) = (right.cross(forward), (Self::FIELD_OF_VIEW / 2.0).tan());
         let plane = |outwards: Vec3, slope: f32| {
             let normal = (forward * slope - outwards).normalize();
             normal.extend(-normal.dot(eye))
         };
-        let wide = slope * 16.0 / 9.0;
+        let wide = slope * aspect;
         let planes = Mat4::from_cols(
             plane(right, wide),
             plane(-right, wide),
@@ -41,6 +50,7 @@ impl Camera {
         .transpose();
         Self {
             eye,
+            forward,
             planes: [planes.x_axis, planes.y_axis, planes.z_axis, planes.w_axis],
         }
     }
@@ -52,6 +62,12 @@ impl Camera {
             .cmpge(Vec4::splat(-radius))
             .all()
     }
+
+    #[inline]
+    pub fn sees_character(&self, placement: &Placement) -> bool {
+        let radius = Character::HEIGHT / 2.0;
+        self.sees(placement.position + Vec3::Y * radius, radius)
+    }
 }
 
 pub fn move_camera(frame: Res<Frame>, crowd: Res<Crowd>, mut camera: ResMut<Camera>) {
@@ -59,29 +75,26 @@ pub fn move_camera(frame: Res<Frame>, crowd: Res<Crowd>, mut camera: ResMut<Came
     let outwards = Vec2::from_angle(angle(ORBIT_FRAMES));
     let ahead = Vec2::from_angle(0.6 * angle(PAN_FRAMES).sin()).rotate(-outwards);
     let eye = Vec3::new(outwards.x * 0.5, 0.08, outwards.y * 0.5) * crowd.side.max(10.0);
-    *camera = Camera::looking(eye, Vec3::new(ahead.x, -0.2, ahead.y));
+    *camera = Camera::looking(eye, Vec3::new(ahead.x, -0.2, ahead.y), 16.0 / 9.0);
 }
 
-/// The indices of the characters that the camera sees in this frame.
+/// The characters that the camera sees in this frame.
 #[derive(Resource)]
-pub struct Visible<M: Memory>(pub M::Shared<u32>);
+pub struct Visible<M: Memory>(pub M::Shared<Entity>);
 
 pub fn cull<M: Memory>(
     memory: Res<M>,
-    crowd: Res<Crowd>,
     camera: Res<Camera>,
+    characters: Query<(Entity, &Placement)>,
     mut visible: ResMut<Visible<M>>,
 ) {
     let _zone = zone!("cull");
-    memory.share(&mut visible.0, crowd.characters.len(), |visible| {
-        for (index, character) in (0..).zip(&crowd.characters) {
-            if camera.sees(
-                character.position + Vec3::Y * (Character::HEIGHT / 2.0),
-                Character::HEIGHT / 2.0,
-            ) {
-                visible.push(index);
+    memory.share(&mut visible.0, characters.count(), |visible| {
+        characters.iter().for_each(|(entity, placement)| {
+            if camera.sees_character(placement) {
+                visible.push(entity);
             }
-        }
+        });
     });
 }
 
@@ -91,7 +104,7 @@ mod tests {
 
     #[test]
     fn the_camera_sees_spheres_that_touch_its_frustum() {
-        let camera = Camera::looking(Vec3::Y, Vec3::Z);
+        let camera = Camera::looking(Vec3::Y, Vec3::Z, 16.0 / 9.0);
         // At 10 m, the view reaches 4.14 m up and 7.36 m sideways.
         for (x, y, z, radius, seen) in [
             (7.3, 5.1, 10.0, 0.0, true),

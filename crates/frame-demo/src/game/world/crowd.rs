@@ -3,10 +3,10 @@
 use std::f32::consts::TAU;
 
 use bevy_ecs::prelude::*;
+use bevy_frame_memory::prelude::*;
 use fastrand::Rng;
 use frame_telemetry::zone;
 use glam::{Vec2, Vec3, Vec3Swizzles};
-use rayon::prelude::*;
 
 use super::{STEP, Streaming};
 use crate::engine::animation::{Animator, Lower, Upper};
@@ -18,13 +18,35 @@ const RUN_SPEED: f32 = 4.0;
 const FRAMES_BETWEEN_SHOTS: u16 = 13;
 const FLINCH_FRAMES: u16 = 20;
 
-pub struct Character {
+/// A member of the crowd, with its number. Unlike its `Entity`, the number depends on the scene alone.
+#[derive(Component, Clone, Copy)]
+pub struct Character(pub u32);
+
+impl Character {
+    /// The size of the cylinder that projectiles hit.
+    pub const RADIUS: f32 = 0.35;
+    pub const HEIGHT: f32 = 1.8;
+}
+
+#[derive(Component, Clone, Copy)]
+pub struct Placement {
     /// Of its feet.
     pub position: Vec3,
     /// A unit vector of x and z.
     pub facing: Vec2,
+}
+
+/// What its pose is made from.
+#[derive(Component)]
+pub struct Animation {
+    pub animator: Animator,
     /// Speed, strafe and effort, which the blend trees take. Each eases towards its goal.
     pub parameters: Vec3,
+}
+
+/// What it has decided to do, and for how long.
+#[derive(Component)]
+pub struct Behaviour {
     goals: Vec3,
     /// Radians a frame.
     turn: f32,
@@ -33,34 +55,22 @@ pub struct Character {
     /// Frames until each set of bones picks another state.
     lower_frames: u16,
     upper_frames: u16,
-    pub animator: Animator,
     pub random: Rng,
 }
 
-impl Character {
-    /// The size of the cylinder that projectiles hit.
-    pub const RADIUS: f32 = 0.35;
-    pub const HEIGHT: f32 = 1.8;
-
-    fn new(mut random: Rng, side: f32) -> Self {
-        let mut character = Self {
-            position: Vec3::new(random.f32() - 0.5, 0.0, random.f32() - 0.5) * side,
-            facing: Vec2::from_angle(TAU * random.f32()),
-            parameters: Vec3::ZERO,
+impl Behaviour {
+    fn new(random: Rng) -> Self {
+        let mut behaviour = Self {
             goals: Vec3::ZERO,
             turn: 0.0,
             lower: Lower::Stand,
             upper: Upper::Relax,
             lower_frames: 0,
             upper_frames: 0,
-            animator: Animator::new(Lower::Stand, Upper::Relax, 0.0),
             random,
         };
-        character.decide();
-        character.parameters = character.goals;
-        character.animator =
-            Animator::new(character.lower, character.upper, character.random.f32());
-        character
+        behaviour.decide();
+        behaviour
     }
 
     pub fn fires(&self) -> bool {
@@ -98,58 +108,95 @@ impl Character {
             self.upper_frames = random.u16(10..150);
         }
     }
-
-    #[inline]
-    fn step(&mut self, side: f32) {
-        self.decide();
-        self.lower_frames -= 1;
-        self.upper_frames -= 1;
-        // A fixed rate reaches the goal exactly, where easing by a share would linger above zero.
-        self.parameters +=
-            (self.goals - self.parameters).clamp(Vec3::splat(-2.0 * STEP), Vec3::splat(2.0 * STEP));
-        self.animator.advance(self.lower, self.upper, STEP);
-
-        self.facing = (self.facing + self.facing.perp() * self.turn).normalize();
-        let heading = self.facing + self.facing.perp() * (self.parameters.y - 0.5);
-        let at = self.position.xz() + heading * (self.parameters.x * RUN_SPEED * STEP);
-        let at = Vec2::select(
-            at.abs().cmpgt(Vec2::splat(side / 2.0)),
-            at - at.signum() * side,
-            at,
-        );
-        self.position = Vec3::new(at.x, self.position.y, at.y);
-    }
 }
 
-/// The characters, in a square field that travels with the player and wraps at its edges.
+/// The characters' square field, which travels with the player and wraps at its edges.
 #[derive(Resource)]
 pub struct Crowd {
-    pub characters: Vec<Character>,
+    pub len: usize,
     /// Of the field, in metres.
     pub side: f32,
+    seed: u64,
 }
 
 impl Crowd {
     pub fn new(len: usize, seed: u64) -> Self {
-        let (mut random, side) = (Rng::with_seed(seed), (len as f32 * AREA_EACH).sqrt());
         Self {
-            characters: (0..len)
-                .map(|_| Character::new(random.fork(), side))
-                .collect(),
-            side,
+            len,
+            side: (len as f32 * AREA_EACH).sqrt(),
+            seed,
         }
+    }
+
+    /// The components of each character, to spawn.
+    pub fn characters(
+        &self,
+    ) -> impl Iterator<Item = (Character, Placement, Behaviour, Animation)> + use<> {
+        let (mut random, side) = (Rng::with_seed(self.seed), self.side);
+        (0..self.len as u32).map(move |number| {
+            let mut random = random.fork();
+            let placement = Placement {
+                position: Vec3::new(random.f32() - 0.5, 0.0, random.f32() - 0.5) * side,
+                facing: Vec2::from_angle(TAU * random.f32()),
+            };
+            let mut behaviour = Behaviour::new(random);
+            let animation = Animation {
+                animator: Animator::new(behaviour.lower, behaviour.upper, behaviour.random.f32()),
+                parameters: behaviour.goals,
+            };
+            (Character(number), placement, behaviour, animation)
+        })
     }
 }
 
-pub fn move_crowd(mut crowd: ResMut<Crowd>, streaming: Res<Streaming>) {
-    const BATCH: usize = 256;
-    let (section, side) = (streaming.section(), crowd.side);
-    crowd.characters.par_chunks_mut(BATCH).for_each(|batch| {
-        let _zone = zone!("move crowd");
-        batch.iter_mut().for_each(|character| character.step(side));
-        // Nearly every look at the terrain misses the cache. In a loop of their own, misses overlap.
-        for Character { position, .. } in batch {
-            position.y = section.height(position.xz());
-        }
+pub fn move_crowd(
+    crowd: Res<Crowd>,
+    mut characters: ParQuery<(&mut Behaviour, &mut Animation, &mut Placement)>,
+) {
+    let _zone = zone!("move crowd");
+    let side = crowd.side;
+    characters.par_for_each(|(mut behaviour, mut animation, mut placement)| {
+        step(&mut behaviour, &mut animation, &mut placement, side);
+    });
+}
+
+#[inline]
+fn step(
+    behaviour: &mut Behaviour,
+    animation: &mut Animation,
+    placement: &mut Placement,
+    side: f32,
+) {
+    behaviour.decide();
+    behaviour.lower_frames -= 1;
+    behaviour.upper_frames -= 1;
+
+    let Animation {
+        animator,
+        parameters,
+    } = animation;
+    // A fixed rate reaches the goal exactly, where easing by a share would linger above zero.
+    *parameters +=
+        (behaviour.goals - *parameters).clamp(Vec3::splat(-2.0 * STEP), Vec3::splat(2.0 * STEP));
+    animator.advance(behaviour.lower, behaviour.upper, STEP);
+
+    let Placement { position, facing } = placement;
+    *facing = (*facing + facing.perp() * behaviour.turn).normalize();
+    let heading = *facing + facing.perp() * (parameters.y - 0.5);
+    let at = position.xz() + heading * (parameters.x * RUN_SPEED * STEP);
+    let at = Vec2::select(
+        at.abs().cmpgt(Vec2::splat(side / 2.0)),
+        at - at.signum() * side,
+        at,
+    );
+    (position.x, position.z) = (at.x, at.y);
+}
+
+/// Nearly every look at the terrain misses the cache. In a loop of their own, the misses overlap.
+pub fn follow_terrain(streaming: Res<Streaming>, mut characters: ParQuery<&mut Placement>) {
+    let _zone = zone!("follow terrain");
+    let section = streaming.section();
+    characters.par_for_each(|mut placement| {
+        placement.position.y = section.height(placement.position.xz());
     });
 }

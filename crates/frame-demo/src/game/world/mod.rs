@@ -11,7 +11,7 @@ mod streaming;
 use bevy_ecs::prelude::*;
 
 pub use camera::{Camera, Visible, cull, move_camera};
-pub use crowd::{Character, Crowd, move_crowd};
+pub use crowd::{Animation, Behaviour, Character, Crowd, Placement, follow_terrain, move_crowd};
 pub use skinning::{Skinning, animate};
 pub use streaming::{Streaming, StreamingCounts, stream};
 

@@ -5,11 +5,15 @@ use bevy_ecs::prelude::*;
 use frame_telemetry::zone;
 use rayon::prelude::*;
 
-use super::{Crowd, Streaming, Visible};
-use crate::engine::animation::{Actor, Affine, LANES, pose_batch};
+use super::{Animation, Character, Crowd, Placement, Streaming, Visible};
+use crate::engine::animation::{Actor, Affine, Form, LANES, pose_batch};
 use crate::engine::memory::Memory;
 
-/// The buffer that a renderer would upload. It outlives the frame.
+/// What posing reads of each character.
+pub type Actors<'w, 's> =
+    Query<'w, 's, (&'static Character, &'static Placement, &'static Animation)>;
+
+/// The buffer that a renderer uploads. It outlives the frame.
 #[derive(Resource)]
 pub struct Skinning {
     buffer: Vec<Affine>,
@@ -28,6 +32,40 @@ impl Skinning {
     pub fn matrices(&self) -> &[Affine] {
         &self.buffer[..self.len]
     }
+
+    /// Replaces the matrices with those of `characters`.
+    pub fn pose(
+        &mut self,
+        characters: &[Entity],
+        actors: &Actors,
+        crowd: &Crowd,
+        form: &Form,
+        memory: &impl Memory,
+    ) {
+        let (joints, styles) = (form.skin_len, form.styles() as u32);
+        let actor = |&entity: &Entity| {
+            let (character, placement, animation) = actors.get(entity).expect("it is a character");
+            Actor {
+                animator: &animation.animator,
+                parameters: animation.parameters,
+                // Neighbours in the list share a style, so its clips stay in the cache.
+                style: (character.0 * styles / crowd.len as u32) as usize,
+                position: placement.position,
+                facing: placement.facing,
+            }
+        };
+        self.len = characters.len() * joints;
+        // Posing takes eight characters at once, so this loop is over the list and not the query.
+        let batches = characters
+            .par_chunks(LANES)
+            .zip(self.buffer.par_chunks_mut(LANES * joints));
+        // Without a cap, rayon leaves each worker a few long runs, and one finishes well after the rest.
+        batches.with_max_len(2).for_each(|(batch, matrices)| {
+            let _zone = zone!("pose batch");
+            let batch: ArrayVec<_, LANES> = batch.iter().map(actor).collect();
+            memory.with_scratch(|scratch| pose_batch(&batch, form, scratch, matrices));
+        });
+    }
 }
 
 pub fn animate<M: Memory>(
@@ -35,30 +73,10 @@ pub fn animate<M: Memory>(
     crowd: Res<Crowd>,
     streaming: Res<Streaming>,
     visible: Res<Visible<M>>,
+    actors: Actors,
     mut skinning: ResMut<Skinning>,
 ) {
     let _zone = zone!("animate");
-    let (memory, characters, form) = (&*memory, &crowd.characters, streaming.form());
-    let (visible, joints, styles) = (memory.read(&visible.0), form.skin_len, form.styles() as u32);
-    let actor = |&index: &u32| {
-        let character = &characters[index as usize];
-        Actor {
-            animator: &character.animator,
-            parameters: character.parameters,
-            // Neighbours in the list share a style, so its clips stay in the cache.
-            style: (index * styles / characters.len() as u32) as usize,
-            position: character.position,
-            facing: character.facing,
-        }
-    };
-    skinning.len = visible.len() * joints;
-    let batches = visible
-        .par_chunks(LANES)
-        .zip(skinning.buffer.par_chunks_mut(LANES * joints));
-    // Without a cap, rayon leaves each worker a few long runs, and one finishes well after the rest.
-    batches.with_max_len(2).for_each(|(batch, matrices)| {
-        let _zone = zone!("pose batch");
-        let batch: ArrayVec<_, LANES> = batch.iter().map(actor).collect();
-        memory.with_scratch(|scratch| pose_batch(&batch, &form, scratch, matrices));
-    });
+    let visible = memory.read(&visible.0);
+    skinning.pose(visible, &actors, &crowd, &streaming.form(), &*memory);
 }
