@@ -33,6 +33,8 @@ pub struct RecordTable<B> {
     gap: Gap,
     removed: usize,
     dead_bytes: usize,
+    /// Whether compaction could free anything: dead bytes, or the padding of an empty record.
+    has_slack: bool,
 }
 
 impl<B> RecordTable<B> {
@@ -76,6 +78,7 @@ impl<B> RecordTable<B> {
         };
         self.removed = 0;
         self.dead_bytes = 0;
+        self.has_slack = false;
     }
 
     /// Gives the buffer back.
@@ -141,6 +144,7 @@ impl<B: AsRef<[u8]> + AsMut<[u8]>> RecordTable<B> {
             },
             removed: 0,
             dead_bytes: 0,
+            has_slack: false,
         }
     }
 
@@ -203,11 +207,13 @@ impl<B: AsRef<[u8]> + AsMut<[u8]>> RecordTable<B> {
         if len <= old.len() {
             new = Slot::new(old.offset(), len, align);
             self.dead_bytes += old.len() - len;
+            self.has_slack |= len < old.len();
         } else if old.range().end == self.gap.start {
             (new, self.gap) = self.gap.extend(old, len)?;
         } else {
             (new, self.gap) = self.gap.relocate(base, len, align)?;
             self.dead_bytes += old.len();
+            self.has_slack = true;
         }
         self.buffer.as_mut()[new.range()].copy_from_slice(record);
         self.set_slot(index, new);
@@ -223,15 +229,19 @@ impl<B: AsRef<[u8]> + AsMut<[u8]>> RecordTable<B> {
         self.set_slot(index, Slot::REMOVED);
         self.removed += 1;
         self.dead_bytes += slot.len();
+        self.has_slack = true;
         true
     }
 
     /// Slides the records down over the dead bytes, in place. Indices and alignments are kept.
     ///
-    /// This takes linear time while the records lie in index order. Once
-    /// [`replace`](Self::replace) has moved one, it also scans the slots once for every 1,024
-    /// records, using 16 KiB of stack.
+    /// This returns at once if nothing is dead, and takes linear time while the records lie in
+    /// index order. Once [`replace`](Self::replace) has moved one, it also sorts the slots, in
+    /// place.
     pub fn compact(&mut self) {
+        if !mem::take(&mut self.has_slack) {
+            return;
+        }
         let (data, slots) = self.buffer.as_mut()[..self.capacity].split_at_mut(self.gap.end);
         self.gap.start = compact(data, slots.as_chunks_mut().0);
         self.dead_bytes = 0;

@@ -97,3 +97,21 @@ fn thousands_of_records_replaced_out_of_order_compact_with_no_waste() {
         assert!((0..COUNT).all(|index| table.get(index).unwrap() == record(index)));
     }
 }
+
+#[test]
+fn a_large_table_in_any_order_compacts_whole() {
+    const RECORDS: usize = 50_000;
+    let record = |index: usize, len| index.to_le_bytes().repeat(len);
+    let mut table = RecordTable::new(vec![0; 64 * RECORDS]);
+    let mut order: Vec<_> = (0..RECORDS)
+        .map(|index| table.push(&record(index, 1)).unwrap())
+        .collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut order);
+    for &index in &order {
+        table.replace(index, &record(index, 2 + index % 3)).unwrap();
+    }
+    let free_bytes = table.free_bytes() + table.dead_bytes();
+    table.compact();
+    assert_eq!(table.free_bytes(), free_bytes);
+    assert!((0..RECORDS).all(|index| table.get(index).unwrap() == record(index, 2 + index % 3)));
+}
