@@ -1,6 +1,8 @@
-//! Four ways to spend a budget, behind one interface.
+//! Several ways to spend a budget, behind one interface.
 
-use streaming_budget::{Block, Head, Region};
+use std::collections::BTreeMap;
+
+use streaming_budget::{Block, Head, Region, RegionBuilder};
 
 use crate::traces::{ALIGN, Event, Trace};
 
@@ -32,16 +34,52 @@ pub struct Heads([Head; 2]);
 
 impl Heads {
     pub fn of_one_region(budget: usize) -> Self {
-        Self(region(budget).split().into())
+        Self(region(Region::builder(), budget).split().into())
+    }
+
+    pub fn reusing_holes(budget: usize) -> Self {
+        Self(
+            region(Region::builder().reuse_holes(), budget)
+                .split()
+                .into(),
+        )
     }
 
     pub fn of_fixed_stacks(budgets: [usize; 2]) -> Self {
-        Self(budgets.map(|budget| region(budget).split().0))
+        Self(budgets.map(|budget| region(Region::builder(), budget).split().0))
+    }
+
+    /// Replays `trace`, and compacts a little at a time whenever that would let a load succeed.
+    /// Returns the bytes moved, if every load did.
+    pub fn bytes_moved_to_serve(&self, trace: &Trace) -> Option<u64> {
+        let (mut live, mut loads, mut moved_bytes) = (BTreeMap::new(), 0.., 0);
+        for event in &trace.events {
+            match *event {
+                Event::Load { head, len } => {
+                    let head = &self.0[head];
+                    let block = loop {
+                        match head.try_alloc(len) {
+                            Ok(block) => break block,
+                            Err(error) if error.fits_after_compaction => {
+                                let longest =
+                                    live.values().map(|block: &Block| block.len()).max()?;
+                                moved_bytes +=
+                                    head.compact(live.values_mut(), longest).moved_bytes as u64;
+                            }
+                            Err(_) => return None,
+                        }
+                    };
+                    live.insert(loads.next()?, block);
+                }
+                Event::Unload { load } => drop(live.remove(&load)),
+            }
+        }
+        Some(moved_bytes)
     }
 }
 
-/// A replay touches no bytes, so this spares each trial the cost of pre-faulting.
-fn region(budget: usize) -> Region {
+/// A replay touches only the bytes that it moves, so this spares each trial the cost of pre-faulting.
+fn region(builder: RegionBuilder, budget: usize) -> Region {
     struct Window(Vec<u8>);
     impl AsMut<[u8]> for Window {
         fn as_mut(&mut self) -> &mut [u8] {
@@ -49,7 +87,7 @@ fn region(budget: usize) -> Region {
             &mut self.0[start..start + len]
         }
     }
-    let region = Region::builder().build_over(Window(vec![0; budget + ALIGN]));
+    let region = builder.build_over(Window(vec![0; budget + ALIGN]));
     region.expect("the default settings suit any memory")
 }
 

@@ -12,28 +12,92 @@ const AMPLE: usize = 256 * MIB;
 
 fn main() {
     println!("Smallest budget that never fails, in MiB\n");
-    println!(
-        "{:32} {:>9} {:>9} {:>9} {:>16} {:>10}",
-        "trace", "peak live", "region", "first fit", "offset-allocator", "two stacks"
-    );
+    let header = [
+        "trace",
+        "peak live",
+        "region",
+        "reuse_holes",
+        "compacting",
+        "GiB moved",
+        "first fit",
+        "offset-allocator",
+        "two stacks",
+    ];
+    print_row(header.map(String::from));
     for trace in traces::all(1) {
-        let budgets = [
-            trace.peak,
-            region_budget(&trace),
-            bisect(|budget| FirstFit::new(budget).serves(&trace)),
-            offset_allocator_budget(&trace),
-            fixed_stacks_budget(&trace),
-        ];
-        if trace.stack_like {
-            assert_eq!(budgets[1], trace.peak, "the region wasted bytes");
+        let budgets = Budgets::find(&trace);
+        print_row(row(&trace, &budgets));
+        budgets.check(&trace);
+    }
+    println!();
+    for trace in traces::with_one_head(1) {
+        print_row(row(&trace, &Budgets::find(&trace)));
+    }
+    println!("\nThe peak includes padding. Bytes moved are also given as a share of those loaded.");
+}
+
+/// What each allocator that reuses holes needs.
+#[derive(Debug)]
+struct Budgets {
+    region: usize,
+    first_fit: usize,
+    offset_allocator: usize,
+}
+
+impl Budgets {
+    fn find(trace: &Trace) -> Self {
+        Self {
+            region: bisect(|budget| Heads::reusing_holes(budget).serves(trace)),
+            first_fit: bisect(|budget| FirstFit::new(budget).serves(trace)),
+            offset_allocator: offset_allocator_budget(trace),
         }
-        let [peak, region, first_fit, offsets, stacks] =
-            budgets.map(|bytes| bytes as f64 / MIB as f64);
-        println!(
-            "{:32} {peak:9.1} {region:9.1} {first_fit:9.1} {offsets:16.1} {stacks:10.1}",
+    }
+
+    fn check(&self, trace: &Trace) {
+        let ratio = self.region as f64 / trace.peak as f64;
+        assert!(
+            self.region <= self.first_fit.min(self.offset_allocator)
+                && trace.target.is_none_or(|target| ratio <= target)
+                && (self.region == trace.peak || !trace.stack_like),
+            "{}: the region needs {ratio:.3} times the peak: {self:?}",
             trace.name
         );
     }
+}
+
+fn row(trace: &Trace, budgets: &Budgets) -> [String; 9] {
+    let mib = |bytes: usize| format!("{:.1}", bytes as f64 / MIB as f64);
+    // A stack that never empties grows with the length of the trace.
+    let [stack, fixed_stacks] = [region_budget, fixed_stacks_budget].map(|budget| {
+        if trace.empties {
+            mib(budget(trace))
+        } else {
+            "none".into()
+        }
+    });
+    let moved_bytes = Heads::reusing_holes(trace.peak)
+        .bytes_moved_to_serve(trace)
+        .expect("with compaction, the peak is enough") as f64;
+    let share = 100.0 * moved_bytes / trace.loaded_bytes() as f64;
+    [
+        trace.name.into(),
+        mib(trace.peak),
+        stack,
+        mib(budgets.region),
+        mib(trace.peak),
+        format!("{:.1} ({share:.0}%)", moved_bytes / f64::from(1 << 30)),
+        mib(budgets.first_fit),
+        mib(budgets.offset_allocator),
+        fixed_stacks,
+    ]
+}
+
+fn print_row([name, figures @ ..]: [String; 9]) {
+    print!("{name:31}");
+    for (figure, width) in figures.iter().zip([10, 7, 12, 11, 11, 10, 17, 11]) {
+        print!("{figure:>width$}");
+    }
+    println!();
 }
 
 fn region_budget(trace: &Trace) -> usize {
@@ -76,6 +140,20 @@ fn the_region_needs_exactly_the_peak_of_live_bytes_unless_the_oldest_goes_first(
         let serves = |budget| Heads::of_one_region(budget).serves(&trace);
         assert_eq!(serves(trace.peak), trace.stack_like, "{}", trace.name);
         assert!(!serves(trace.peak - ALIGN), "{}", trace.name);
+    }
+}
+
+#[test]
+fn reusing_holes_meets_its_targets_and_compaction_needs_only_the_peak() {
+    for mut trace in traces::all(1) {
+        Budgets::find(&trace).check(&trace);
+        // The whole trace would copy gigabytes.
+        trace.events.truncate(2000);
+        assert!(
+            Heads::reusing_holes(trace.peak)
+                .bytes_moved_to_serve(&trace)
+                .is_some()
+        );
     }
 }
 

@@ -1,6 +1,6 @@
 //! Seeded histories of loads and unloads.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use fastrand::Rng;
 
@@ -29,6 +29,10 @@ pub struct Trace {
     pub name: &'static str,
     /// Whether each head frees newest first or all at once.
     pub stack_like: bool,
+    /// The most that a region which reuses holes may need, over `peak`, where there is a target.
+    pub target: Option<f64>,
+    /// Whether the blocks of a head ever all go, so that a plain stack has any bound.
+    pub empties: bool,
     pub events: Vec<Event>,
     /// The most live bytes at one time, padding included: no allocator can do with less.
     pub peak: usize,
@@ -41,11 +45,25 @@ impl Trace {
         Self {
             name,
             stack_like,
+            target: None,
+            empties: true,
             events: Vec::new(),
             peak: 0,
             lens: Vec::new(),
             live: 0,
         }
+    }
+
+    fn endless(name: &'static str, target: Option<f64>) -> Self {
+        Self {
+            target,
+            empties: false,
+            ..Self::new(name, false)
+        }
+    }
+
+    pub fn loaded_bytes(&self) -> u64 {
+        self.lens.iter().map(|&len| len as u64).sum()
     }
 
     fn is_short(&self) -> bool {
@@ -65,6 +83,11 @@ impl Trace {
             self.events.push(Event::Unload { load });
             self.live -= self.lens[load].next_multiple_of(ALIGN);
         }
+    }
+
+    fn swap_form(&mut self, rng: &mut Rng, form: &mut Option<usize>) {
+        self.unload(form.take());
+        *form = Some(self.load(FORM, size(rng, 5 * MIB, 30 * MIB)));
     }
 
     /// Loads `total` bytes as a few blocks of uneven length.
@@ -90,7 +113,7 @@ fn size(rng: &mut Rng, least: usize, most: usize) -> usize {
     rng.u32(least as u32..most as u32) as usize
 }
 
-pub fn all(seed: u64) -> [Trace; 5] {
+pub fn all(seed: u64) -> [Trace; 7] {
     let rng = || Rng::with_seed(seed);
     [
         swaps("large levels get small forms", 100 * MIB, rng()),
@@ -98,6 +121,17 @@ pub fn all(seed: u64) -> [Trace; 5] {
         nested(rng()),
         window("sliding window of 3 sections", false, rng()),
         window("the window, in 3 reused blocks", true, rng()),
+        endless_window("endless window of 3 sections", true, rng()),
+        walk("5 by 5 tiles on a random walk", true, rng()),
+    ]
+}
+
+/// The endless traces with nothing at the top. One head alone is a heap like any other.
+pub fn with_one_head(seed: u64) -> [Trace; 2] {
+    let rng = || Rng::with_seed(seed);
+    [
+        endless_window("the endless window, no forms", false, rng()),
+        walk("the walk, no forms", false, rng()),
     ]
 }
 
@@ -150,10 +184,54 @@ fn window(name: &'static str, reuse: bool, mut rng: Rng) -> Trace {
             if resident.len() < WINDOW {
                 resident.push_back(trace.load(LEVEL, if reuse { largest } else { len }));
             }
-            trace.unload(form.take());
-            form = Some(trace.load(FORM, size(&mut rng, 5 * MIB, 30 * MIB)));
+            trace.swap_form(&mut rng, &mut form);
         }
         trace.unload(resident);
+    }
+    trace
+}
+
+/// The latest 3 sections are resident, and the level never ends.
+fn endless_window(name: &'static str, has_forms: bool, mut rng: Rng) -> Trace {
+    let mut trace = Trace::endless(name, has_forms.then_some(1.3));
+    let mut form = None;
+    let mut resident = VecDeque::new();
+    while trace.is_short() {
+        if resident.len() == 3 {
+            trace.unload(resident.pop_front());
+        }
+        resident.push_back(trace.load(LEVEL, size(&mut rng, 4 * MIB, 16 * MIB)));
+        if has_forms {
+            trace.swap_form(&mut rng, &mut form);
+        }
+    }
+    trace
+}
+
+/// The 5 by 5 tiles round a player on a random walk are resident. A tile always has the same size.
+fn walk(name: &'static str, has_forms: bool, mut rng: Rng) -> Trace {
+    let mut trace = Trace::endless(name, has_forms.then_some(1.15));
+    let mut form = None;
+    let (mut sizes, mut resident) = (BTreeMap::new(), BTreeMap::new());
+    let mut player = [0_i32; 2];
+    while trace.is_short() {
+        let window: Vec<_> = (0..25)
+            .map(|cell| [player[0] + cell % 5, player[1] + cell / 5])
+            .collect();
+        let left_behind = resident.extract_if(.., |tile, _| !window.contains(tile));
+        trace.unload(left_behind.map(|(_, load)| load));
+        for tile in window {
+            let len = *sizes
+                .entry(tile)
+                .or_insert_with(|| size(&mut rng, MIB, 4 * MIB));
+            resident
+                .entry(tile)
+                .or_insert_with(|| trace.load(LEVEL, len));
+        }
+        if has_forms {
+            trace.swap_form(&mut rng, &mut form);
+        }
+        player[usize::from(rng.bool())] += if rng.bool() { 1 } else { -1 };
     }
     trace
 }

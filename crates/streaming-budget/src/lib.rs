@@ -5,10 +5,14 @@
 //! A block owns its bytes: fill it on an I/O thread, keep it in a component, and drop it to give
 //! them back. A request that does not fit gets an [`OutOfBudget`] that says why.
 //!
+//! For a world that streams for ever, a region can [reuse holes](RegionBuilder::reuse_holes) and
+//! [compact](Head::compact) its blocks, and a [`Residency`] decides what to load and what to evict.
+//!
 //! A [`RecordTable`] keeps records of any size in a block or other buffer, and finds them by index.
 //! Its packed form goes in files and packets, and [`PackedRecords`] reads that in place.
 //!
-//! Once the region is made, nothing here calls the heap, errors included.
+//! Once a region or a residency is built, it makes no heap call, errors included. The `async`
+//! feature adds `Block::load_async`.
 //!
 //! ```
 //! use streaming_budget::{PackedRecords, RecordTable, Region};
@@ -37,11 +41,18 @@ mod align;
 mod loom_tests;
 mod records;
 mod region;
+mod residency;
 mod sync;
+mod text;
 
 pub use records::{OpenError, PackedRecords, ParallelWriter, RecordError, RecordTable};
 pub use region::{
-    Block, BlockInfo, BuildError, Head, HeadStats, LoadError, OutOfBudget, OutOfBudgetCause,
-    Pinned, Region, RegionBuilder, RegionEvent, RegionObserver, RegionStats, Request, Side,
-    ViewError,
+    Block, BlockInfo, BuildError, Compaction, Head, HeadStats, LoadError, ObserverGuard,
+    OutOfBudget, OutOfBudgetCause, Pinned, Region, RegionBuilder, RegionEvent, RegionObserver,
+    RegionStats, Request, Side, ViewError,
 };
+pub use residency::{
+    Budget, ByteBudget, Failure, FailureCause, InUse, Load, Payload, RegionBudget, Residency,
+    ResidencyBuilder, ResidencyStats, Status, TooManyItems, WaitReason, Want,
+};
+pub use text::Label;

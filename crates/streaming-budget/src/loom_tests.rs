@@ -9,7 +9,7 @@ use loom::{
     thread,
 };
 
-use crate::{ParallelWriter, RecordTable, Region, RegionEvent};
+use crate::{BlockInfo, ParallelWriter, RecordTable, Region, RegionEvent};
 
 fn region(capacity: usize) -> Region {
     Region::builder().max_blocks(4).build(capacity).unwrap()
@@ -91,6 +91,58 @@ fn an_observer_attached_mid_race_sees_each_take_before_its_release() {
             assert_eq!(pair, [(pair[0].0, true), (pair[0].0, false)]);
         }
     });
+}
+
+/// A block slides over its own bytes, or jumps, while another thread drops the block before it and
+/// takes whatever it can. loom cannot see bytes, so the observer checks the places.
+#[test]
+fn a_moving_block_shares_its_places_with_no_other_thread() {
+    for len in [16, 48] {
+        loom::model(move || {
+            let builder = Region::builder().max_blocks(4).reuse_holes();
+            let (head, _) = builder.build(48 + len).unwrap().split();
+            let [first, hole, mut block] = [16, 32, len].map(|len| head.try_alloc(len).unwrap());
+            drop(hole);
+            block.fill(7);
+            let places = Mutex::new(Vec::<BlockInfo>::new());
+            let check = Arc::new(move |event: RegionEvent<'_>| {
+                let (RegionEvent::Taken(new)
+                | RegionEvent::Released(new)
+                | RegionEvent::Moved { to: new, .. }) = event
+                else {
+                    return;
+                };
+                let mut places = places.lock().unwrap();
+                places.retain(|old| old.id != new.id);
+                if !matches!(event, RegionEvent::Released(_)) {
+                    let is_apart = |old: &BlockInfo| {
+                        old.offset + old.len <= new.offset || new.offset + new.len <= old.offset
+                    };
+                    assert!(places.iter().all(is_apart));
+                    places.push(*new);
+                }
+            });
+            head.set_observer(check.clone());
+
+            let theirs = head.clone();
+            let other = thread::spawn(move || {
+                drop(first);
+                let mut taken = theirs.try_alloc(32).ok()?;
+                taken.fill(9);
+                Some(taken)
+            });
+            head.compact([&mut block], usize::MAX);
+            let taken = other.join().unwrap();
+            assert!(block.iter().all(|&byte| byte == 7));
+            assert!(
+                taken
+                    .iter()
+                    .flat_map(|taken| &taken[..])
+                    .all(|&byte| byte == 9)
+            );
+            assert_eq!(Arc::strong_count(&check), 2, "the observer panicked");
+        });
+    }
 }
 
 /// Pushes each list from a thread of its own, checks the table, and returns how many fitted.

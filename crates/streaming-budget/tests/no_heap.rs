@@ -13,7 +13,7 @@ use std::{
 };
 
 use streaming_budget::{
-    OutOfBudgetCause, PackedRecords, RecordTable, Region, RegionEvent, Request,
+    OutOfBudgetCause, PackedRecords, RecordTable, Region, RegionEvent, Request, Residency, Want,
 };
 
 thread_local! {
@@ -87,6 +87,76 @@ fn blocks_loads_reports_and_errors_make_no_heap_call() {
         level.remove_observer();
     });
     assert_eq!((calls, events.load(Relaxed)), (0, 100 * 21));
+}
+
+#[test]
+fn holes_moves_and_run_time_labels_make_no_heap_call() {
+    let builder = Region::builder().max_blocks(64).reuse_holes();
+    let (level, _) = builder.build(8192).unwrap().split();
+    let observer = Arc::new(|_: RegionEvent<'_>| {});
+    let mut blocks = [const { None }; 64];
+    let (mut random, mut moved_bytes) = (fastrand::Rng::with_seed(1), 0);
+    let calls = heap_calls(|| {
+        let _guard = level.add_observer(observer.clone());
+        for tile in 0..5000 {
+            let slot = random.usize(..64);
+            blocks[slot] = None;
+            let request = Request::new(random.usize(..300)).with_runtime_label(tile);
+            match level.try_alloc_with(request) {
+                Ok(block) => blocks[slot]
+                    .insert(block)
+                    .relabel(format_args!("tile {tile}")),
+                Err(error) => {
+                    display(error);
+                    moved_bytes += level.compact(blocks.iter_mut().flatten(), 2000).moved_bytes;
+                }
+            }
+        }
+    });
+    assert_eq!((calls, moved_bytes > 0), (0, true));
+}
+
+#[test]
+fn a_residency_makes_no_heap_call_however_far_it_goes() {
+    let (level, _) = Region::with_capacity(4000).split();
+    let builder = Residency::builder().max_items(48).patience(3);
+    let mut tiles: Residency<u32> = builder.build_in(&level).unwrap();
+    let mut loading = Vec::with_capacity(16);
+    let (mut random, mut player) = (fastrand::Rng::with_seed(1), 100);
+    let calls = heap_calls(|| {
+        for _ in 0..20_000 {
+            player = player + random.u32(..4) - 1;
+            for tile in player..player + 12 {
+                let len = [tile as usize * 37 % 700, 5000][usize::from(tile % 50 == 0)];
+                let want = Want::new(len).with_priority(-(tile.abs_diff(player + 6) as i32));
+                tiles.want(&tile, want).unwrap();
+                tiles.failure(&tile).into_iter().for_each(display);
+            }
+            let _in_use = tiles.share(&(player + 3));
+            tiles.update(|&tile, load, block| loading.push((tile, load, block)));
+            for (tile, load, block) in loading.extract_if(.., |_| random.bool()) {
+                let missing = std::io::ErrorKind::NotFound.into();
+                load.finish(if tile % 31 == 0 {
+                    Err(missing)
+                } else {
+                    Ok(block)
+                });
+            }
+        }
+    });
+    let stats = tiles.stats();
+    let counts = [
+        stats.evictions,
+        stats.hits,
+        stats.waits,
+        stats.cancellations,
+        stats.failures,
+    ];
+    assert!(
+        counts.iter().all(|&count| count > 100) && stats.moved_bytes > 0,
+        "{stats:?}"
+    );
+    assert_eq!(calls, 0);
 }
 
 #[test]

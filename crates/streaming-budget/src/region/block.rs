@@ -12,7 +12,10 @@ use std::{
     sync::Arc,
 };
 
-use super::{BlockInfo, OutOfBudget, RegionEvent, Request, Side, placement, shared::Shared};
+use super::{
+    BlockInfo, OutOfBudget, RegionEvent, Request, Side, placement, shared::Shared, tree::NodeId,
+};
+use crate::Label;
 
 /// Bytes taken from a [`Head`](super::Head), and given back on drop. It derefs to `[u8]`.
 ///
@@ -23,6 +26,7 @@ pub struct Block {
     /// them, and the region's lock orders their last owner's accesses before ours.
     start: NonNull<u8>,
     info: BlockInfo,
+    entry: NodeId,
     shared: Arc<Shared>,
 }
 
@@ -43,12 +47,13 @@ impl Block {
     ) -> Result<Self, OutOfBudget> {
         let mut locked = shared.lock();
         match locked.ledger().take(side, request) {
-            Ok(info) => {
+            Ok((entry, info)) => {
                 locked.notify(RegionEvent::Taken(&info));
                 Ok(Self {
                     // SAFETY: the ledger's entries lie within its capacity, the memory's length.
                     start: unsafe { shared.memory.start().add(info.offset) },
                     info,
+                    entry,
                     shared: Arc::clone(shared),
                 })
             }
@@ -72,11 +77,20 @@ impl Block {
         self.info
     }
 
+    /// Replaces the block's label by text made at run time, of which a [`Label`] keeps the end.
+    pub fn relabel(&mut self, label: impl fmt::Display) {
+        let from = self.info;
+        (self.info.runtime_label, self.info.label) = (Label::new(label), "");
+        let mut locked = self.shared.lock();
+        locked.ledger().narrow(self.entry, &from, self.info);
+        locked.notify(RegionEvent::Relabelled(&self.info));
+    }
+
     /// Keeps the first `len` bytes and gives back the rest. Does nothing if the block is no longer
     /// than that.
     ///
-    /// The bytes join the gap at once if this is its head's newest block, and otherwise when it
-    /// becomes so. The gap is *below* the top head, so a top block's contents are moved up to free
+    /// The bytes join the gap at once if this block is next to it, and otherwise they are a hole.
+    /// The gap is *below* the top head, so a top block's contents are moved up to free
     /// its low end: its offset changes, and its alignment is kept.
     pub fn shrink_to(&mut self, len: usize) {
         let from = self.info;
@@ -99,18 +113,61 @@ impl Block {
         // SAFETY: `place` keeps `shift + len` within the block's old length.
         self.start = unsafe { self.start.add(shift) };
         self.info = to;
-        locked.ledger().shrink(to);
+        locked.ledger().narrow(self.entry, &from, to);
         locked.notify(RegionEvent::Shrunk {
             from: &from,
             to: &to,
         });
+    }
+
+    pub(super) fn shared(&self) -> &Arc<Shared> {
+        &self.shared
+    }
+
+    pub(super) fn can_move(&self, may_pass: bool) -> bool {
+        let mut locked = self.shared.lock();
+        (locked
+            .ledger()
+            .nearer_spot(self.entry, &self.info, may_pass))
+        .is_some()
+    }
+
+    /// Moves the block towards its head's end, and says whether it could. The region is unlocked
+    /// for the copy.
+    pub(super) fn move_nearer(&mut self, may_pass: bool) -> bool {
+        let from = self.info;
+        let mut locked = self.shared.lock();
+        let Some(spot) = locked.ledger().nearer_spot(self.entry, &from, may_pass) else {
+            return false;
+        };
+        let moving = locked.ledger().begin_move(&from, spot);
+        drop(locked);
+
+        let to = moving.to;
+        // SAFETY: until `end_move`, the ledger keeps both places, which lie within the memory, for
+        // this block alone, and `&mut self` rules out any borrow of its bytes. The lock has ordered
+        // the destination's last owner before us. `copy_from` allows the two to overlap.
+        self.start = unsafe {
+            let start = self.shared.memory.start().add(to.offset);
+            start.copy_from(self.start, from.len);
+            start
+        };
+        self.info = to;
+
+        let mut locked = self.shared.lock();
+        self.entry = locked.ledger().end_move(self.entry, moving);
+        locked.notify(RegionEvent::Moved {
+            from: &from,
+            to: &to,
+        });
+        true
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
         let mut locked = self.shared.lock();
-        locked.ledger().release(&self.info);
+        locked.ledger().release(self.entry, &self.info);
         locked.notify(RegionEvent::Released(&self.info));
     }
 }
@@ -151,7 +208,7 @@ impl fmt::Debug for Block {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Block")
             .field("head_name", &self.info.head_name)
-            .field("label", &self.info.label)
+            .field("label", &self.info.label_text())
             .field("offset", &self.info.offset)
             .field("len", &self.info.len)
             .finish_non_exhaustive()

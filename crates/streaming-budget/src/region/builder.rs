@@ -1,10 +1,7 @@
 use std::{error::Error, fmt};
 
 use super::{
-    Region,
-    ledger::{Ledger, Stack},
-    memory::Memory,
-    shared::Shared,
+    Region, Side, ledger::Ledger, memory::Memory, placement::Axis, shared::Shared, stack::Stack,
 };
 
 /// The settings of a [`Region`].
@@ -29,6 +26,7 @@ pub struct RegionBuilder {
     bottom_minimum: usize,
     top_minimum: usize,
     max_blocks: usize,
+    reuses_holes: bool,
 }
 
 impl Default for RegionBuilder {
@@ -39,6 +37,7 @@ impl Default for RegionBuilder {
             bottom_minimum: 0,
             top_minimum: 0,
             max_blocks: 4096,
+            reuses_holes: false,
         }
     }
 }
@@ -59,9 +58,32 @@ impl RegionBuilder {
 
     /// Sizes the side table: the most live blocks that each head can have. The default is 4,096.
     ///
-    /// The table is made up front, outside the region, at about 100 bytes a block.
+    /// The table is made up front, outside the region, at about 400 bytes a block.
     pub fn max_blocks(mut self, per_head: usize) -> Self {
         self.max_blocks = per_head;
+        self
+    }
+
+    /// Lets each head put a block in a hole among its own blocks before it takes from the gap, so
+    /// that blocks can be dropped in any order for ever. It takes the smallest hole that
+    /// fits. The heads still never interleave, and one that frees in stack order has no holes.
+    ///
+    /// ```
+    /// use std::collections::VecDeque;
+    /// use streaming_budget::Region;
+    ///
+    /// let (level, _) = Region::builder().reuse_holes().build(3 << 10)?.split();
+    /// let mut window = VecDeque::new();
+    /// for _ in 0..1000 {
+    ///     if window.len() == 3 {
+    ///         window.pop_front();
+    ///     }
+    ///     window.push_back(level.try_alloc(1 << 10)?);
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn reuse_holes(mut self) -> Self {
+        self.reuses_holes = true;
         self
     }
 
@@ -107,23 +129,29 @@ impl RegionBuilder {
 
     fn finish(self, memory: Memory) -> Result<Region, BuildError> {
         let max_blocks = self.max_blocks;
-        let stack = |name, minimum| {
-            Stack::new(name, minimum, max_blocks)
-                .map_err(|_| BuildError::SideTableTooLarge { max_blocks })
+        let too_large = BuildError::SideTableTooLarge { max_blocks };
+        let stack = |side, name, minimum| {
+            let axis = Axis {
+                side,
+                base: memory.start().addr().get(),
+                capacity: memory.len(),
+            };
+            Stack::new(axis, name, minimum, max_blocks).ok_or(too_large)
         };
         let ledger = Ledger::new(
-            memory.start().addr().get(),
-            memory.len(),
-            stack(self.bottom_name, self.bottom_minimum)?,
-            stack(self.top_name, self.top_minimum)?,
+            stack(Side::Bottom, self.bottom_name, self.bottom_minimum)?,
+            stack(Side::Top, self.top_name, self.top_minimum)?,
+            self.reuses_holes,
         );
+        let mut lent = Vec::new();
+        (lent.try_reserve_exact(max_blocks.saturating_mul(2))).map_err(|_| too_large)?;
         Ok(Region {
-            shared: Shared::new(memory, ledger),
+            shared: Shared::new(memory, ledger, lent),
         })
     }
 }
 
-/// Why a [`RegionBuilder`] could not make its region.
+/// Why a [`RegionBuilder`] or a [`ResidencyBuilder`](crate::ResidencyBuilder) could not build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BuildError {
@@ -149,6 +177,12 @@ pub enum BuildError {
         /// The blocks asked for, for each head.
         max_blocks: usize,
     },
+    /// The system could not provide a residency's table of items.
+    #[non_exhaustive]
+    ItemTableTooLarge {
+        /// The items asked for.
+        max_items: usize,
+    },
 }
 
 impl fmt::Display for BuildError {
@@ -168,6 +202,9 @@ impl fmt::Display for BuildError {
             }
             Self::SideTableTooLarge { max_blocks } => {
                 write!(f, "cannot allocate a side table for {max_blocks} blocks")
+            }
+            Self::ItemTableTooLarge { max_items } => {
+                write!(f, "cannot allocate a table for {max_items} items")
             }
         }
     }

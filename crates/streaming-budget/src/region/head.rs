@@ -1,6 +1,9 @@
 use std::{fmt, sync::Arc};
 
-use super::{Block, BlockInfo, OutOfBudget, RegionObserver, RegionStats, Request, shared::Shared};
+use super::{
+    Block, BlockInfo, ObserverGuard, OutOfBudget, RegionObserver, RegionStats, Request,
+    shared::Shared,
+};
 
 /// The end of a region that a head grows from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,11 +27,12 @@ impl Side {
 ///
 /// Dropping a head's newest block rewinds the head, past any older blocks already dropped.
 /// Dropping all of its blocks, in any order, is its reset. Until then, the bytes of a dropped
-/// block stay held for as long as a newer block of the same head lives.
+/// block stay held for as long as a newer block of the same head lives. They are a *hole*, which
+/// the head fills again if the region [reuses holes](super::RegionBuilder::reuse_holes).
 #[derive(Clone)]
 pub struct Head {
-    shared: Arc<Shared>,
-    side: Side,
+    pub(super) shared: Arc<Shared>,
+    pub(super) side: Side,
 }
 
 #[expect(
@@ -53,9 +57,9 @@ impl Head {
     ///
     /// # Errors
     ///
-    /// If the gap does not hold the block, after padding and the unused part of the other head's
-    /// minimum; if this head's side table is full; or if the alignment is not a power of two. The
-    /// refusal is counted, and nothing else changes.
+    /// If neither the gap nor a reusable hole holds the block, after padding and the unused part of
+    /// the other head's minimum; if this head's side table is full; or if the alignment is not a
+    /// power of two. The refusal is counted, and nothing else changes.
     pub fn try_alloc_with(&self, request: Request) -> Result<Block, OutOfBudget> {
         Block::take(&self.shared, self.side, request)
     }
@@ -99,8 +103,8 @@ impl Head {
         blocks.extend(self.shared.lock().ledger().blocks());
     }
 
-    /// Attaches `observer` to the whole region, in place of any earlier one. It is first told of
-    /// each live block, in address order, and then of every change.
+    /// Attaches `observer` to the whole region, in place of any that this method attached before.
+    /// It is first told of each live block, in address order, and then of every change.
     ///
     /// The region keeps the observer, so one that owns a head or a block keeps the region alive
     /// until it is removed.
@@ -108,9 +112,16 @@ impl Head {
         self.shared.lock().set_observer(Some(observer));
     }
 
-    /// Detaches the region's observer, if it has one. No event reaches it once this returns.
+    /// Detaches the observer that [`set_observer`](Self::set_observer) attached, if there is one.
+    /// No event reaches it once this returns.
     pub fn remove_observer(&self) {
         self.shared.lock().set_observer(None);
+    }
+
+    /// Attaches `observer` beside any others, until the guard is dropped. It is told the same as
+    /// with [`set_observer`](Self::set_observer). A tool uses this to leave the game's own alone.
+    pub fn add_observer(&self, observer: Arc<dyn RegionObserver>) -> ObserverGuard {
+        ObserverGuard::attach(&self.shared, observer)
     }
 }
 

@@ -1,126 +1,37 @@
 //! The side table: which bytes each head holds. It has no pointers and no lock.
 //!
 //! The invariant that [`Block`](super::Block) leans on: every entry lies within the capacity, and
-//! no two entries overlap. A head's entries are in the order taken, each beyond the one before,
-//! and a new one is only ever placed in the gap between the two heads' newest entries.
+//! no two entries overlap. Each [`Stack`] keeps its own entries apart, and reaches further only
+//! into the gap between the two.
 
-use std::{
-    collections::{TryReserveError, VecDeque},
-    ops::Range,
-};
+use std::ops::Range;
 
 use super::{
-    BlockInfo, HeadStats, OutOfBudget, OutOfBudgetCause, Pinned, RegionStats, Request, Side,
-    placement,
+    BlockInfo, OutOfBudget, OutOfBudgetCause, RegionStats, Request, Side,
+    stack::{Spot, Stack},
+    tree::{AFTER, BEFORE, NodeId},
 };
 
 pub(super) struct Ledger {
-    /// The address of offset 0, as a number: alignment is a property of addresses.
-    base: usize,
-    capacity: usize,
-    bottom: Stack,
-    top: Stack,
+    /// The bottom head's, then the top head's.
+    stacks: [Stack; 2],
+    pub(super) reuses_holes: bool,
     peak_held_bytes: usize,
     next_id: u64,
 }
 
-/// One head's live blocks, oldest first. A dropped block leaves at once, and shows only as the
-/// distance between one entry's `reach` and the next one's `floor`.
-pub(super) struct Stack {
-    entries: VecDeque<Entry>,
-    max_blocks: usize,
-    name: &'static str,
-    minimum_bytes: usize,
-    live_bytes: usize,
-    peak_held_bytes: usize,
-    refused: u64,
-}
-
-/// A live block. `floor` and `reach` count bytes from its head's end of the region.
-struct Entry {
-    block: BlockInfo,
-    /// Where the block's padding starts.
-    floor: usize,
-    /// What the head holds while this block is its newest.
-    reach: usize,
-}
-
-impl Stack {
-    pub(super) fn new(
-        name: &'static str,
-        minimum_bytes: usize,
-        max_blocks: usize,
-    ) -> Result<Self, TryReserveError> {
-        let mut entries = VecDeque::new();
-        entries.try_reserve_exact(max_blocks)?;
-        Ok(Self {
-            entries,
-            max_blocks,
-            name,
-            minimum_bytes,
-            live_bytes: 0,
-            peak_held_bytes: 0,
-            refused: 0,
-        })
-    }
-
-    fn held_bytes(&self) -> usize {
-        self.entries.back().map_or(0, |entry| entry.reach)
-    }
-
-    /// The bytes that the other head must stay out of.
-    fn claimed_bytes(&self) -> usize {
-        self.held_bytes().max(self.minimum_bytes)
-    }
-
-    fn is_full(&self) -> bool {
-        self.entries.len() == self.max_blocks
-    }
-
-    fn position(&self, block: &BlockInfo) -> usize {
-        self.entries
-            .binary_search_by_key(&block.id, |entry| entry.block.id)
-            .expect("a live block has an entry")
-    }
-
-    fn pinned(&self) -> Option<Pinned> {
-        let mut pinned = None;
-        let mut bytes = 0;
-        let mut reach = 0;
-        for entry in &self.entries {
-            if entry.floor > reach {
-                bytes += entry.floor - reach;
-                pinned = Some(Pinned {
-                    bytes,
-                    by: entry.block,
-                });
-            }
-            reach = entry.reach;
-        }
-        pinned
-    }
-
-    fn stats(&self) -> HeadStats {
-        HeadStats {
-            name: self.name,
-            held_bytes: self.held_bytes(),
-            live_bytes: self.live_bytes,
-            peak_held_bytes: self.peak_held_bytes,
-            minimum_bytes: self.minimum_bytes,
-            blocks: self.entries.len(),
-            refused: self.refused,
-        }
-    }
+/// A move that has begun. Until it ends, the ledger keeps both places for the block.
+pub(super) struct Move {
+    pub(super) to: BlockInfo,
+    destination: NodeId,
 }
 
 impl Ledger {
-    /// The two stacks' minimums must together be within `capacity`.
-    pub(super) fn new(base: usize, capacity: usize, bottom: Stack, top: Stack) -> Self {
+    /// The two stacks' minimums must together be within the capacity.
+    pub(super) fn new(bottom: Stack, top: Stack, reuses_holes: bool) -> Self {
         Self {
-            base,
-            capacity,
-            bottom,
-            top,
+            stacks: [bottom, top],
+            reuses_holes,
             peak_held_bytes: 0,
             next_id: 0,
         }
@@ -131,73 +42,133 @@ impl Ledger {
         &mut self,
         side: Side,
         request: Request,
-    ) -> Result<BlockInfo, OutOfBudgetCause> {
-        let offset = self
+    ) -> Result<(NodeId, BlockInfo), OutOfBudgetCause> {
+        let spot = self
             .place(side, request)
-            .inspect_err(|_| self.stack_mut(side).refused += 1)?;
+            .inspect_err(|_| self.stack_mut(side).stats.refused += 1)?;
+        let stack = &mut self.stacks[side as usize];
+        let offset = stack.axis.flip(spot.depths.clone()).start;
         let block = BlockInfo {
             id: self.next_id,
             side,
-            head_name: self.stack(side).name,
+            head_name: stack.stats.name,
             label: request.label,
+            runtime_label: request.runtime_label,
             offset,
-            address: self.base + offset,
+            address: stack.axis.base + offset,
             len: request.len,
-            align: request.align.max(Request::MIN_ALIGN),
+            align: request.block_align(),
         };
         self.next_id += 1;
 
-        let reach = self.reach(&block);
-        let stack = self.stack_mut(side);
-        let floor = stack.held_bytes();
-        stack.entries.push_back(Entry {
-            block,
-            floor,
-            reach,
-        });
-        stack.live_bytes += block.len;
-        stack.peak_held_bytes = stack.peak_held_bytes.max(reach);
+        let entry = stack.insert(spot, Some(block));
+        let stats = &mut stack.stats;
+        stats.blocks += 1;
+        stats.live_bytes += block.len;
+        stats.peak_held_bytes = stats.peak_held_bytes.max(stats.held_bytes);
         self.peak_held_bytes = self.peak_held_bytes.max(self.held_bytes());
-        Ok(block)
+        Ok((entry, block))
     }
 
-    /// Narrows a block's entry to `shrunk`, which must lie within it.
-    pub(super) fn shrink(&mut self, shrunk: BlockInfo) {
-        let reach = self.reach(&shrunk);
-        let stack = self.stack_mut(shrunk.side);
-        let position = stack.position(&shrunk);
-        let entry = &mut stack.entries[position];
-        stack.live_bytes -= entry.block.len - shrunk.len;
-        entry.block = shrunk;
-        entry.reach = reach;
+    /// Changes a block's entry from `from` to `to`, which must lie within it.
+    pub(super) fn narrow(&mut self, entry: NodeId, from: &BlockInfo, to: BlockInfo) {
+        let stack = self.stack_mut(to.side);
+        stack.stats.live_bytes -= from.len - to.len;
+        stack.rewrite(entry, to);
     }
 
-    pub(super) fn release(&mut self, block: &BlockInfo) {
+    pub(super) fn release(&mut self, entry: NodeId, block: &BlockInfo) {
         let stack = self.stack_mut(block.side);
-        stack.entries.remove(stack.position(block));
-        stack.live_bytes -= block.len;
+        stack.remove(entry);
+        stack.stats.blocks -= 1;
+        stack.stats.live_bytes -= block.len;
     }
 
-    /// The offset that `request` would get now.
-    pub(super) fn place(&self, side: Side, request: Request) -> Result<usize, OutOfBudgetCause> {
+    /// A place nearer to its head's end for a block, if there is one. Only with `may_pass` is that
+    /// beyond its neighbours.
+    pub(super) fn nearer_spot(
+        &self,
+        entry: NodeId,
+        block: &BlockInfo,
+        may_pass: bool,
+    ) -> Option<Spot> {
+        let stack = self.stack(block.side);
+        let slide = stack.slide(entry, block.align);
+        let hole = (may_pass && self.reuses_holes)
+            .then(|| stack.find_hole(block.len, block.align))
+            .flatten()
+            .filter(|hole| hole.depths.start < slide.depths.start);
+        Some(hole.unwrap_or(slide)).filter(|spot| spot.depths.start < self.depths(block).start)
+    }
+
+    /// Sets aside those bytes of a [nearer spot](Self::nearer_spot) that are not yet the block's.
+    pub(super) fn begin_move(&mut self, block: &BlockInfo, mut spot: Spot) -> Move {
+        let near = self.depths(block).start;
+        let stack = self.stack_mut(block.side);
+        let offset = stack.axis.flip(spot.depths.clone()).start;
+        spot.depths.end = spot.depths.end.min(near);
+        Move {
+            to: BlockInfo {
+                offset,
+                address: stack.axis.base + offset,
+                ..*block
+            },
+            destination: stack.insert(spot, None),
+        }
+    }
+
+    /// Frees what the block has left behind, and returns its new entry.
+    pub(super) fn end_move(&mut self, entry: NodeId, moved: Move) -> NodeId {
+        let stack = self.stack_mut(moved.to.side);
+        stack.remove(entry);
+        stack.rewrite(moved.destination, moved.to);
+        moved.destination
+    }
+
+    /// Where `request` would go now.
+    pub(super) fn place(&self, side: Side, request: Request) -> Result<Spot, OutOfBudgetCause> {
         if !request.align.is_power_of_two() {
             return Err(OutOfBudgetCause::InvalidAlignment);
         }
-        let align = request.align.max(Request::MIN_ALIGN);
-        let within = |room| placement::place(side, self.base, room, request.len, align);
-        match within(self.room(side)) {
-            Some(_) if self.stack(side).is_full() => Err(OutOfBudgetCause::SideTableFull),
-            Some(offset) => Ok(offset),
-            None if within(self.gap()).is_some() => Err(OutOfBudgetCause::Reserved),
+        let (stack, len, align) = (self.stack(side), request.len, request.block_align());
+        let within = |room| {
+            let depths = stack.axis.place(room, len, align)?;
+            Some(Spot { next: None, depths })
+        };
+        let hole = self.reuses_holes.then(|| stack.find_hole(len, align));
+        let [own, other] = self.held_by(side);
+        match (hole.flatten()).or_else(|| within(self.room(side, own, other))) {
+            Some(_) if stack.is_full() => Err(OutOfBudgetCause::SideTableFull),
+            Some(spot) => Ok(spot),
+            None if within(own..self.capacity() - other).is_some() => {
+                Err(OutOfBudgetCause::Reserved)
+            }
             None => Err(OutOfBudgetCause::NoRoom),
         }
     }
 
+    /// Whether `request` would fit once every block of both heads had slid towards its end.
+    pub(super) fn fits_after_compaction(&self, side: Side, request: Request) -> bool {
+        let stack = self.stack(side);
+        let other = self.stack(side.other()).packed_bytes();
+        let room = self.room(side, stack.packed_bytes(), other);
+        request.align.is_power_of_two()
+            && !stack.is_full()
+            && (stack.axis.place(room, request.len, request.block_align())).is_some()
+    }
+
     pub(super) fn available_bytes(&self, side: Side) -> usize {
-        if self.stack(side).is_full() {
+        let stack = self.stack(side);
+        if stack.is_full() {
             return 0;
         }
-        placement::largest_fit(self.base, self.room(side), Request::MIN_ALIGN)
+        let [own, other] = self.held_by(side);
+        let in_gap = (stack.axis).largest_fit(self.room(side, own, other), Request::MIN_ALIGN);
+        if self.reuses_holes {
+            in_gap.max(stack.largest_hole_fit())
+        } else {
+            in_gap
+        }
     }
 
     #[cold]
@@ -212,62 +183,58 @@ impl Ledger {
             side,
             request,
             stats: self.stats(),
-            bottom_pinned: self.bottom.pinned(),
-            top_pinned: self.top.pinned(),
+            bottom_pinned: self.stack(Side::Bottom).pinned(),
+            top_pinned: self.stack(Side::Top).pinned(),
+            fits_after_compaction: self.fits_after_compaction(side, request),
+            reuses_holes: self.reuses_holes,
         }
     }
 
     pub(super) fn stats(&self) -> RegionStats {
         RegionStats {
-            capacity: self.capacity,
-            free_bytes: self.gap().len(),
+            capacity: self.capacity(),
+            free_bytes: self.capacity() - self.held_bytes(),
             peak_held_bytes: self.peak_held_bytes,
-            bottom: self.bottom.stats(),
-            top: self.top.stats(),
+            bottom: self.stack(Side::Bottom).stats,
+            top: self.stack(Side::Top).stats,
         }
     }
 
-    /// The live blocks, in address order.
+    /// The live blocks, in address order. One that is moving is still at its old place.
     pub(super) fn blocks(&self) -> impl Iterator<Item = BlockInfo> {
-        let (bottom, top) = (self.bottom.entries.iter(), self.top.entries.iter());
-        bottom.chain(top.rev()).map(|entry| entry.block)
+        let [bottom, top] = &self.stacks;
+        let entries = bottom.entries(AFTER).chain(top.entries(BEFORE));
+        entries.filter_map(|entry| entry.block)
     }
 
-    fn held_bytes(&self) -> usize {
-        self.bottom.held_bytes() + self.top.held_bytes()
+    /// The depths of the gap that `side` may use, if the two heads hold `own` and `other` bytes.
+    pub(super) fn room(&self, side: Side, own: usize, other: usize) -> Range<usize> {
+        let claimed = other.max(self.stack(side.other()).stats.minimum_bytes);
+        own..self.capacity() - claimed
     }
 
-    fn gap(&self) -> Range<usize> {
-        self.bottom.held_bytes()..self.capacity - self.top.held_bytes()
-    }
-
-    /// The part of the gap that `side` may use.
-    fn room(&self, side: Side) -> Range<usize> {
-        let gap = self.gap();
-        match side {
-            Side::Bottom => gap.start..self.capacity - self.top.claimed_bytes(),
-            Side::Top => self.bottom.claimed_bytes()..gap.end,
-        }
-    }
-
-    fn reach(&self, block: &BlockInfo) -> usize {
-        match block.side {
-            Side::Bottom => block.offset + block.len,
-            Side::Top => self.capacity - block.offset,
-        }
-    }
-
-    fn stack(&self, side: Side) -> &Stack {
-        match side {
-            Side::Bottom => &self.bottom,
-            Side::Top => &self.top,
-        }
+    pub(super) fn stack(&self, side: Side) -> &Stack {
+        &self.stacks[side as usize]
     }
 
     fn stack_mut(&mut self, side: Side) -> &mut Stack {
-        match side {
-            Side::Bottom => &mut self.bottom,
-            Side::Top => &mut self.top,
-        }
+        &mut self.stacks[side as usize]
+    }
+
+    fn depths(&self, block: &BlockInfo) -> Range<usize> {
+        (self.stack(block.side).axis).flip(block.offset..block.offset + block.len)
+    }
+
+    fn capacity(&self) -> usize {
+        self.stack(Side::Bottom).axis.capacity
+    }
+
+    /// What the head on `side` holds, and then the other.
+    fn held_by(&self, side: Side) -> [usize; 2] {
+        [side, side.other()].map(|side| self.stack(side).stats.held_bytes)
+    }
+
+    fn held_bytes(&self) -> usize {
+        self.held_by(Side::Bottom).iter().sum()
     }
 }

@@ -1,8 +1,10 @@
-//! The region. `placement` and `ledger` decide where blocks go, in plain numbers; `shared` puts
-//! the ledger under a lock; `memory` and `block` turn its answers into bytes.
+//! The region. `placement`, `stack` and `ledger` decide where blocks go, in plain numbers; `shared`
+//! puts the ledger under a lock; `memory` and `block` turn its answers into bytes.
 
 mod block;
 mod builder;
+mod compact;
+mod forecast;
 mod head;
 mod ledger;
 mod load;
@@ -12,21 +14,26 @@ mod out_of_budget;
 mod placement;
 mod request;
 mod shared;
+mod stack;
 mod stats;
+mod tree;
 mod view;
 
 use std::{fmt, sync::Arc};
 
 pub use block::Block;
 pub use builder::{BuildError, RegionBuilder};
+pub use compact::Compaction;
 pub use head::{Head, Side};
 pub use load::LoadError;
-pub use observer::{RegionEvent, RegionObserver};
+pub use observer::{ObserverGuard, RegionEvent, RegionObserver};
 pub use out_of_budget::{OutOfBudget, OutOfBudgetCause, Pinned};
 pub use request::Request;
 pub use stats::{BlockInfo, HeadStats, RegionStats};
 pub use view::ViewError;
 
+pub(crate) use compact::Turn;
+pub(crate) use forecast::{Fate, Forecast};
 use shared::Shared;
 
 /// A fixed span of memory that two [`Head`]s fill from opposite ends.
@@ -53,7 +60,7 @@ impl Region {
         }
     }
 
-    /// Starts a region with named heads, guaranteed minimums or memory of the caller's.
+    /// Starts a region that reuses holes, or has named heads, minimums or memory of the caller's.
     pub fn builder() -> RegionBuilder {
         RegionBuilder::default()
     }

@@ -1,6 +1,8 @@
 //! The hook through which a profiler follows a region.
 
-use super::{BlockInfo, OutOfBudget};
+use std::{fmt, panic::AssertUnwindSafe, sync::Arc};
+
+use super::{BlockInfo, OutOfBudget, shared::Shared};
 
 /// Something that follows a region's blocks, such as a profiler. Closures are observers.
 ///
@@ -53,4 +55,47 @@ pub enum RegionEvent<'a> {
     Released(&'a BlockInfo),
     /// A request was refused.
     Refused(&'a OutOfBudget),
+    /// A block was moved by [compaction](super::Head::compact). The two places may overlap.
+    #[non_exhaustive]
+    Moved {
+        /// The block as it was.
+        from: &'a BlockInfo,
+        /// The block as it is now.
+        to: &'a BlockInfo,
+    },
+    /// A block was given a new [label](super::Block::relabel).
+    Relabelled(&'a BlockInfo),
+}
+
+/// Keeps an observer attached, from [`Head::add_observer`](super::Head::add_observer). No event
+/// reaches the observer once this is dropped.
+#[must_use = "the observer is detached when this is dropped"]
+pub struct ObserverGuard {
+    shared: Arc<Shared>,
+    token: u64,
+    /// With this reference, the region's is never the last, and so can be dropped under its lock.
+    _observer: AssertUnwindSafe<Arc<dyn RegionObserver>>,
+}
+
+impl ObserverGuard {
+    pub(super) fn attach(shared: &Arc<Shared>, observer: Arc<dyn RegionObserver>) -> Self {
+        let token = shared.lock().add_observer(&observer);
+        Self {
+            shared: Arc::clone(shared),
+            token,
+            _observer: AssertUnwindSafe(observer),
+        }
+    }
+}
+
+impl Drop for ObserverGuard {
+    fn drop(&mut self) {
+        self.shared.lock().remove_added_observer(self.token);
+    }
+}
+
+impl fmt::Debug for ObserverGuard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ObserverGuard").finish_non_exhaustive()
+    }
 }

@@ -3,6 +3,7 @@
 use std::{error::Error, fmt};
 
 use super::{BlockInfo, RegionStats, Request, Side};
+use crate::text::{Printable, Size};
 
 /// A head refused a request. Neither making this error nor formatting it calls the heap.
 ///
@@ -28,13 +29,17 @@ pub struct OutOfBudget {
     pub bottom_pinned: Option<Pinned>,
     /// Dropped bytes that the top head still held.
     pub top_pinned: Option<Pinned>,
+    /// Whether the request would fit if every block were lent to
+    /// [`Head::compact`](super::Head::compact). The message says so too, if the region reuses holes.
+    pub fits_after_compaction: bool,
+    pub(super) reuses_holes: bool,
 }
 
 /// The reason for an [`OutOfBudget`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum OutOfBudgetCause {
-    /// The gap is smaller than the block and its padding.
+    /// The gap, and each hole that may be reused, is smaller than the block and its padding.
     NoRoom,
     /// The block would fit in the gap, but not without some of the other head's minimum.
     Reserved,
@@ -45,14 +50,14 @@ pub enum OutOfBudgetCause {
     InvalidAlignment,
 }
 
-/// Bytes that were dropped or shrunk away, and that a head holds because newer blocks live.
+/// Bytes that were dropped or shrunk away, and that a head holds because blocks beyond them live.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Pinned {
     /// All such bytes in the head.
     pub bytes: usize,
-    /// The block that sits on those nearest the gap. They come back once it, and any newer block
-    /// of its head, is dropped.
+    /// The block that sits on those nearest the gap. They come back once it, and any block
+    /// beyond it, is dropped or moved.
     pub by: BlockInfo,
 }
 
@@ -66,13 +71,14 @@ impl fmt::Display for OutOfBudget {
             .iter()
             .any(|limit| limit.abs_diff(request.len) < 128 << 10);
         let size = |bytes| Size { bytes, exact };
+        let (own_name, other_name) = (Printable(own.name), Printable(other.name));
 
-        write!(f, "{} needs {}", own.name, size(request.len))?;
+        write!(f, "{own_name} needs {}", size(request.len))?;
         if request.align != Request::MIN_ALIGN {
             write!(f, " aligned to {}", request.align)?;
         }
-        if !request.label.is_empty() {
-            write!(f, " for \"{}\"", request.label)?;
+        if !request.label_text().is_empty() {
+            write!(f, " for \"{}\"", Printable(request.label_text()))?;
         }
 
         let (free, capacity) = (size(stats.free_bytes), size(stats.capacity));
@@ -94,7 +100,7 @@ impl fmt::Display for OutOfBudget {
         }
         if self.reserved_bytes() > 0 {
             let reserved = size(self.reserved_bytes());
-            write!(f, ", with {reserved} of that reserved for {}", other.name)?;
+            write!(f, ", with {reserved} of that reserved for {other_name}")?;
         }
         if request.len <= usable {
             f.write_str(", which is too little after alignment")?;
@@ -102,14 +108,14 @@ impl fmt::Display for OutOfBudget {
         let (own_held, other_held) = (size(own.held_bytes), size(other.held_bytes));
         write!(
             f,
-            " ({} holds {own_held}, {} {other_held})",
-            own.name, other.name
+            " ({own_name} holds {own_held}, {other_name} {other_held})"
         )?;
 
         for Pinned { bytes, by } in self.bottom_pinned.iter().chain(&self.top_pinned) {
-            match by.label {
-                "" => write!(f, "; {}'s block", by.head_name)?,
-                label => write!(f, "; {}'s \"{label}\"", by.head_name)?,
+            let head = Printable(by.head_name);
+            match by.label_text() {
+                "" => write!(f, "; {head}'s block")?,
+                label => write!(f, "; {head}'s \"{}\"", Printable(label))?,
             }
             let (len, bytes) = (size(by.len), size(*bytes));
             write!(
@@ -117,6 +123,9 @@ impl fmt::Display for OutOfBudget {
                 " ({len} at offset {}) pins {bytes} of dropped bytes",
                 by.offset
             )?;
+        }
+        if self.fits_after_compaction && self.reuses_holes {
+            f.write_str("; it would fit after compaction")?;
         }
         Ok(())
     }
@@ -131,20 +140,3 @@ impl OutOfBudget {
 }
 
 impl Error for OutOfBudget {}
-
-/// A number of bytes, as people read it.
-struct Size {
-    bytes: usize,
-    exact: bool,
-}
-
-impl fmt::Display for Size {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const MIB: usize = 1 << 20;
-        if self.exact || self.bytes < MIB {
-            write!(f, "{} B", self.bytes)
-        } else {
-            write!(f, "{:.1} MiB", self.bytes as f64 / MIB as f64)
-        }
-    }
-}

@@ -34,6 +34,100 @@ pub(super) fn largest_fit(base: usize, room: Range<usize>, align: usize) -> usiz
         .saturating_sub(padding_after(base, room.start, align))
 }
 
+/// One head's view of the region, in which a *depth* counts bytes from that head's end.
+#[derive(Clone, Copy)]
+pub(super) struct Axis {
+    pub(super) side: Side,
+    /// The address of offset 0, as a number: alignment is a property of addresses.
+    pub(super) base: usize,
+    pub(super) capacity: usize,
+}
+
+impl Axis {
+    /// Turns offsets into depths, or depths into offsets.
+    pub(super) fn flip(self, range: Range<usize>) -> Range<usize> {
+        match self.side {
+            Side::Bottom => range,
+            Side::Top => self.capacity - range.end..self.capacity - range.start,
+        }
+    }
+
+    /// The least depths within `room` at which a block lies aligned.
+    pub(super) fn place(
+        self,
+        room: Range<usize>,
+        len: usize,
+        align: usize,
+    ) -> Option<Range<usize>> {
+        let offset = place(self.side, self.base, self.flip(room), len, align)?;
+        Some(self.flip(offset..offset + len))
+    }
+
+    pub(super) fn largest_fit(self, room: Range<usize>, align: usize) -> usize {
+        largest_fit(self.base, self.flip(room), align)
+    }
+
+    /// The depth that `run` reaches when it is packed against the head's end.
+    pub(super) fn packed_reach(self, run: Packing) -> usize {
+        // The top head counts in negated addresses, so that it too rounds up.
+        let origin = match self.side {
+            Side::Bottom => self.base,
+            Side::Top => self.base.wrapping_add(self.capacity).wrapping_neg(),
+        };
+        run.end_from(origin).wrapping_sub(origin)
+    }
+}
+
+/// Where a run of blocks ends when it is packed from some position: add `before`, round up to
+/// `align`, and add `after`. Two such steps make one, as alignments are powers of two, so a tree
+/// can keep the exact result of compaction at hand.
+#[derive(Clone, Copy)]
+pub(super) struct Packing {
+    before: usize,
+    align: usize,
+    after: usize,
+}
+
+impl Default for Packing {
+    fn default() -> Self {
+        Self::of_block(Side::Bottom, 0, 1)
+    }
+}
+
+impl Packing {
+    /// A bottom block is aligned at its near edge, and a top block at its far edge.
+    pub(super) fn of_block(side: Side, len: usize, align: usize) -> Self {
+        let (before, after) = match side {
+            Side::Bottom => (0, len),
+            Side::Top => (len, 0),
+        };
+        Self {
+            before,
+            align,
+            after,
+        }
+    }
+
+    pub(super) fn then(self, next: Self) -> Self {
+        let between = self.after.wrapping_add(next.before);
+        if next.align <= self.align {
+            let after = round_up(between, next.align).wrapping_add(next.after);
+            Self { after, ..self }
+        } else {
+            let before = self.before.wrapping_add(round_up(between, self.align));
+            Self { before, ..next }
+        }
+    }
+
+    fn end_from(self, start: usize) -> usize {
+        round_up(start.wrapping_add(self.before), self.align).wrapping_add(self.after)
+    }
+}
+
+fn round_up(position: usize, align: usize) -> usize {
+    position.wrapping_add(padding_after(position, 0, align))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -64,6 +158,26 @@ mod tests {
             }
         }
         assert_eq!(largest_fit(base, room, align), largest);
+    }
+
+    #[test]
+    fn packing_agrees_with_placing_each_block_however_it_is_grouped() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for side in [Side::Bottom, Side::Top].repeat(10_000) {
+            let axis = Axis {
+                side,
+                base: random.usize(..64),
+                capacity: 1000,
+            };
+            let blocks = [(); 4].map(|()| (random.usize(..40), 1 << random.u8(..6)));
+            let reach = blocks.iter().fold(0, |reach, &(len, align)| {
+                axis.place(reach..1000, len, align).unwrap().end
+            });
+            let [a, b, c, d] = blocks.map(|(len, align)| Packing::of_block(side, len, align));
+            for run in [a.then(b).then(c.then(d)), a.then(b.then(c)).then(d)] {
+                assert_eq!(axis.packed_reach(run), reach);
+            }
+        }
     }
 
     #[test]

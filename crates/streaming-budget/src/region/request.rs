@@ -1,3 +1,7 @@
+use std::fmt::Display;
+
+use crate::Label;
+
 /// What to ask a head for: a length, and optionally an alignment and a label.
 ///
 /// ```
@@ -16,12 +20,14 @@ pub struct Request {
     pub len: usize,
     /// The alignment of the block's address. Blocks are never aligned to less than 16.
     pub align: usize,
-    /// What errors, snapshots and profilers call the block. Empty if it has no label.
+    /// What errors, snapshots and profilers call the block. Empty if it has no fixed label.
     pub label: &'static str,
+    /// The label that was made at run time, if it has that kind.
+    pub runtime_label: Label,
 }
 
 impl Request {
-    pub(super) const MIN_ALIGN: usize = 16;
+    pub(crate) const MIN_ALIGN: usize = 16;
 
     /// Asks for `len` bytes, aligned to 16, with no label.
     pub const fn new(len: usize) -> Self {
@@ -29,6 +35,7 @@ impl Request {
             len,
             align: Self::MIN_ALIGN,
             label: "",
+            runtime_label: Label::EMPTY,
         }
     }
 
@@ -37,8 +44,33 @@ impl Request {
         Self { align, ..self }
     }
 
-    /// Sets the label. For names read at run time, leak each once with [`String::leak`].
+    /// Sets a fixed label.
     pub const fn with_label(self, label: &'static str) -> Self {
-        Self { label, ..self }
+        Self {
+            label,
+            runtime_label: Label::EMPTY,
+            ..self
+        }
+    }
+
+    /// Sets a label that is made at run time, such as `path.display()`, with no heap call. A
+    /// [`Label`] keeps the end of a long one.
+    pub fn with_runtime_label(self, label: impl Display) -> Self {
+        Self {
+            label: "",
+            runtime_label: Label::new(label),
+            ..self
+        }
+    }
+
+    /// The label, of whichever kind, or the empty string.
+    #[must_use]
+    pub fn label_text(&self) -> &str {
+        self.runtime_label.or(self.label)
+    }
+
+    /// The alignment that the block will keep.
+    pub(crate) fn block_align(&self) -> usize {
+        self.align.max(Self::MIN_ALIGN)
     }
 }

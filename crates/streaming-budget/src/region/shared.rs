@@ -1,4 +1,4 @@
-//! What heads and blocks share: the memory, and the ledger and observer under one lock.
+//! What heads and blocks share: the memory, and the ledger and observers under one lock.
 
 use std::{
     cell::Cell,
@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, PoisonError},
 };
 
-use super::{RegionEvent, RegionObserver, ledger::Ledger, memory::Memory};
+use super::{RegionEvent, RegionObserver, compact::Lent, ledger::Ledger, memory::Memory};
 use crate::sync::{Mutex, MutexGuard};
 
 type Observer = Arc<dyn RegionObserver>;
@@ -20,11 +20,16 @@ thread_local! {
 pub(super) struct Shared {
     pub(super) memory: Memory,
     state: Mutex<State>,
+    /// Room to sort the blocks of one compaction. It is locked before `state`, never after.
+    pub(super) lent: Mutex<Vec<Lent>>,
 }
 
 struct State {
     ledger: Ledger,
     observer: Option<Observer>,
+    /// Those that guards keep attached, each with its guard's token.
+    added: Vec<(u64, Observer)>,
+    next_token: u64,
 }
 
 /// The locked state of a region.
@@ -35,22 +40,35 @@ pub(super) struct Locked<'a> {
 }
 
 impl Shared {
-    pub(super) fn new(memory: Memory, ledger: Ledger) -> Arc<Self> {
+    pub(super) fn new(memory: Memory, ledger: Ledger, lent: Vec<Lent>) -> Arc<Self> {
         let state = Mutex::new(State {
             ledger,
             observer: None,
+            // A profiler attaches when its viewer connects, which may be in any frame.
+            added: Vec::with_capacity(4),
+            next_token: 0,
         });
-        let shared = Arc::new(Self { memory, state });
+        let lent = Mutex::new(lent);
+        let shared = Arc::new(Self {
+            memory,
+            state,
+            lent,
+        });
         // On macOS and other pthread platforms, a mutex allocates when it is first locked.
         drop(shared.state.lock());
+        drop(shared.lent.lock());
         shared
     }
 
-    pub(super) fn lock(&self) -> Locked<'_> {
+    pub(super) fn forbid_observers(&self) {
         assert!(
             !OBSERVING.get(),
             "a RegionObserver must not use a region's heads or drop its blocks"
         );
+    }
+
+    pub(super) fn lock(&self) -> Locked<'_> {
+        self.forbid_observers();
         Locked {
             // No change to the ledger can panic half way, so poison says nothing about it.
             state: self.state.lock().unwrap_or_else(PoisonError::into_inner),
@@ -70,20 +88,39 @@ impl Locked<'_> {
         {
             self.detached[0] = self.state.observer.take();
         }
+        (self.state.added).retain(|(_, observer)| survives(|| observer.observe(event)));
     }
 
     pub(super) fn set_observer(mut self, observer: Option<Observer>) {
         self.detached[0] = mem::replace(&mut self.state.observer, observer);
-        let State { ledger, observer } = &mut *self.state;
-        if let Some(new) = observer
-            && !survives(|| {
-                for block in ledger.blocks() {
-                    new.observe(RegionEvent::Taken(&block));
-                }
-            })
+        if let Some(new) = &self.state.observer
+            && !self.replay(new)
         {
-            self.detached[1] = observer.take();
+            self.detached[1] = self.state.observer.take();
         }
+    }
+
+    /// Returns the token that removes `observer`, which the caller must keep alive until then.
+    pub(super) fn add_observer(&mut self, observer: &Observer) -> u64 {
+        let token = self.state.next_token;
+        self.state.next_token += 1;
+        if self.replay(observer) {
+            self.state.added.push((token, Arc::clone(observer)));
+        }
+        token
+    }
+
+    pub(super) fn remove_added_observer(&mut self, token: u64) {
+        self.state.added.retain(|added| added.0 != token);
+    }
+
+    /// Tells a new observer of each live block, and says whether it survived that.
+    fn replay(&self, observer: &Observer) -> bool {
+        survives(|| {
+            for block in self.state.ledger.blocks() {
+                observer.observe(RegionEvent::Taken(&block));
+            }
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a region reports about itself, as plain data.
 
 use super::Side;
+use crate::Label;
 
 /// A region's figures at one instant, from [`Head::stats`](super::Head::stats).
 ///
@@ -37,7 +38,7 @@ impl RegionStats {
 pub struct HeadStats {
     /// The head's name.
     pub name: &'static str,
-    /// The bytes from the head's end of the region to the far side of its newest live block.
+    /// The bytes from the head's end of the region to the far side of its furthest live block.
     pub held_bytes: usize,
     /// The lengths of its live blocks, summed: `held_bytes` less padding and dropped bytes.
     pub live_bytes: usize,
@@ -61,8 +62,10 @@ pub struct BlockInfo {
     pub side: Side,
     /// The name of that head.
     pub head_name: &'static str,
-    /// Its label, or the empty string.
+    /// Its fixed label, or the empty string.
     pub label: &'static str,
+    /// Its label that was made at run time, or an empty one.
+    pub runtime_label: Label,
     /// Its distance in bytes from the start of the region.
     pub offset: usize,
     /// Its address, for profilers. An empty block may share one with another block.
@@ -71,4 +74,12 @@ pub struct BlockInfo {
     pub len: usize,
     /// The alignment that it keeps, at least 16.
     pub align: usize,
+}
+
+impl BlockInfo {
+    /// Its label, of whichever kind, or the empty string.
+    #[must_use]
+    pub fn label_text(&self) -> &str {
+        self.runtime_label.or(self.label)
+    }
 }

@@ -110,3 +110,62 @@ fn a_load_that_comes_up_short_returns_the_rest_to_the_gap_from_either_head() {
         assert_eq!(head.stats().free_bytes, 864);
     }
 }
+
+#[cfg(feature = "async")]
+mod from_async_readers {
+    use std::{
+        io::{self, Read},
+        pin::{Pin, pin},
+        task::{Context, Poll, Waker},
+    };
+
+    use crate::heads;
+
+    /// Has three bytes ready on every other poll.
+    struct Trickle(&'static [u8], bool);
+
+    impl futures_io::AsyncRead for Trickle {
+        fn poll_read(
+            mut self: Pin<&mut Self>,
+            _: &mut Context<'_>,
+            room: &mut [u8],
+        ) -> Poll<io::Result<usize>> {
+            self.1 = !self.1;
+            if self.1 {
+                return Poll::Pending;
+            }
+            Poll::Ready((&mut self.0).take(3).read(room))
+        }
+    }
+
+    fn poll<T>(times: usize, future: impl Future<Output = T>) -> Option<T> {
+        let (mut future, mut task) = (pin!(future), Context::from_waker(Waker::noop()));
+        (0..times).find_map(|_| match future.as_mut().poll(&mut task) {
+            Poll::Ready(output) => Some(output),
+            Poll::Pending => None,
+        })
+    }
+
+    #[test]
+    fn a_block_fills_or_shrinks_or_gives_its_bytes_back() {
+        let (level, _) = heads(64);
+        let (block, file) = (
+            |len| level.try_alloc(len).unwrap(),
+            || Trickle(b"the forest", false),
+        );
+
+        assert_eq!(
+            &poll(99, block(7).load_async(file())).unwrap().unwrap()[..],
+            b"the for"
+        );
+        let whole = poll(99, block(64).load_at_most_async(file()));
+        assert_eq!(&whole.unwrap().unwrap()[..], b"the forest");
+        let short = poll(99, block(11).load_async(file())).unwrap().unwrap_err();
+        assert_eq!(
+            (short.read_bytes, short.cause.kind()),
+            (10, io::ErrorKind::UnexpectedEof)
+        );
+        assert!(poll(3, block(10).load_async(file())).is_none());
+        assert_eq!(level.stats().free_bytes, 64);
+    }
+}

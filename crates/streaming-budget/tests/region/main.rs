@@ -5,6 +5,9 @@
 mod variant;
 
 mod budget;
+mod compaction;
+mod holes;
+mod labels;
 mod loads;
 mod memory;
 mod model;
@@ -12,6 +15,11 @@ mod observer;
 mod race;
 
 use streaming_budget::{Head, Region};
+
+fn reusing_heads(capacity: usize) -> (Head, Head) {
+    let builder = Region::builder().names("level", "form").reuse_holes();
+    builder.build(capacity).unwrap().split()
+}
 
 fn heads(capacity: usize) -> (Head, Head) {
     let builder = Region::builder().names("level", "form");

@@ -51,6 +51,30 @@ fn an_observer_hears_of_live_blocks_and_then_of_each_change_until_removed() {
 }
 
 #[test]
+fn added_observers_come_and_go_and_leave_the_others_alone() {
+    let (level, _) = heads(256);
+    let _first = level.try_alloc(16).unwrap();
+    let own = record_events(&level);
+    let heard = Arc::new(Mutex::new(0));
+    let count = Arc::clone(&heard);
+    let tool = level.add_observer(Arc::new(move |_: RegionEvent<'_>| {
+        *count.lock().unwrap() += 1;
+    }));
+    // This one owns a block, which must not be dropped under the region's lock.
+    let owned = level.try_alloc(16).unwrap();
+    let faulty = level.add_observer(Arc::new(move |event: RegionEvent<'_>| {
+        assert!(matches!(event, RegionEvent::Taken(_)), "{owned:?}");
+    }));
+
+    drop(level.try_alloc(16));
+    drop(faulty);
+    assert_eq!((*heard.lock().unwrap(), own.lock().unwrap().len()), (5, 5));
+    drop(tool);
+    drop(level.try_alloc(16));
+    assert_eq!((*heard.lock().unwrap(), own.lock().unwrap().len()), (5, 7));
+}
+
+#[test]
 fn an_observer_that_panics_is_detached_and_strands_no_block() {
     let (level, _) = heads(64);
     let observer = Arc::new(|_: RegionEvent<'_>| panic!("a faulty profiler"));

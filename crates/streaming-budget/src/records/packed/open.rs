@@ -7,6 +7,7 @@ use super::{
     format::{CHECKSUM_SIZE, HEADER_SIZE, Header, Layout, MAGIC, VERSION},
 };
 use crate::{
+    Block,
     align::padding_before,
     records::slot::{SLOT_SIZE, Slot},
 };
@@ -86,6 +87,14 @@ impl<B: AsRef<[u8]>> PackedRecords<B> {
     fn parts(&self) -> (&[u8], &[[u8; SLOT_SIZE]]) {
         let bytes = &self.buffer.as_ref()[..self.packed_len];
         (bytes, &slot_area(bytes)[..self.slot_count])
+    }
+}
+
+impl PackedRecords<Block> {
+    /// The block, unless the records are aligned only by the luck of where it lies.
+    pub(crate) fn movable_block(&mut self) -> Option<&mut Block> {
+        let align = read_header(&self.buffer).ok()?.align as usize;
+        (align <= self.buffer.info().align).then_some(&mut self.buffer)
     }
 }
 

@@ -1,0 +1,134 @@
+//! Compaction: moving the blocks that a caller lends towards their heads' ends.
+
+#![expect(
+    unsafe_code,
+    reason = "the lent blocks are sorted in a list that outlives their borrows, to spare the heap"
+)]
+
+use std::{
+    ptr::NonNull,
+    sync::{Arc, PoisonError},
+};
+
+use super::{Block, Head, Side};
+
+/// What one call of [`Head::compact`] did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Compaction {
+    /// The lengths of the blocks that moved, summed.
+    pub moved_bytes: usize,
+    /// How many blocks moved.
+    pub moved_blocks: usize,
+    /// Whether the allowance kept a block from moving that had somewhere to go.
+    pub ran_out: bool,
+}
+
+/// A `&mut Block` whose lifetime is that of the call that put it in the region's list.
+pub(super) struct Lent {
+    /// Its head, then its place from that head's end.
+    order: (usize, usize, usize),
+    block: NonNull<Block>,
+}
+
+// SAFETY: it stands for a `&mut Block`, which is `Send`.
+unsafe impl Send for Lent {}
+
+/// What to do with a block that could move.
+pub(crate) enum Turn {
+    Move,
+    Skip,
+    Stop,
+}
+
+impl Head {
+    /// Moves `blocks` towards their heads' ends, to turn holes into gap, and copies at most
+    /// `allowance` bytes. Each block keeps its contents, alignment, label and id.
+    ///
+    /// Lend blocks of either head, in any order. Those that you do not lend stay where they are,
+    /// as does one that is longer than the whole allowance, or is from another region. The blocks
+    /// nearest the ends go first, so a call in each frame carries on where the last one stopped.
+    ///
+    /// This makes no heap call, and other threads can take and drop blocks while it copies.
+    ///
+    /// ```
+    /// use streaming_budget::Region;
+    ///
+    /// let (level, _) = Region::builder().reuse_holes().build(4096)?.split();
+    /// let mut tiles = vec![level.try_alloc(1024)?, level.try_alloc(2048)?];
+    /// tiles.remove(0);
+    ///
+    /// assert!(level.try_alloc(2048).unwrap_err().fits_after_compaction);
+    /// assert_eq!(level.compact(&mut tiles, 1 << 20).moved_bytes, 2048);
+    /// assert!(level.try_alloc(2048).is_ok());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// One compaction of a region runs at a time, so `blocks` must not itself start one.
+    pub fn compact<'a>(
+        &self,
+        blocks: impl IntoIterator<Item = &'a mut Block>,
+        allowance: usize,
+    ) -> Compaction {
+        self.move_blocks(blocks, true, |moved_bytes, len| {
+            if len > allowance {
+                Turn::Skip
+            } else if len > allowance - moved_bytes {
+                Turn::Stop
+            } else {
+                Turn::Move
+            }
+        })
+    }
+
+    /// Gives `decide` the bytes moved so far and the length of each block that could move, from
+    /// the ends inwards. Only with `may_pass` does a block move past its neighbours.
+    pub(crate) fn move_blocks<'a>(
+        &self,
+        blocks: impl IntoIterator<Item = &'a mut Block>,
+        may_pass: bool,
+        mut decide: impl FnMut(usize, usize) -> Turn,
+    ) -> Compaction {
+        self.shared.forbid_observers();
+        let mut lent = (self.shared.lent.lock()).unwrap_or_else(PoisonError::into_inner);
+        lent.clear();
+        for block in blocks {
+            if Arc::ptr_eq(block.shared(), &self.shared) {
+                let info = block.info();
+                let near = match info.side {
+                    Side::Bottom => info.offset,
+                    Side::Top => usize::MAX - (info.offset + info.len),
+                };
+                lent.push(Lent {
+                    order: (info.side as usize, near, info.len),
+                    block: block.into(),
+                });
+            }
+        }
+        lent.sort_unstable_by_key(|lent| lent.order);
+
+        let mut done = Compaction::default();
+        for Lent { mut block, .. } in lent.drain(..) {
+            // SAFETY: the list was cleared under its lock, so each pointer comes from a
+            // `&'a mut Block` of this call. It outlives the call, and is followed once.
+            let block = unsafe { block.as_mut() };
+            if !block.can_move(may_pass) {
+                continue;
+            }
+            match decide(done.moved_bytes, block.len()) {
+                Turn::Move if block.move_nearer(may_pass) => {
+                    done.moved_bytes += block.len();
+                    done.moved_blocks += 1;
+                }
+                // Another thread has just taken the hole.
+                Turn::Move => {}
+                Turn::Skip => done.ran_out = true,
+                Turn::Stop => {
+                    done.ran_out = true;
+                    break;
+                }
+            }
+        }
+        done
+    }
+}

@@ -1,0 +1,107 @@
+//! What a head could take if some blocks were dropped and others slid towards the ends. Residency
+//! asks before it evicts, so that it never evicts in vain.
+
+use super::{
+    BlockInfo, Head, Request, Side,
+    stack::{MISALIGNED_TRIES, Stack, sure_fit},
+    tree::AFTER,
+};
+
+/// What would become of a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Stays,
+    Slides,
+    Goes,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Forecast {
+    pub fits: bool,
+    /// No longer request would fit.
+    pub largest: usize,
+}
+
+impl Head {
+    /// This visits every block under the region's lock, so `fate` must be quick, and must not use
+    /// the region. The region must reuse holes.
+    pub(crate) fn forecast(&self, request: Request, fate: impl Fn(&BlockInfo) -> Fate) -> Forecast {
+        let mut locked = self.shared.lock();
+        let ledger = &*locked.ledger();
+        let (stack, len, align) = (ledger.stack(self.side), request.len, request.block_align());
+        let (mut largest, mut has_hole, mut misaligned) = (0, false, 0);
+        let (own, blocks) = replay(stack, &fate, |hole| {
+            let hole_fit = stack.axis.largest_fit(hole.clone(), Request::MIN_ALIGN);
+            largest = largest.max(hole_fit);
+            if hole_fit >= len.max(1) {
+                let takes_it = stack.axis.place(hole, len, align).is_some();
+                has_hole |= takes_it;
+                misaligned += usize::from(!takes_it);
+            }
+        });
+        // Only a hole that the real search is sure to find counts.
+        let mut fits =
+            has_hole && (misaligned < MISALIGNED_TRIES || largest >= sure_fit(len, align));
+        let (other, _) = replay(ledger.stack(self.side.other()), &fate, drop);
+        let gap = ledger.room(self.side, own, other);
+        fits |= stack.axis.place(gap.clone(), len, align).is_some();
+        let has_slot = blocks < stack.max_blocks;
+        Forecast {
+            fits: fits && has_slot,
+            largest: largest.max(gap.len()) * usize::from(has_slot),
+        }
+    }
+
+    /// The longest block that this head could take, at `align`, if the region were empty.
+    pub(crate) fn limit(&self, align: usize) -> usize {
+        let mut locked = self.shared.lock();
+        let ledger = locked.ledger();
+        let room = ledger.room(self.side, 0, 0);
+        ledger.stack(self.side).axis.largest_fit(room, align)
+    }
+
+    pub(crate) fn fits_after_compaction(&self, request: Request) -> bool {
+        (self.shared.lock().ledger()).fits_after_compaction(self.side, request)
+    }
+
+    /// Whether dropping a block of the head on `side` could help this head to take one.
+    pub(crate) fn gains_from(&self, side: Side) -> bool {
+        let mut locked = self.shared.lock();
+        let ledger = locked.ledger();
+        let other = ledger.stack(side).stats;
+        side == self.side
+            || !ledger.stack(self.side).is_full() && other.held_bytes > other.minimum_bytes
+    }
+
+    /// Both heads of this one's region, which reuses holes from now on.
+    pub(crate) fn both_reusing_holes(&self) -> [Self; 2] {
+        self.shared.lock().ledger().reuses_holes = true;
+        [Side::Bottom, Side::Top].map(|side| Self::new(self.shared.clone(), side))
+    }
+}
+
+/// Reports each hole that would be left, and returns the bytes and blocks that the head would hold.
+fn replay(
+    stack: &Stack,
+    fate: impl Fn(&BlockInfo) -> Fate,
+    mut hole: impl FnMut(std::ops::Range<usize>),
+) -> (usize, usize) {
+    let (mut reach, mut blocks) = (0, 0);
+    for entry in stack.entries(AFTER) {
+        match entry.block.as_ref().map(|block| (fate(block), block)) {
+            Some((Fate::Goes, _)) => continue,
+            Some((Fate::Slides, block)) => {
+                let depths = stack.axis.place(reach..entry.reach, block.len, block.align);
+                reach = depths.expect("a block fits where it is").end;
+            }
+            Some((Fate::Stays, _)) | None => {
+                if reach < entry.floor {
+                    hole(reach..entry.near);
+                }
+                reach = entry.reach;
+            }
+        }
+        blocks += 1;
+    }
+    (reach, blocks)
+}

@@ -1,0 +1,103 @@
+use std::{fmt::Display, hash::Hash};
+
+use super::{Budget, ByteBudget, Payload, RegionBudget, Residency};
+use crate::{BuildError, Head};
+
+/// The settings of a [`Residency`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct ResidencyBuilder {
+    pub(super) max_items: usize,
+    pub(super) max_in_flight_bytes: usize,
+    pub(super) max_in_flight_loads: usize,
+    pub(super) patience: u32,
+    pub(super) compaction_allowance: usize,
+}
+
+impl Default for ResidencyBuilder {
+    fn default() -> Self {
+        Self {
+            max_items: 4096,
+            max_in_flight_bytes: 32 << 20,
+            max_in_flight_loads: 16,
+            patience: 60,
+            compaction_allowance: 4 << 20,
+        }
+    }
+}
+
+impl ResidencyBuilder {
+    /// Sizes the table of items, which is made up front at about 600 bytes an item. It must hold
+    /// all that are wanted in two updates running. The rest of it remembers cached and failed
+    /// items, and forgets those that were wanted longest ago. The default is 4,096.
+    pub fn max_items(mut self, items: usize) -> Self {
+        self.max_items = items;
+        self
+    }
+
+    /// Caps the bytes and the loads in flight. An item over either cap loads alone. The defaults
+    /// are 32 MiB and 16.
+    pub fn max_in_flight(mut self, bytes: usize, loads: usize) -> Self {
+        (self.max_in_flight_bytes, self.max_in_flight_loads) = (bytes, loads);
+        self
+    }
+
+    /// Sets how many updates count as a moment, to stop thrashing. The default is 60, and 0 turns
+    /// this off.
+    ///
+    /// An item that is wanted again a moment after it lost its room does not displace another that
+    /// was wanted a moment ago, until it has waited this long, and its load is not cancelled again
+    /// within that moment. Pinned items never wait for this.
+    pub fn patience(mut self, updates: u32) -> Self {
+        self.patience = updates;
+        self
+    }
+
+    /// Caps the bytes that one update copies to close holes. A block over the cap moves alone. The
+    /// default is 4 MiB, and with 0 nothing ever moves.
+    pub fn compaction_allowance(mut self, bytes: usize) -> Self {
+        self.compaction_allowance = bytes;
+        self
+    }
+
+    /// Makes a residency whose items lie in blocks of `head`'s region, and makes that region
+    /// [reuse holes](crate::RegionBuilder::reuse_holes). Items use `head` unless their
+    /// [`Want`](super::Want) names the other. Blocks that you take yourself are left alone.
+    ///
+    /// # Errors
+    ///
+    /// If the table of items cannot be allocated.
+    pub fn build_in<K, T>(self, head: &Head) -> Result<Residency<K, T>, BuildError>
+    where
+        K: Clone + Eq + Hash + Display,
+        T: Payload,
+    {
+        self.build(|| RegionBudget::new(head))
+    }
+
+    /// Makes a residency whose items live elsewhere, and whose sizes add up to at most `bytes`.
+    ///
+    /// # Errors
+    ///
+    /// If the table of items cannot be allocated.
+    pub fn build_counting<K, T>(
+        self,
+        bytes: usize,
+    ) -> Result<Residency<K, T, ByteBudget>, BuildError>
+    where
+        K: Clone + Eq + Hash + Display,
+        T: Payload,
+    {
+        self.build(|| ByteBudget::new(bytes))
+    }
+
+    fn build<K, T, B>(self, budget: impl FnOnce() -> B) -> Result<Residency<K, T, B>, BuildError>
+    where
+        K: Clone + Eq + Hash + Display,
+        T: Payload,
+        B: Budget,
+    {
+        let max_items = self.max_items;
+        Residency::new(self, budget).ok_or(BuildError::ItemTableTooLarge { max_items })
+    }
+}

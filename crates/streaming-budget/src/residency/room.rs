@@ -1,0 +1,224 @@
+//! The policy: what makes way for a waiting item, and in what order.
+//!
+//! Nothing is evicted unless a forecast shows that the item can fit. Then cached items go, oldest
+//! first. Then blocks are moved. Only then do wanted items go, the least important first.
+
+use std::{fmt::Display, hash::Hash, sync::Arc};
+
+use super::{
+    Budget, Payload, Residency, Status, WaitReason, Want, budget::Holder, item::Item,
+    table::reserved,
+};
+use crate::{Side, region::Fate};
+
+/// The items that hold room. They are listed only in an update that runs short of it.
+pub(super) struct Candidates {
+    is_listed: bool,
+    /// All of them, by the id of their room.
+    holders: Vec<Holder>,
+    /// For each head, those that could be evicted, the first to go last.
+    victims: [Vec<usize>; 2],
+}
+
+impl Candidates {
+    pub(super) fn new(max_items: usize) -> Option<Self> {
+        Some(Self {
+            is_listed: false,
+            holders: reserved(max_items)?,
+            victims: [reserved(max_items)?, reserved(max_items)?],
+        })
+    }
+
+    pub(super) fn forget(&mut self) {
+        self.is_listed = false;
+    }
+
+    /// The newcomer is no victim: nothing later in the queue outranks it.
+    pub(super) fn add_holder(&mut self, id: u64, place: usize) {
+        if self.is_listed {
+            self.holders.push((id, place));
+        }
+    }
+}
+
+/// What one update has learnt and spent so far.
+#[derive(Default)]
+pub(super) struct Round {
+    /// For each head, a size that no later item in the queue can exceed and still fit.
+    largest: [Option<usize>; 2],
+    moved_bytes: usize,
+}
+
+impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
+    /// Makes the item fit, or says why it must wait.
+    pub(super) fn make_room(&mut self, place: usize, round: &mut Round) -> Result<(), WaitReason> {
+        let want = self.items[place].want;
+        if !self.budget.fits(want) && !self.could_fit(want, round) {
+            return Err(WaitReason::NoRoom);
+        }
+        let needs_load = self.items[place].cell.value().is_none();
+        if needs_load && self.would_exceed_in_flight_limit(want) {
+            return Err(WaitReason::InFlightLimit);
+        }
+
+        let is_cautious = self.is_unsettled(place)
+            && self.items[place].settled_for < self.settings.patience
+            && !want.pinned;
+        while !self.budget.fits(want) {
+            let victim = self.next_victim(want);
+            let is_precious = victim.is_none_or(|victim| {
+                let wanted_at = self.items[victim].wanted_at;
+                wanted_at == self.now || is_cautious && self.is_recent(wanted_at)
+            });
+            if is_precious && self.make_room_gently(want, round)? {
+                break;
+            }
+            let victim = victim.ok_or(WaitReason::NoRoom)?;
+            if is_precious && is_cautious {
+                let item = &mut self.items[place];
+                item.contended_at = Some(self.now);
+                item.settled_for += 1;
+                return Err(WaitReason::Settling);
+            }
+            match self.items[victim].status {
+                Status::Loading => self.cancel(victim),
+                _ => self.evict(victim),
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the item lost its room, or was kept from room, a moment ago.
+    pub(super) fn is_unsettled(&self, place: usize) -> bool {
+        (self.items[place].contended_at).is_some_and(|update| self.is_recent(update))
+    }
+
+    fn is_recent(&self, update: u64) -> bool {
+        self.now - update <= self.settings.patience.into()
+    }
+
+    fn would_exceed_in_flight_limit(&self, want: Want) -> bool {
+        let bytes = self.stats.in_flight_bytes.saturating_add(want.len);
+        !self.in_flight.is_empty()
+            && (bytes > self.settings.max_in_flight_bytes
+                || self.in_flight.len() >= self.settings.max_in_flight_loads)
+    }
+
+    /// Whether `want` would fit once all that yields to it had gone, and all else had moved.
+    fn could_fit(&mut self, want: Want, round: &mut Round) -> bool {
+        let side = self.budget.side(want) as usize;
+        if round.largest[side].is_some_and(|largest| want.len > largest) {
+            return false;
+        }
+        self.list_candidates();
+        let (items, now) = (&self.items, self.now);
+        let goes = |item: &Item<K, T>| item.is_evictable(now) && item.yields_to(want, now);
+
+        // Usually one victim's place is enough, which spares a walk over the whole region.
+        let victims = self.candidates.victims[side].iter().rev();
+        let mut victims = victims
+            .map(|&place| &items[place])
+            .take_while(|item| item.yields_to(want, now));
+        if victims.any(|item| {
+            goes(item) && item.held_bytes >= want.len.max(1) && item.want.align >= want.align
+        }) {
+            return true;
+        }
+
+        let may_move = self.settings.compaction_allowance > 0;
+        let forecast = self
+            .budget
+            .forecast(want, &self.candidates.holders, |place| {
+                let item = &items[place];
+                let fate = if item.status == Status::Cancelling || goes(item) {
+                    Fate::Goes
+                } else if may_move && item.is_movable && !item.is_in_use() {
+                    Fate::Slides
+                } else {
+                    Fate::Stays
+                };
+                (fate, item.held_bytes)
+            });
+        round.largest[side] = Some(forecast.largest);
+        forecast.fits
+    }
+
+    fn list_candidates(&mut self) {
+        let Candidates {
+            is_listed,
+            holders,
+            victims,
+        } = &mut self.candidates;
+        if std::mem::replace(is_listed, true) {
+            return;
+        }
+        holders.clear();
+        victims.iter_mut().for_each(Vec::clear);
+        for (place, item) in self.items[..self.places.len()].iter().enumerate() {
+            if item.status == Status::Resident || item.is_in_flight() {
+                holders.push((item.room_id, place));
+            }
+            if item.is_evictable(self.now) {
+                victims[self.budget.side(item.want) as usize].push(place);
+            }
+        }
+        holders.sort_unstable();
+        for victims in victims {
+            victims.sort_unstable_by_key(|&place| self.items[place].eviction_order());
+            victims.reverse();
+        }
+    }
+
+    /// The first to go, of the items that yield to `want` and whose room could help it.
+    fn next_victim(&mut self, want: Want) -> Option<usize> {
+        self.list_candidates();
+        let (items, now) = (&self.items, self.now);
+        let firsts = [Side::Bottom, Side::Top].into_iter().filter_map(|side| {
+            let victims = &mut self.candidates.victims[side as usize];
+            while victims
+                .pop_if(|place| !items[*place].is_evictable(now))
+                .is_some()
+            {}
+            let first = *victims.last()?;
+            (items[first].yields_to(want, now) && self.budget.gains_from(want, side))
+                .then_some(first)
+        });
+        firsts.min_by_key(|&place| items[place].eviction_order())
+    }
+
+    /// Tries what costs no item its room: moving blocks, and waiting for loads to end. Says whether
+    /// `want` now fits.
+    fn make_room_gently(&mut self, want: Want, round: &mut Round) -> Result<bool, WaitReason> {
+        let is_cancelling = |&place: &usize| self.items[place].status == Status::Cancelling;
+        if self.in_flight.iter().any(is_cancelling) {
+            return Err(WaitReason::RoomInFlight);
+        }
+        let allowance = self.settings.compaction_allowance;
+        if allowance == 0 || !self.budget.fits_after_compaction(want) {
+            return Ok(false);
+        }
+
+        let idle = self
+            .items
+            .iter_mut()
+            .filter(|item| item.status == Status::Resident && !item.is_in_use());
+        let blocks = idle.filter_map(|item| Arc::get_mut(&mut item.cell)?.value_mut()?.block_mut());
+        let done = self.budget.compact(want, blocks, |moved_bytes, len| {
+            let spent = round.moved_bytes + moved_bytes;
+            spent == 0 || spent + len <= allowance
+        });
+        round.moved_bytes += done.moved_bytes;
+        self.stats.moved_bytes += done.moved_bytes as u64;
+
+        if self.budget.fits(want) {
+            Ok(true)
+        } else if done.ran_out {
+            Err(WaitReason::Compaction)
+        } else if !self.in_flight.is_empty() {
+            // A block cannot move while it is being filled.
+            Err(WaitReason::RoomInFlight)
+        } else {
+            Ok(false)
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! What a residency reports, as plain data.
+
+use std::{error::Error, fmt, io};
+
+use crate::{
+    Label, LoadError,
+    text::{Printable, Size},
+};
+
+/// Where an item stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Status {
+    /// It is neither wanted nor in memory.
+    #[default]
+    Absent,
+    /// It is wanted, and its load has not begun.
+    Waiting(WaitReason),
+    /// Its [`Load`](super::Load) is in flight.
+    Loading,
+    /// Its load was cancelled, and holds its room until it is finished or dropped.
+    Cancelling,
+    /// It is in memory, whether it is wanted or only cached.
+    Resident,
+    /// It has a [`Failure`], and is not tried again until it is
+    /// [forgotten](super::Residency::forget).
+    Failed,
+}
+
+/// Why a wanted item's load has not begun.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaitReason {
+    /// No update has considered it yet.
+    NextUpdate,
+    /// As many bytes or loads are in flight as may be.
+    InFlightLimit,
+    /// The budget is held by what is pinned, in use or at least as important. This is the only
+    /// reason that does not pass by itself.
+    NoRoom,
+    /// Its room is held by loads that must end first.
+    RoomInFlight,
+    /// Blocks are being moved, a few in each update, to make its room.
+    Compaction,
+    /// Room is being made for an item that comes before it.
+    Queued,
+    /// It was dropped a moment ago, and would now displace another item that was wanted a moment
+    /// ago. See [`ResidencyBuilder::patience`](super::ResidencyBuilder::patience).
+    Settling,
+    /// The residency [tracks as many items](TooManyItems) as it can.
+    TooManyItems,
+}
+
+impl fmt::Display for WaitReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NextUpdate => "no update has considered it yet",
+            Self::InFlightLimit => "as many bytes or loads are in flight as may be",
+            Self::NoRoom => "the budget is held by what is pinned, in use or at least as important",
+            Self::RoomInFlight => "its room is held by loads that must end first",
+            Self::Compaction => "blocks are being moved to make its room",
+            Self::Queued => "room is being made for an item that comes before it",
+            Self::Settling => "it was dropped a moment ago, and would displace a recent item",
+            Self::TooManyItems => "more items are wanted than max_items allows",
+        })
+    }
+}
+
+/// An item that cannot be had. It holds no part of the budget.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The item's key, as it displays.
+    pub label: Label,
+    /// What went wrong. It is part of this error's message.
+    pub cause: FailureCause,
+}
+
+/// The reason for a [`Failure`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum FailureCause {
+    /// The item would not fit even if nothing else were loaded.
+    #[non_exhaustive]
+    NeverFits {
+        /// Its size in bytes.
+        len: usize,
+        /// The largest that it could be.
+        limit: usize,
+    },
+    /// Its alignment is not a power of two.
+    InvalidAlignment,
+    /// Its load was finished with this error.
+    Load(io::Error),
+    /// Its load was dropped without being finished or cancelled.
+    Abandoned,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "cannot load \"{}\": ", self.label)?;
+        match &self.cause {
+            &FailureCause::NeverFits { len, limit } => {
+                let exact = len - limit < 128 << 10;
+                let [len, limit] = [len, limit].map(|bytes| Size { bytes, exact });
+                write!(
+                    f,
+                    "it needs {len}, and its budget can never hold more than {limit}"
+                )
+            }
+            FailureCause::InvalidAlignment => f.write_str("its alignment is not a power of two"),
+            FailureCause::Load(error) => {
+                // A block's own error would name the item a second time.
+                match (error.get_ref()).and_then(|inner| inner.downcast_ref::<LoadError>()) {
+                    Some(error) => write!(f, "the read {}", error.ending()),
+                    None => Printable(error).fmt(f),
+                }
+            }
+            FailureCause::Abandoned => f.write_str("its load was dropped before it was finished"),
+        }
+    }
+}
+
+impl Error for Failure {}
+
+/// A residency was asked for a new item, while every one that it tracks is in use, in flight or was
+/// wanted in this update or the last. The want had no effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TooManyItems {
+    /// How many it tracks.
+    pub max_items: usize,
+}
+
+impl fmt::Display for TooManyItems {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let max_items = self.max_items;
+        write!(
+            f,
+            "more than {max_items} items are wanted; raise ResidencyBuilder::max_items"
+        )
+    }
+}
+
+impl Error for TooManyItems {}
+
+/// A residency's figures after its latest update. The counts of events run from its start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ResidencyStats {
+    /// The region's capacity, or the byte budget.
+    pub budget_bytes: usize,
+    /// The sizes of the resident items, summed.
+    pub resident_bytes: usize,
+    /// The part of `resident_bytes` that is no longer wanted.
+    pub cached_bytes: usize,
+    /// The room that loads hold, cancelled ones included.
+    pub in_flight_bytes: usize,
+    /// The wanted items whose loads have not begun.
+    pub waiting: usize,
+    /// Loads that ended with their item resident.
+    pub loads: u64,
+    /// Resident items that were dropped to make room.
+    pub evictions: u64,
+    /// Times that an item became wanted, and was still resident.
+    pub hits: u64,
+    /// Times that an item became wanted, or was displaced, and its load could not begin at once.
+    pub waits: u64,
+    /// Loads that were cancelled.
+    pub cancellations: u64,
+    /// Items that failed.
+    pub failures: u64,
+    /// Bytes that compaction has copied.
+    pub moved_bytes: u64,
+}
