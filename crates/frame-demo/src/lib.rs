@@ -20,6 +20,8 @@ mod cli;
 mod engine;
 mod game;
 mod prepare;
+#[cfg(feature = "window")]
+mod window;
 
 #[doc(hidden)]
 pub mod internal {

@@ -18,6 +18,19 @@ pub struct CommandLine {
     pub command: Option<Command>,
     #[command(flatten)]
     pub flags: Flags,
+    #[command(flatten)]
+    pub drawn: Drawn,
+}
+
+/// The flags that draw a run, which `compare` does not take.
+#[derive(Args, Default)]
+pub struct Drawn {
+    /// Show the run in a window, until it is closed or --frames have run [needs the `window` feature]
+    #[arg(long)]
+    pub window: bool,
+    /// Draw the last frame to a picture, with no need of a display [needs the `window` feature]
+    #[arg(long, value_name = "FILE.png")]
+    pub screenshot: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -48,7 +61,7 @@ pub enum Command {
 pub struct Flags {
     /// Frames to run, of 1/60 s each, warm-up included [default: 600]
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = count(limits::FRAMES))]
-    frames: Option<usize>,
+    pub frames: Option<usize>,
     /// Characters in the crowd [default: 1000]
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = count(limits::CHARACTERS))]
     characters: Option<usize>,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use frame_telemetry::{ArenaSizing, AuditReport, FrameRecord, PoolSizing, RegionSizing};
 use serde::{Serialize, Serializer};
 
-use super::run::Run;
+use super::run::{RendererCosts, Run};
 use crate::engine::memory::Mode;
 use crate::game::world::StreamingCounts;
 
@@ -50,6 +50,7 @@ pub struct RunJson<'a> {
     streaming: StreamingCounts,
     hits: u64,
     scratch_bytes: Option<u64>,
+    renderer: Option<RendererCosts>,
     arenas: &'a [ArenaSizing],
     region: Option<&'a RegionSizing>,
     pools: &'a [PoolSizing],
@@ -94,6 +95,7 @@ impl<'a> RunJson<'a> {
             streaming: run.streaming,
             hits: run.hits,
             scratch_bytes: run.scratch_bytes,
+            renderer: run.renderer,
             arenas: &report.arenas,
             region: report.region.as_ref(),
             pools: &report.pools,

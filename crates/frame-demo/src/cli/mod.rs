@@ -7,6 +7,8 @@ mod output;
 mod progress;
 mod run;
 mod summary;
+#[cfg_attr(not(feature = "window"), path = "watch_off.rs")]
+mod watch;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -23,20 +25,27 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use crate::game::WARMUP_FRAMES;
 use crate::prepare::content::{Cache, Content};
 use crate::prepare::import::{ClipChoice, Model};
-use args::{Command, CommandLine, Flags};
+use args::{Command, CommandLine, Drawn, Flags};
 use compare::Comparison;
 use output::{Destination, Outputs, say};
 use run::Runner;
+use watch::Watcher;
 
 /// What a shell reports for a program that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
 
 /// Runs the command line. Exit status 1 is a failure, 2 a bad flag, and 130 an interrupted run.
 pub fn main() -> ExitCode {
-    let CommandLine { command, flags } = CommandLine::parse();
+    let CommandLine {
+        command,
+        flags,
+        drawn,
+    } = CommandLine::parse();
     let status = match command {
-        None => simulate(&flags, None),
-        Some(Command::Compare { flags, rounds }) => simulate(&flags, Some(rounds)),
+        None => simulate(&flags, &drawn, None),
+        Some(Command::Compare { flags, rounds }) => {
+            simulate(&flags, &Drawn::default(), Some(rounds))
+        }
         Some(Command::Pose { file, clip, time }) => pose(&file, clip.as_ref(), time),
     };
     status.unwrap_or_else(|error| {
@@ -46,7 +55,7 @@ pub fn main() -> ExitCode {
 }
 
 /// One run or, with `rounds`, a comparison.
-fn simulate(flags: &Flags, rounds: Option<usize>) -> Result<ExitCode> {
+fn simulate(flags: &Flags, drawn: &Drawn, rounds: Option<usize>) -> Result<ExitCode> {
     let interrupted = watch_for_interruption()?;
     let scenario = flags.scenario()?;
     if rounds.is_some() {
@@ -59,7 +68,15 @@ fn simulate(flags: &Flags, rounds: Option<usize>) -> Result<ExitCode> {
         }
     }
     let inputs = scenario.models.iter().chain(&flags.scenario);
-    let outputs = Outputs::check(flags.json.as_deref(), flags.report.as_deref(), inputs)?;
+    let outputs = Outputs::check(
+        flags.json.as_deref(),
+        flags.report.as_deref(),
+        drawn.screenshot.as_deref(),
+        inputs,
+    )?;
+    let watcher = (drawn.window || drawn.screenshot.is_some())
+        .then(|| Watcher::new(drawn, flags.frames.is_some()))
+        .transpose()?;
     let content = Content::prepare(&scenario, &mut Cache::for_user(), &mut say)?;
 
     let _tracy = flags
@@ -72,9 +89,10 @@ fn simulate(flags: &Flags, rounds: Option<usize>) -> Result<ExitCode> {
         audit: flags.audit,
         interrupted: &interrupted,
     };
-    match rounds {
-        None => outputs.write(&runner.run(scenario.memory, "")?)?,
-        Some(rounds) => outputs.write(&Comparison::run(&runner, rounds)?)?,
+    match (rounds, watcher) {
+        (Some(rounds), _) => outputs.write(&Comparison::run(&runner, rounds)?)?,
+        (None, Some(watcher)) => watcher.run(&runner, &outputs)?,
+        (None, None) => outputs.write(&runner.run(scenario.memory, "")?)?,
     }
     Ok(if interrupted.load(Relaxed) {
         INTERRUPTED.into()

@@ -122,13 +122,15 @@ fn beside(path: &Path) -> io::Result<NamedTempFile> {
 pub struct Outputs {
     json: Option<Destination>,
     html: Option<Destination>,
+    pub screenshot: Option<Destination>,
 }
 
 impl Outputs {
-    /// Fails if an output cannot be written, or would replace the other or one of `inputs`.
+    /// Fails if an output cannot be written, or would replace another or one of `inputs`.
     pub fn check<'a>(
         json: Option<&Path>,
         html: Option<&Path>,
+        screenshot: Option<&Path>,
         inputs: impl Iterator<Item = &'a PathBuf>,
     ) -> Result<Self> {
         let inputs: Vec<_> = inputs
@@ -145,21 +147,34 @@ impl Outputs {
             });
             destination.with_context(|| format!("cannot write {flag} {}", path.display()))
         };
-        let outputs = Self {
-            json: json.map(|path| check("--json", path)).transpose()?,
-            html: html.map(|path| check("--report", path)).transpose()?,
-        };
-        if let Some(path) = json.filter(|_| {
-            outputs.json == outputs.html && !matches!(outputs.json, Some(Destination::Stream(_)))
-        }) {
-            bail!("--json and --report are both {}", path.display());
+        let mut checked: Vec<(&str, Option<Destination>)> = Vec::new();
+        for (flag, path) in [
+            ("--json", json),
+            ("--report", html),
+            ("--screenshot", screenshot),
+        ] {
+            let destination = path.map(|path| check(flag, path)).transpose()?;
+            let is_exclusive = !matches!(destination, Some(Destination::Stream(_)));
+            let earlier = checked
+                .iter()
+                .find(|(_, other)| is_exclusive && *other == destination);
+            if let Some(((earlier, _), path)) = earlier.zip(path) {
+                bail!("{earlier} and {flag} are both {}", path.display());
+            }
+            checked.push((flag, destination));
         }
-        Ok(outputs)
+        let [json, html, screenshot] = std::array::from_fn(|index| checked[index].1.take());
+        Ok(Self {
+            json,
+            html,
+            screenshot,
+        })
     }
 
     /// Writes each form, even if another has failed.
     pub fn write(&self, results: &impl Results) -> Result<()> {
-        let is_taken = [&self.json, &self.html].contains(&&Some(Destination::StandardOutput));
+        let is_taken = [&self.json, &self.html, &self.screenshot]
+            .contains(&&Some(Destination::StandardOutput));
         let text = if is_taken {
             Destination::StandardError
         } else {

@@ -33,6 +33,19 @@ pub struct Run {
     /// The memory that scratch needed: the arenas' peaks together, or the buffers kept for reuse.
     /// The heap's is not known.
     pub scratch_bytes: Option<u64>,
+    /// `None` unless the run was drawn.
+    pub renderer: Option<RendererCosts>,
+}
+
+/// What drawing cost. The report's own figures leave it out.
+#[derive(Clone, Copy, serde::Serialize)]
+pub struct RendererCosts {
+    /// In the last frame that was drawn.
+    pub heap_allocations: u64,
+    /// The most that any frame wanted.
+    pub gpu_arena_wanted_bytes: u64,
+    pub gpu_arena_capacity: u64,
+    pub gpu_arena_refused_frames: u64,
 }
 
 impl Run {
@@ -55,6 +68,7 @@ impl Run {
             checksum: totals.checksum,
             hits: totals.hits,
             scratch_bytes,
+            renderer: None,
         }
     }
 

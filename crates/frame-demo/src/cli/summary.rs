@@ -137,6 +137,24 @@ impl Run {
                 format!("none; the first {} are warm-up", report.warmup_frames),
             ),
         }
+        if let Some(renderer) = self.renderer {
+            row(
+                "renderer",
+                format!(
+                    "{} heap allocations of its own in the last frame drawn",
+                    renderer.heap_allocations
+                ),
+            );
+            row(
+                "GPU arena peak",
+                format!(
+                    "{} of {}; frames with a refusal: {}",
+                    ByteSize(renderer.gpu_arena_wanted_bytes),
+                    ByteSize(renderer.gpu_arena_capacity),
+                    renderer.gpu_arena_refused_frames
+                ),
+            );
+        }
         for (worker, arena) in report.arenas.iter().enumerate() {
             let spill = if arena.spilled_frames > 0 {
                 format!(", spilled in {} frames", arena.spilled_frames)

@@ -1,4 +1,5 @@
-//! The sorted draw commands that a renderer would be given.
+//! The sorted draw commands that a renderer with many materials would be given. The demo's own
+//! window needs no order, so these stand for that work and go into the checksum.
 
 use bevy_ecs::prelude::*;
 use bytemuck::{Pod, Zeroable};
@@ -73,7 +74,7 @@ pub fn draw<M: Memory>(
         }
         memory.with_scratch(|scratch| {
             for hit in hits {
-                let label = scratch.text(format_args!("-{} {}", hit.damage, hit.element()));
+                let label = scratch.text(format_args!("{hit}"));
                 for (column, glyph) in (0..).zip(label.bytes()) {
                     add(
                         Material::Glyph,

@@ -9,6 +9,9 @@ mod gltf;
 mod models;
 #[cfg(target_os = "linux")]
 mod observers;
+mod pictures;
 mod program;
 mod runs;
 mod scenarios;
+#[cfg(all(feature = "window", target_os = "linux"))]
+mod window;

@@ -75,14 +75,15 @@ pub fn shared(name: &str) -> Option<PathBuf> {
         .join("../../../shared")
         .join(name);
     if !path.exists() {
-        assert!(
-            env::var_os("REQUIRE_ALL_TESTS").is_none(),
-            "{} is missing",
-            path.display()
-        );
-        // Past the harness's capture, which would hide it.
-        let note = format!("skipped: {} is missing\n", path.display());
-        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
+        skip(&format!("{} is missing", path.display()));
     }
     path.exists().then_some(path)
+}
+
+/// Says why a test does nothing, or fails if every test must run.
+pub fn skip(reason: &str) {
+    assert!(env::var_os("REQUIRE_ALL_TESTS").is_none(), "{reason}");
+    // Past the harness's capture, which would hide it.
+    let note = format!("skipped: {reason}\n");
+    std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
 }

@@ -65,7 +65,6 @@ impl From<Mat4> for Affine {
     }
 }
 
-#[cfg(test)]
 impl From<Affine> for Mat4 {
     fn from(Affine([x, y, z]): Affine) -> Self {
         Self::from_cols(x, y, z, Vec4::W).transpose()

@@ -133,6 +133,11 @@ impl<'a> Form<'a> {
         &self.steps[groups.start * LANES..self.steps.len().min(groups.end * LANES)]
     }
 
+    #[cfg(feature = "window")]
+    pub fn rest_joints(&self) -> Vec<skeleton::RestJoint> {
+        skeleton::rest_joints(self.steps, self.slots, self.rest)
+    }
+
     pub fn styles(&self) -> usize {
         self.clips.len() / Role::ALL.len()
     }

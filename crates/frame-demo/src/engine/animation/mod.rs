@@ -18,5 +18,7 @@ pub use form::{Form, FormSource};
 pub use keys::Keys;
 pub use lanes::{LANES, Lanes};
 pub use pose::{Joints8, Transform};
+#[cfg(feature = "window")]
+pub use skeleton::RestJoint;
 pub use skeleton::{NO_PARENT, world_matrices};
 pub use states::{Animator, Lower, Role, Upper};

@@ -93,6 +93,36 @@ pub fn skin(
     }
 }
 
+/// A joint of a stored form, at rest.
+#[cfg(feature = "window")]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RestJoint {
+    /// It comes earlier in the list.
+    pub parent: Option<usize>,
+    pub world: Mat4,
+    /// The index of its skinning matrix, and its inverse bind matrix, if it has them.
+    pub skin: Option<(u32, Mat4)>,
+}
+
+/// Undoes [`plan`]: a joint's parent is the last joint to have used the parent's slot.
+#[cfg(feature = "window")]
+pub fn rest_joints(steps: &[Step], slots: usize, rest: &[Joints8]) -> Vec<RestJoint> {
+    let mut joints = Vec::<RestJoint>::with_capacity(steps.len());
+    let mut users: Vec<Option<usize>> = vec![None; slots];
+    for (index, step) in steps.iter().enumerate() {
+        let parent = users[step.parent_slot as usize];
+        users[step.slot as usize] = Some(index);
+        let local = rest[index / LANES].joint(index % LANES).matrix();
+        joints.push(RestJoint {
+            parent,
+            world: parent.map_or(local, |parent| joints[parent].world * local),
+            skin: (step.skin_index != NOT_SKINNED)
+                .then(|| (step.skin_index, step.inverse_bind.into())),
+        });
+    }
+    joints
+}
+
 /// One pose's world matrices, for work outside the frame. A parent comes before its children.
 pub fn world_matrices(pose: &[Transform], parents: &[u16]) -> Vec<Mat4> {
     let mut world: Vec<Mat4> = Vec::with_capacity(pose.len());
@@ -155,6 +185,27 @@ mod tests {
                     assert!(Mat4::from(actual).abs_diff_eq(placement * expected, 1e-4));
                 }
             }
+        }
+    }
+
+    #[cfg(feature = "window")]
+    #[test]
+    fn the_steps_give_back_each_joints_parent_and_rest_matrix() {
+        let random = &mut Rng::with_seed(2);
+        let parents: Vec<_> = (0..50)
+            .map(|joint| random.u16(..=joint).wrapping_sub(1))
+            .collect();
+        let rest: Vec<_> = (0..50).map(|_| any_transform(random)).collect();
+        let (steps, slots) = plan(&parents, &[(7, Mat4::IDENTITY)]);
+        let joints = rest_joints(&steps, slots, &Joints8::pack(&rest).collect::<Vec<_>>());
+        for (index, world) in world_matrices(&rest, &parents).into_iter().enumerate() {
+            let joint = joints[index];
+            assert_eq!(
+                joint.parent.map_or(NO_PARENT, |it| it as u16),
+                parents[index]
+            );
+            assert_eq!(joint.skin, (index == 7).then_some((0, Mat4::IDENTITY)));
+            assert!(joint.world.abs_diff_eq(world, 1e-4));
         }
     }
 

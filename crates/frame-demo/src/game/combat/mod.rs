@@ -2,6 +2,8 @@
 
 mod broadphase;
 
+use std::fmt;
+
 use bevy_ecs::prelude::*;
 use bytemuck::{Pod, Zeroable};
 use frame_memory::Pool;
@@ -44,9 +46,15 @@ pub struct Hit {
     pub element: u16,
 }
 
-impl Hit {
-    pub fn element(&self) -> &'static str {
-        ELEMENTS[usize::from(self.element)]
+/// Its damage label.
+impl fmt::Display for Hit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "-{} {}",
+            self.damage,
+            ELEMENTS[usize::from(self.element)]
+        )
     }
 }
 

@@ -10,8 +10,7 @@ use crate::engine::animation::{Actor, Affine, Form, LANES, pose_batch};
 use crate::engine::memory::Memory;
 
 /// What posing reads of each character.
-pub type Actors<'w, 's> =
-    Query<'w, 's, (&'static Character, &'static Placement, &'static Animation)>;
+type Actors<'w, 's> = Query<'w, 's, (&'static Character, &'static Placement, &'static Animation)>;
 
 /// The buffer that a renderer uploads. It outlives the frame.
 #[derive(Resource)]
@@ -33,7 +32,7 @@ impl Skinning {
         &self.buffer[..self.len]
     }
 
-    /// Replaces the matrices with those of `characters`.
+    /// Replaces the matrices with those of `characters`. The buffer grows if it was made for fewer.
     pub fn pose(
         &mut self,
         characters: &[Entity],
@@ -55,6 +54,10 @@ impl Skinning {
             }
         };
         self.len = characters.len() * joints;
+        let room = characters.len().next_multiple_of(LANES) * joints;
+        if room > self.buffer.len() {
+            self.buffer.resize(room, Affine::IDENTITY);
+        }
         // Posing takes eight characters at once, so this loop is over the list and not the query.
         let batches = characters
             .par_chunks(LANES)
