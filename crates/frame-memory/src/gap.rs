@@ -48,6 +48,22 @@ impl Gap {
         self.above - self.below - 1
     }
 
+    /// What is left without the lowest `len` bytes, which the gap has.
+    pub(crate) fn without_low(self, len: usize) -> Self {
+        Self {
+            below: self.below + len,
+            ..self
+        }
+    }
+
+    /// What is left without the highest `len` bytes, which the gap has.
+    pub(crate) fn without_high(self, len: usize) -> Self {
+        Self {
+            above: self.above - len,
+            ..self
+        }
+    }
+
     /// The lowest place for `layout`. There is none for a zero-sized layout.
     #[inline(always)]
     pub(crate) fn place_low(self, layout: Layout) -> Option<Span> {
@@ -80,6 +96,7 @@ impl Gap {
     }
 
     /// The highest place for `layout`, which is not zero-sized.
+    #[inline(always)]
     pub(crate) fn place_high(self, layout: Layout) -> Option<Span> {
         let first = self.above.checked_sub(layout.size())? & !(layout.align() - 1);
         (first > self.below).then(|| Span {

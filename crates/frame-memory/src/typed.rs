@@ -19,11 +19,17 @@ use crate::{ArenaFull, ArenaFullCause};
 ///
 /// # Safety
 ///
-/// A pointer from `bump` or `refill` is aligned and valid for its layout, and nothing else uses
+/// A pointer from any of the methods is aligned and valid for its layout, and nothing else uses
 /// those bytes during `'a`.
 pub(crate) unsafe trait Source<'a>: Copy {
     /// The inline path, which may always decline. `SMALL` promises that [`is_small`] holds.
     fn bump<const SMALL: bool>(self, layout: Layout) -> Option<NonNull<u8>>;
+
+    /// A second try, out of line but with no call of its own, which may always decline too.
+    #[inline(always)]
+    fn take_quickly(self, _: Layout) -> Option<NonNull<u8>> {
+        None
+    }
 
     /// Everything that `bump` declined, zero-sized layouts included.
     fn refill(self, layout: Layout) -> Result<NonNull<u8>, ArenaFullCause>;
@@ -92,6 +98,20 @@ pub(crate) fn fail<'a, F: OnFailure>(
 #[inline(never)]
 #[track_caller]
 fn refill<'a, F: OnFailure>(
+    source: impl Source<'a>,
+    layout: Layout,
+) -> Result<NonNull<u8>, F::Error> {
+    match source.take_quickly(layout) {
+        Some(bytes) => Ok(bytes),
+        None => refill_slowly::<F>(source, layout),
+    }
+}
+
+/// Apart from [`refill`], so that that one saves no registers.
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn refill_slowly<'a, F: OnFailure>(
     source: impl Source<'a>,
     layout: Layout,
 ) -> Result<NonNull<u8>, F::Error> {

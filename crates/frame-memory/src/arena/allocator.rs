@@ -19,6 +19,11 @@ unsafe impl<'a> Source<'a> for &'a Arena {
         self.cursor.bump::<SMALL>(layout)
     }
 
+    #[inline(always)]
+    fn take_quickly(self, layout: Layout) -> Option<NonNull<u8>> {
+        self.cursor.take_quickly(layout)
+    }
+
     #[inline]
     fn refill(self, layout: Layout) -> Result<NonNull<u8>, ArenaFullCause> {
         self.cursor.refill(layout)

@@ -1,5 +1,7 @@
 //! How large an arena is, and what it does when it is full.
 
+use core::num::NonZeroU32;
+
 /// An arena's capacity, and what happens past it.
 ///
 /// The default [spills](Self::spilling) past 8 MiB.
@@ -8,6 +10,7 @@ pub struct ArenaConfig {
     capacity: usize,
     pub(super) spills: bool,
     pub(super) max_capacity: usize,
+    pub(super) quiet_frames: Option<NonZeroU32>,
 }
 
 impl ArenaConfig {
@@ -25,19 +28,46 @@ impl ArenaConfig {
             capacity,
             spills: false,
             max_capacity: capacity,
+            quiet_frames: None,
         }
     }
 
     /// As [`spilling`](Self::spilling), but the reset after a frame that spilled grows the arena
     /// to its [recommended capacity](crate::ArenaStats::recommended_capacity), or to
-    /// `max_capacity` if that is less. The arena never shrinks.
+    /// `max_capacity` if that is less. It shrinks only with
+    /// [`shrinking_after`](Self::shrinking_after).
     #[must_use]
     pub const fn growing(capacity: usize, max_capacity: usize) -> Self {
         Self {
             capacity,
             spills: true,
             max_capacity,
+            quiet_frames: None,
         }
+    }
+
+    /// Lets a [growing](Self::growing) arena give memory back. 0 frames means never.
+    ///
+    /// After `frames` frames in a row that each use a quarter of the buffer or less, the arena
+    /// shrinks to twice their peak, but not below the capacity that it started with. If it has to
+    /// grow again within four such spells, the spell doubles, so a spike that keeps coming back
+    /// soon stops costing a new buffer.
+    ///
+    /// ```
+    /// use frame_memory::{Arena, ArenaConfig};
+    ///
+    /// let mut arena = Arena::from_config(ArenaConfig::growing(1000, 1 << 20).shrinking_after(600));
+    /// arena.alloc([0u8; 50_000]);
+    /// arena.reset();
+    /// assert_eq!(arena.stats().capacity, 100_000);
+    ///
+    /// (0..600).for_each(|_| arena.reset());
+    /// assert_eq!(arena.stats().capacity, 1000);
+    /// ```
+    #[must_use]
+    pub const fn shrinking_after(mut self, frames: u32) -> Self {
+        self.quiet_frames = NonZeroU32::new(frames);
+        self
     }
 
     /// The capacity that the arena starts with, in bytes.

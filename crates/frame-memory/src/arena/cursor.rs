@@ -13,9 +13,12 @@
 //!    fails, and its [`resumed_gap`](Cursor::resumed_gap) is what will be free once the scopes
 //!    inside it have ended. That gap contains each inner cursor's, and none of the bytes that this
 //!    cursor or an outer one handed out.
-//! 3. An idle cursor has the active one's `above`, and no spill.
-//! 4. A scope that ends with `below < exit_limit` is active, sets no new peak, has no spill, has
-//!    its parent's `above`, is not on the stack, and was asked for by its parent.
+//! 3. An idle cursor has no spill and no hole. If the cursor before it has an `enter_limit`, the
+//!    two have the same `above`.
+//! 4. A scope that has an `exit_limit` is *plain*: it has no spill and no hole, has its parent's
+//!    `above`, is not on the stack, was asked for by its parent, and holds no bytes that its parent
+//!    has pinned. If it ends with `below < exit_limit`, it is also active and sets no new peak.
+//! 5. A cursor's [holes](super::holes) lie outside its gap, among its own bytes, and hold nothing.
 
 #![expect(unsafe_code, reason = "hands out parts of a raw buffer")]
 
@@ -24,13 +27,17 @@ use core::cell::Cell;
 use core::iter::successors;
 use core::ptr::{self, NonNull};
 
+use super::holes::Holes;
 use super::spill::Spill;
 use super::store::Store;
 use crate::gap::{Gap, MAX_ADDRESS};
-use crate::{ArenaFullCause, poison};
+use crate::poison;
 
 /// The `below` of a suspended cursor. No gap ends above it, so nothing fits.
 pub(super) const SUSPENDED: usize = MAX_ADDRESS;
+
+/// The `exit_limit` of a plain scope that may set a new peak wherever it ends.
+pub(super) const PLAIN: usize = 1;
 
 #[repr(C)] // Keeps what the inline paths touch together.
 pub(super) struct Cursor {
@@ -43,13 +50,14 @@ pub(super) struct Cursor {
     pub(super) inner: Cell<Option<NonNull<Cursor>>>,
     /// The cursor that this scope suspended; `None` for the root. Stale while the cursor is idle.
     pub(super) outer: Cell<Option<NonNull<Cursor>>>,
-    /// A scope opens inline if `below` is under this: [`SUSPENDED`] if an idle cursor follows
-    /// whenever this one is active, and otherwise 0.
+    /// A scope opens inline if `below` is under this. It is [`SUSPENDED`] only if an idle cursor
+    /// follows whenever this one is active (invariant 3). Zero is always correct.
     pub(super) enter_limit: Cell<usize>,
     /// See invariant 4. Zero is always correct.
     pub(super) exit_limit: Cell<usize>,
-    pub(super) spill: Spill,
     pub(super) store: NonNull<Store>,
+    pub(super) holes: Holes,
+    pub(super) spill: Spill,
 }
 
 impl Cursor {
@@ -64,8 +72,9 @@ impl Cursor {
             outer: Cell::new(None),
             enter_limit: Cell::new(0),
             exit_limit: Cell::new(0),
-            spill: Spill::default(),
             store,
+            holes: Holes::new(),
+            spill: Spill::default(),
         }
     }
 
@@ -108,6 +117,7 @@ impl Cursor {
     }
 
     /// The cursor that an open one suspended; `None` for the root.
+    #[inline(always)]
     pub(super) fn parent(&self) -> Option<&Self> {
         // SAFETY: scopes end in order, so all that are outside an open one are open too.
         Some(unsafe { self.outer.get()?.as_ref() })
@@ -151,61 +161,19 @@ impl Cursor {
         Some(unsafe { NonNull::new_unchecked(first) })
     }
 
-    /// What [`bump`](Self::bump) declined: nothing, an outer allocation in a scope, or spill.
-    pub(super) fn refill(&self, layout: Layout) -> Result<NonNull<u8>, ArenaFullCause> {
-        let bytes = if layout.size() == 0 {
-            layout.dangling_ptr()
-        } else if let Some(bytes) = self.take_from_scope(layout) {
-            bytes
-        } else {
-            self.take_from_heap(layout)?
-        };
-        self.count();
-        Ok(bytes)
+    /// Sets the `above` of a cursor that has no open scope after it (invariant 3).
+    pub(super) fn move_above(&self, above: usize) {
+        if self.above.replace(above) != above {
+            self.enter_limit.set(0);
+        }
     }
 
-    /// Takes bytes for a suspended cursor from one end of the active gap, and moves that end in
-    /// every cursor between them (invariant 2).
-    ///
-    /// What inner scopes hold at that end is pinned until this cursor's own scope ends, so it takes
-    /// the end where they hold less. Always taking the same end would make the peak of a recursion
-    /// that returns its results in the caller's arena exponential in its depth.
-    fn take_from_scope(&self, layout: Layout) -> Option<NonNull<u8>> {
-        if !self.is_suspended() {
-            return None;
-        }
-        let active = self.active();
-        let (mine, free) = (self.resumed_gap(), active.gap());
-        let buffer = &self.store().buffer;
-        let first = if free.below - mine.below <= mine.above - free.above {
-            let span = free.place_low(layout)?;
-            let below = buffer.at(span.last);
-            self.chain()
-                .take_while(|cursor| cursor.is_suspended())
-                .for_each(|cursor| cursor.parked.set(below));
-            active.below.set(below);
-            span.first
-        } else {
-            let span = free.place_high(layout)?;
-            for cursor in self.chain() {
-                cursor.above.set(span.first);
-                cursor.exit_limit.set(0);
-            }
-            span.first
-        };
-        poison::allow(buffer.at(first), layout.size());
-        NonNull::new(buffer.at(first))
-    }
-
-    fn take_from_heap(&self, layout: Layout) -> Result<NonNull<u8>, ArenaFullCause> {
-        let store = self.store();
-        if !store.config.spills {
-            return Err(ArenaFullCause::NoRoom);
-        }
-        let (bytes, used) = self.spill.take(layout)?;
-        store.add_spill(used);
-        self.chain().for_each(|cursor| cursor.exit_limit.set(0));
-        Ok(bytes)
+    /// Records the peak, so that this plain, active scope can end inline with what it holds now.
+    #[inline(always)]
+    pub(super) fn renew_exit_limit(&self) {
+        let free = self.gap();
+        self.store().sample_peak(free);
+        self.exit_limit.set(free.below + 1);
     }
 
     /// Whether the `size` bytes at `first` end where the gap begins.

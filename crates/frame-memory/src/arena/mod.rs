@@ -4,6 +4,9 @@ mod allocator;
 mod collections;
 mod config;
 mod cursor;
+mod holes;
+mod outer;
+mod resize;
 mod root;
 mod scope;
 mod spill;
@@ -126,8 +129,8 @@ impl Arena {
     /// nest to any depth with no heap call.
     ///
     /// The outer arena stays usable inside the scope, and what it allocates outlives the scope.
-    /// Such an allocation takes a slower path, does not grow in place, and may pin some of the
-    /// scope's bytes for as long as it lasts itself.
+    /// Such an allocation does not grow in place, and may pin some of the scope's bytes. Those stay
+    /// counted as used, and serve the outer arena's later allocations inside scopes.
     ///
     /// ```
     /// use frame_memory::Arena;

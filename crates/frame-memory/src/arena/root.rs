@@ -7,7 +7,7 @@ use core::alloc::Layout;
 use core::iter::once;
 use core::ptr;
 
-use super::cursor::{Cursor, SUSPENDED};
+use super::cursor::{Cursor, PLAIN, SUSPENDED};
 use super::scope::abort_out_of_order;
 use super::store::Store;
 use super::{Arena, ArenaConfig};
@@ -57,8 +57,7 @@ impl Arena {
                 .buffer
                 .release(self.cursor.gap(), store.buffer.whole());
         }
-        store.end_frame(stats);
-        if let Some(buffer) = store.grown_buffer(stats) {
+        if let Some(buffer) = store.end_frame(stats) {
             // SAFETY: nothing refers to the old buffer, and `rewind` points the cursors at the new.
             unsafe { (*self.cursor.store.as_ptr()).buffer = buffer };
         }
@@ -66,13 +65,15 @@ impl Arena {
     }
 
     fn rewind(&mut self) {
-        let buffer = &self.cursor.store().buffer;
-        let whole = buffer.whole();
-        self.cursor.below.set(buffer.at(whole.below));
+        let store = self.cursor.store();
+        let whole = store.buffer.whole();
+        store.begin_frame();
+        self.cursor.below.set(store.buffer.at(whole.below));
+        self.cursor.holes.clear();
         for cursor in self.cursor.chain() {
             cursor.above.set(whole.above);
             cursor.allocations.set(0);
-            cursor.exit_limit.set(0);
+            cursor.exit_limit.set(PLAIN);
         }
     }
 

@@ -6,7 +6,7 @@ use core::hint::cold_path;
 use core::mem::MaybeUninit;
 use core::ptr::{self, NonNull};
 
-use super::cursor::{Cursor, SUSPENDED};
+use super::cursor::{Cursor, PLAIN, SUSPENDED};
 use crate::gap::Gap;
 
 /// Runs `body` with a cursor that has taken over the free range, and takes the range back after.
@@ -43,7 +43,7 @@ impl Drop for Scope<'_> {
             unsafe { hand_back(asker, inner) };
         } else {
             cold_path();
-            end_slowly(inner);
+            end_at_a_peak(inner);
         }
     }
 }
@@ -71,7 +71,8 @@ unsafe fn hand_back(outer: &Cursor, inner: &Cursor) {
     outer.below.set(outer.parked.get());
 }
 
-/// Opens a scope for a suspended cursor, or deeper than the store's cursors reach.
+/// Opens a scope for a suspended cursor, after `above` has moved, or deeper than the store's
+/// cursors reach.
 #[cold]
 #[inline(never)]
 fn open_slowly<'a>(asker: &'a Cursor, spare: &'a mut MaybeUninit<Cursor>) -> &'a Cursor {
@@ -80,15 +81,30 @@ fn open_slowly<'a>(asker: &'a Cursor, spare: &'a mut MaybeUninit<Cursor>) -> &'a
         next.outer.set(Some(asker.into()));
     }
     let outer = asker.active();
-    let inner = outer.chain().nth(1).unwrap_or_else(|| {
+    let ready = outer.chain().nth(1);
+    let inner = ready.unwrap_or_else(|| {
         let inner = &*spare.write(Cursor::new(outer.store));
-        inner.above.set(outer.above.get());
         outer.inner.set(Some(NonNull::from(inner)));
         inner
     });
-    inner.exit_limit.set(0);
+    outer.enter_limit.set(ready.map_or(0, |_| SUSPENDED));
+    inner.move_above(outer.above.get());
+    let is_plain = ready.is_some() && ptr::eq(asker, outer);
+    inner.exit_limit.set(if is_plain { PLAIN } else { 0 });
     hand_over(outer, inner);
     inner
+}
+
+/// Ends a scope that is past its `exit_limit`. A plain one has only a new peak to record.
+#[cold]
+#[inline(never)]
+fn end_at_a_peak(inner: &Cursor) {
+    if inner.exit_limit.get() == 0 || inner.is_suspended() {
+        return end_slowly(inner);
+    }
+    inner.renew_exit_limit();
+    // SAFETY: a scope has a parent. This one is active, and its references have ended.
+    unsafe { hand_back(inner.parent().unwrap_unchecked(), inner) };
 }
 
 /// Ends a scope of which invariant 4 says nothing.
@@ -114,11 +130,12 @@ fn end_slowly(inner: &Cursor) {
                 },
             )
         };
-        inner
-            .chain()
-            .for_each(|cursor| cursor.above.set(resumed.above));
+        inner.move_above(resumed.above);
     }
-    if outer.enter_limit.get() == 0 {
+    inner.holes.clear();
+    // SAFETY: what the parent pinned was this scope's or an inner one's, and is no longer used.
+    unsafe { outer.holes.open(&store.buffer) };
+    if !store.cursors.as_ptr_range().contains(&ptr::from_ref(inner)) {
         // The cursor is on the stack, and about to go.
         outer.inner.set(None);
         outer.allocations.set(
@@ -162,6 +179,19 @@ mod tests {
         arena.alloc(0u8);
         let inline = [10, 10, 3, 11, 11].map(|bytes| ends_inline(&arena, bytes));
         assert_eq!(inline, [false, true, true, false, true]);
+    }
+
+    #[test]
+    fn a_scope_ends_inline_after_an_outer_allocation_that_pins_nothing() {
+        let arena = Arena::fixed(64);
+        for _ in 0..3 {
+            arena.scope(|tmp| {
+                tmp.alloc(0u8);
+                arena.alloc(0u8);
+                assert!(tmp.cursor.gap().below < tmp.cursor.exit_limit.get());
+            });
+        }
+        assert_eq!(arena.stats().peak_bytes, 4);
     }
 
     #[test]

@@ -17,6 +17,7 @@ mod heap;
 #[cfg(feature = "std")]
 mod lists;
 mod model;
+mod pinning;
 mod poison;
 mod pool;
 mod refusal;

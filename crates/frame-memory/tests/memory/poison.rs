@@ -55,6 +55,22 @@ fn a_scope_marks_its_bytes_at_the_far_end() {
 }
 
 #[test]
+fn pinned_bytes_are_marked_when_their_scope_ends() {
+    let arena = Arena::fixed(1024);
+    assert_marked(|| {
+        arena.scope(|outer| {
+            let stale = ones(outer.try_alloc_layout(LAYOUT));
+            outer.scope(|inner| {
+                inner.alloc(0u8);
+                outer.alloc([0u8; 100]);
+            });
+            arena.alloc(0u8);
+            stale
+        })
+    });
+}
+
+#[test]
 fn freeing_the_newest_allocation_marks_it() {
     let arena = &Arena::fixed(256);
     assert_marked(|| {

@@ -102,6 +102,69 @@ fn a_growing_arena_doubles_its_peak_after_a_spill_up_to_its_cap() {
     assert_eq!((at_the_cap.allocations, arena.stats().capacity), (1, 1000));
 }
 
+fn shrinking(frames: u32) -> Arena {
+    Arena::from_config(ArenaConfig::growing(1000, 1 << 27).shrinking_after(frames))
+}
+
+#[test]
+fn a_spike_of_60_mib_is_given_back_after_a_quiet_spell() {
+    let mut arena = shrinking(100);
+    let ((), usage) = heap::measure(|| {
+        frame(&mut arena, 60 << 20);
+        (0..99).for_each(|index| frame(&mut arena, 3000 - index));
+        assert_eq!(arena.stats().capacity, 120 << 20);
+        frame(&mut arena, 10);
+    });
+    assert_eq!(arena.stats().capacity, 6000);
+    assert!(usage.held_bytes < 6000, "{usage:?}");
+
+    // Growth forgets the spike too, though the figures remember it.
+    frame(&mut arena, 7000);
+    let stats = arena.stats();
+    assert_eq!((stats.capacity, stats.max_peak_bytes), (14_000, 60 << 20));
+}
+
+#[test]
+fn a_busy_frame_restarts_the_spell_and_no_arena_shrinks_below_its_start() {
+    let mut arena = shrinking(3);
+    for bytes in [4000, 0, 0, 2001, 2000, 0] {
+        frame(&mut arena, bytes);
+        assert_eq!(arena.stats().capacity, 8000);
+    }
+    frame(&mut arena, 0);
+    assert_eq!(arena.stats().capacity, 4000);
+    (0..3).for_each(|_| frame(&mut arena, 1));
+    let ((), usage) = heap::measure(|| (0..100).for_each(|_| frame(&mut arena, 1)));
+    assert_eq!((arena.stats().capacity, usage.allocations), (1000, 0));
+}
+
+#[test]
+fn a_spike_that_keeps_coming_back_stops_costing_buffers() {
+    for period in [11, 12, 25, 50] {
+        let mut arena = shrinking(10);
+        let mut play = |frames| {
+            let bytes = |index| if index % period == 0 { 50_000 } else { 10 };
+            heap::measure(|| (0..frames).for_each(|index| frame(&mut arena, bytes(index)))).1
+        };
+        assert!(play(5 * period).allocations > 0);
+        assert_eq!(play(100 * period).allocations, 0, "every {period} frames");
+    }
+}
+
+#[test]
+fn rare_spikes_are_each_given_back_and_without_the_option_none_is() {
+    let (mut arena, mut keeping) = (shrinking(10), shrinking(0));
+    for _spike in 0..5 {
+        for index in 0..100 {
+            let bytes = if index == 0 { 50_000 } else { 10 };
+            frame(&mut arena, bytes);
+            frame(&mut keeping, bytes);
+            assert_eq!(arena.stats().capacity == 1000, index >= 10);
+        }
+    }
+    assert_eq!(keeping.stats().capacity, 100_000);
+}
+
 #[test]
 fn an_arena_that_cannot_grow_goes_on_spilling() {
     let mut arena = Arena::from_config(ArenaConfig::growing(100, 1000));

@@ -40,6 +40,8 @@ struct Reached {
     refusals: u64,
     panics: u64,
     growths: u64,
+    placed_in_holes: u64,
+    most_holes: usize,
 }
 
 struct Driver<'a> {
@@ -73,7 +75,9 @@ fn an_arena_agrees_with_its_model() {
         reached.refusals,
         reached.panics,
         reached.growths,
+        reached.placed_in_holes,
     ];
+    assert!(reached.most_holes >= 4, "too few holes: {reached:?}");
     assert!(!counts.contains(&0), "too few operations: {reached:?}");
 }
 
@@ -115,6 +119,8 @@ fn run(mut rng: Rng, reached: &mut Reached) {
             driver.reached.growths += 1;
         }
     }
+    driver.reached.placed_in_holes += driver.ledger.placed_in_holes;
+    driver.reached.most_holes = driver.reached.most_holes.max(driver.ledger.most_holes);
 }
 
 impl Driver<'_> {
