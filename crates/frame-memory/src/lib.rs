@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`Arena`] | One thread's short-lived data: bump allocation, [scopes](Arena::scope), one [reset](Arena::reset) a frame |
 //! | [`FrameArenas`] | An arena for each worker, and handles that carry data between systems |
+//! | [`TwoFrameArenas`] | The same, for data that the next frame reads too |
 //! | [`SharedArena`] | One buffer that all the threads of a fork/join job fill |
 //! | [`Pool`] | Values that outlive a frame, such as projectiles, in fixed memory |
 //!
@@ -33,9 +34,15 @@
 //!
 //! - `std` (default): [`FrameArenas`]. Without it the crate is `no_std` and needs `alloc`.
 //! - `hashbrown`: `Arena::hash_map` and `Arena::hash_set`.
+//! - `bytemuck`: `Arena::alloc_zeroed`.
+//! - `serde`: saving and loading pools and their handles.
+//! - `std-allocator`: the standard `Allocator` trait, for `Vec::new_in(&arena)`. It needs Rust 1.100
+//!   or a nightly, and does nothing on any other compiler.
 //! - `asan`: in a build with AddressSanitizer, released bytes are poisoned.
 //!
 #![cfg_attr(not(feature = "std"), doc = "[`FrameArenas`]: #features")]
+#![cfg_attr(not(feature = "std"), doc = "[`TwoFrameArenas`]: #features")]
+#![cfg_attr(unstable_allocator, feature(allocator_api))]
 #![no_std]
 
 extern crate alloc;
@@ -50,21 +57,25 @@ mod poison;
 mod pool;
 #[cfg(target_has_atomic = "ptr")]
 mod shared;
+#[cfg(std_allocator)]
+mod std_allocator;
 #[cfg(target_has_atomic = "ptr")]
 mod sync;
 mod typed;
 #[cfg(feature = "std")]
 mod workers;
 
-pub use arena::{Arena, ArenaConfig, ArenaStats, ArenaVec, ArenaVecIntoIter};
+pub use arena::{
+    Arena, ArenaBox, ArenaConfig, ArenaStats, ArenaString, ArenaVec, ArenaVecIntoIter,
+};
 #[cfg(feature = "hashbrown")]
 pub use arena::{ArenaHashMap, ArenaHashSet};
 pub use error::{ArenaFull, ArenaFullCause};
 /// The version whose types [`ArenaHashMap`] uses, such as its `Entry`.
 #[cfg(feature = "hashbrown")]
 pub use hashbrown;
-pub use pool::{Pool, PoolFull, PoolHandle, PoolStats};
+pub use pool::{Pool, PoolFull, PoolHandle, PoolIntoIter, PoolIter, PoolIterMut, PoolStats};
 #[cfg(target_has_atomic = "ptr")]
 pub use shared::{Lease, SharedArena, SharedArenaStats};
 #[cfg(feature = "std")]
-pub use workers::{FrameArenas, FrameHandle, ParList};
+pub use workers::{FrameArenas, FrameHandle, FrameHandleMut, ParList, RefSlice, TwoFrameArenas};

@@ -77,7 +77,7 @@ pub(crate) const fn assert_no_destructor<T>() {
     assert!(
         !needs_drop::<T>(),
         "an arena never runs destructors, so this type would leak what it owns: \
-         put it in `arena.vec()`, which drops its items, or wrap it in `ManuallyDrop`"
+         put it in `arena.boxed()` or `arena.vec()`, which drop it, or wrap it in `ManuallyDrop`"
     );
 }
 
@@ -303,6 +303,30 @@ macro_rules! allocation_methods {
         pub fn try_alloc_slice_fill_with<T>(&self, len: usize, item: impl FnMut(usize) -> T) -> Result<&$life mut [T], $crate::ArenaFull> {
             const { $crate::typed::assert_no_destructor::<T>() };
             $crate::typed::fill::<$crate::typed::Return, T>(self, align_of::<T>(), len, item)
+        }
+
+        /// Makes a slice of `len` copies of `item`, with
+        /// [`alloc_slice_fill_with`](Self::alloc_slice_fill_with).
+        #[inline(always)]
+        #[track_caller]
+        pub fn alloc_slice_fill_copy<T: Copy>(&self, len: usize, item: T) -> &$life mut [T] {
+            self.alloc_slice_fill_with(len, |_| item)
+        }
+
+        /// Makes a slice of `len` default items, with
+        /// [`alloc_slice_fill_with`](Self::alloc_slice_fill_with).
+        #[inline(always)]
+        #[track_caller]
+        pub fn alloc_slice_fill_default<T: Default>(&self, len: usize) -> &$life mut [T] {
+            self.alloc_slice_fill_with(len, |_| T::default())
+        }
+
+        /// Clones `items` into the arena, with
+        /// [`alloc_slice_fill_with`](Self::alloc_slice_fill_with).
+        #[inline(always)]
+        #[track_caller]
+        pub fn alloc_slice_clone<T: Clone>(&self, items: &[T]) -> &$life mut [T] {
+            self.alloc_slice_fill_with(items.len(), |index| items[index].clone())
         }
 
         /// As [`alloc_slice_fill_with`](Self::alloc_slice_fill_with), with the first item aligned

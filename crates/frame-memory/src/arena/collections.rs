@@ -1,13 +1,9 @@
-//! Collected slices, text and maps in an arena.
+//! Collected slices and maps in an arena.
 
-#![expect(
-    unsafe_code,
-    reason = "builds a `str` from the pieces that a formatter wrote"
-)]
+#[cfg(feature = "hashbrown")]
+use hashbrown::DefaultHashBuilder;
 
-use core::fmt::{self, Write};
-
-use super::{Arena, ArenaVec};
+use super::Arena;
 use crate::typed::assert_no_destructor;
 
 /// A hash map in an arena. It drops its entries.
@@ -15,12 +11,11 @@ use crate::typed::assert_no_destructor;
 /// Like the standard map, it aborts the process if it cannot grow, which only a
 /// [fixed](Arena::fixed) arena makes likely. Call `try_reserve` first to get an error instead.
 #[cfg(feature = "hashbrown")]
-pub type ArenaHashMap<'a, K, V> =
-    hashbrown::HashMap<K, V, hashbrown::DefaultHashBuilder, &'a Arena>;
+pub type ArenaHashMap<'a, K, V, S = DefaultHashBuilder> = hashbrown::HashMap<K, V, S, &'a Arena>;
 
 /// A hash set in an arena. It drops its items, and fails to grow as [`ArenaHashMap`] does.
 #[cfg(feature = "hashbrown")]
-pub type ArenaHashSet<'a, T> = hashbrown::HashSet<T, hashbrown::DefaultHashBuilder, &'a Arena>;
+pub type ArenaHashSet<'a, T, S = DefaultHashBuilder> = hashbrown::HashSet<T, S, &'a Arena>;
 
 #[expect(
     clippy::mut_from_ref,
@@ -40,6 +35,7 @@ impl Arena {
     /// # Panics
     ///
     /// If the arena cannot hold the items.
+    #[doc(alias = "alloc_slice_fill_iter")]
     #[inline]
     pub fn collect<T>(&self, items: impl IntoIterator<Item = T>) -> &mut [T] {
         const { assert_no_destructor::<T>() };
@@ -49,28 +45,7 @@ impl Arena {
         vec.leak()
     }
 
-    /// Formats text into the arena.
-    ///
-    /// ```
-    /// let arena = frame_memory::Arena::with_capacity(4096);
-    /// let damage = 12.34;
-    /// assert_eq!(arena.format(format_args!("-{damage:.1} hp")), "-12.3 hp");
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If the arena cannot hold the text, or a formatting trait returns an error.
-    pub fn format(&self, text: fmt::Arguments<'_>) -> &mut str {
-        let mut writer = Text(self.vec());
-        writer
-            .write_fmt(text)
-            .expect("a formatting trait returned an error of its own");
-        writer.0.shrink_to_fit();
-        // SAFETY: the bytes are whole `str`s, one after another.
-        unsafe { core::str::from_utf8_unchecked_mut(writer.0.leak()) }
-    }
-
-    /// An empty hash map.
+    /// An empty hash map. Each one has a seed of its own, so its order differs from frame to frame.
     ///
     /// ```
     /// let arena = frame_memory::Arena::with_capacity(4096);
@@ -85,20 +60,42 @@ impl Arena {
         ArenaHashMap::new_in(self)
     }
 
-    /// An empty hash set.
+    /// An empty hash map with a hasher of your own.
+    ///
+    /// With one that has a fixed seed, such as Bevy's `FixedHasher` or `EntityHash`, the same
+    /// insertions give the same order in every frame.
+    ///
+    /// ```
+    /// use std::hash::{BuildHasherDefault, DefaultHasher};
+    ///
+    /// let arena = frame_memory::Arena::with_capacity(4096);
+    /// let order = || {
+    ///     let mut map = arena.hash_map_with_hasher(BuildHasherDefault::<DefaultHasher>::new());
+    ///     map.extend((0..20).zip(0..));
+    ///     arena.collect(map.into_keys())
+    /// };
+    /// assert_eq!(order(), order());
+    /// ```
+    #[cfg(feature = "hashbrown")]
+    #[inline]
+    #[must_use]
+    pub fn hash_map_with_hasher<K, V, S>(&self, hasher: S) -> ArenaHashMap<'_, K, V, S> {
+        ArenaHashMap::with_hasher_in(hasher, self)
+    }
+
+    /// An empty hash set with a hasher of your own.
+    #[cfg(feature = "hashbrown")]
+    #[inline]
+    #[must_use]
+    pub fn hash_set_with_hasher<T, S>(&self, hasher: S) -> ArenaHashSet<'_, T, S> {
+        ArenaHashSet::with_hasher_in(hasher, self)
+    }
+
+    /// An empty hash set, whose order differs from frame to frame.
     #[cfg(feature = "hashbrown")]
     #[inline]
     #[must_use]
     pub fn hash_set<T: core::hash::Hash + Eq>(&self) -> ArenaHashSet<'_, T> {
         ArenaHashSet::new_in(self)
-    }
-}
-
-struct Text<'a>(ArenaVec<'a, u8>);
-
-impl Write for Text<'_> {
-    fn write_str(&mut self, piece: &str) -> fmt::Result {
-        self.0.extend_from_slice(piece.as_bytes());
-        Ok(())
     }
 }

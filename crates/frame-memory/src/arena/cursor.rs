@@ -168,12 +168,11 @@ impl Cursor {
         }
     }
 
-    /// Records the peak, so that this plain, active scope can end inline with what it holds now.
+    /// Records the peak, so that this plain, active scope can end inline while its gap is `free`.
     #[inline(always)]
-    pub(super) fn renew_exit_limit(&self) {
-        let free = self.gap();
-        self.store().sample_peak(free);
+    pub(super) fn renew_exit_limit(&self, free: Gap) {
         self.exit_limit.set(free.below + 1);
+        self.store().sample_peak(free);
     }
 
     /// Whether the `size` bytes at `first` end where the gap begins.

@@ -1,27 +1,33 @@
 //! One thread's arena.
 
 mod allocator;
+mod boxed;
 mod collections;
 mod config;
 mod cursor;
 mod holes;
+mod large;
 mod outer;
 mod resize;
 mod root;
 mod scope;
+mod sort;
 mod spill;
 mod stats;
 mod store;
+mod string;
 mod vec;
 
 use core::fmt;
 use core::mem::MaybeUninit;
 use core::panic::{RefUnwindSafe, UnwindSafe};
 
+pub use boxed::ArenaBox;
 #[cfg(feature = "hashbrown")]
 pub use collections::{ArenaHashMap, ArenaHashSet};
 pub use config::ArenaConfig;
 pub use stats::ArenaStats;
+pub use string::ArenaString;
 pub use vec::{ArenaVec, ArenaVecIntoIter};
 
 use crate::ArenaFull;

@@ -46,7 +46,10 @@ impl Cursor {
         inner.above.set(span.first);
         inner.enter_limit.set(0);
         if inner.exit_limit.get() != 0 {
-            inner.renew_exit_limit();
+            inner.renew_exit_limit(Gap {
+                above: span.first,
+                ..free
+            });
         }
         Some(self.hand_out(span, layout))
     }

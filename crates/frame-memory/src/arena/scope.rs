@@ -102,7 +102,7 @@ fn end_at_a_peak(inner: &Cursor) {
     if inner.exit_limit.get() == 0 || inner.is_suspended() {
         return end_slowly(inner);
     }
-    inner.renew_exit_limit();
+    inner.renew_exit_limit(inner.gap());
     // SAFETY: a scope has a parent. This one is active, and its references have ended.
     unsafe { hand_back(inner.parent().unwrap_unchecked(), inner) };
 }

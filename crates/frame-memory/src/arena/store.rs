@@ -20,10 +20,10 @@ pub(super) struct Store {
     pub(super) buffer: Buffer,
     pub(super) config: ArenaConfig,
     pub(super) cursors: [Cursor; READY_SCOPES],
-    /// The frame's peak, as the length that the gap would have at the peak with today's spill. In
-    /// this form a sample is one comparison. It is taken whenever use is about to fall, so
-    /// allocating never has to.
-    gap_at_peak: Cell<i64>,
+    /// The frame's peak, as the [`mark`] of a gap that would reach it with today's spill. In this
+    /// form a sample is one comparison. It is taken whenever use is about to fall, so allocating
+    /// never has to.
+    peak_mark: Cell<i64>,
     live_spill: Cell<usize>,
     spilled_bytes: Cell<usize>,
     /// The statistics at the last reset.
@@ -33,6 +33,12 @@ pub(super) struct Store {
     _align: [CachePadded<()>; 0],
 }
 
+/// Rises by one for each byte that is taken from the gap.
+#[inline(always)]
+fn mark(free: Gap) -> i64 {
+    (free.below as i64).wrapping_sub(free.above as i64)
+}
+
 impl Store {
     /// A store that will live at `home`.
     pub(super) fn new(home: NonNull<Self>, buffer: Buffer, config: ArenaConfig) -> Self {
@@ -40,7 +46,7 @@ impl Store {
             buffer,
             config,
             cursors: core::array::from_fn(|_| Cursor::new(home)),
-            gap_at_peak: Cell::default(),
+            peak_mark: Cell::default(),
             live_spill: Cell::default(),
             spilled_bytes: Cell::default(),
             previous: Cell::default(),
@@ -51,37 +57,36 @@ impl Store {
 
     pub(super) fn add_spill(&self, bytes: usize) {
         self.live_spill.set(self.live_spill.get() + bytes);
-        self.gap_at_peak.update(|len| len + bytes as i64);
+        self.peak_mark.update(|mark| mark - bytes as i64);
         self.spilled_bytes
             .set(self.spilled_bytes.get().saturating_add(bytes));
     }
 
     pub(super) fn remove_spill(&self, bytes: usize) {
         self.live_spill.set(self.live_spill.get() - bytes);
-        self.gap_at_peak.update(|len| len - bytes as i64);
+        self.peak_mark.update(|mark| mark + bytes as i64);
     }
 
     #[inline(always)]
     pub(super) fn sample_peak(&self, free: Gap) {
-        let len = free.len() as i64;
-        if len < self.gap_at_peak.get() {
-            self.gap_at_peak.set(len);
+        if mark(free) > self.peak_mark.get() {
+            self.peak_mark.set(mark(free));
         }
     }
 
     /// How many bytes can be taken from `free` with no new peak, which has been sampled.
     pub(super) fn room_under_peak(&self, free: Gap) -> usize {
-        free.len() - self.gap_at_peak.get().max(0) as usize
+        ((self.peak_mark.get() - mark(free)) as usize).min(free.len())
     }
 
     pub(super) fn stats(&self, free: Gap, allocations: u64) -> ArenaStats {
         self.sample_peak(free);
         let (previous, spilled_bytes) = (self.previous.get(), self.spilled_bytes.get());
-        let all_bytes = self.buffer.capacity() + self.live_spill.get();
-        let peak_bytes = (all_bytes as i64 - self.gap_at_peak.get()) as usize;
+        let used_bytes = self.buffer.capacity() - free.len() + self.live_spill.get();
+        let peak_bytes = used_bytes + (self.peak_mark.get() - mark(free)) as usize;
         ArenaStats {
             allocations,
-            used_bytes: all_bytes - free.len(),
+            used_bytes,
             peak_bytes,
             spilled_bytes,
             capacity: self.buffer.capacity(),
@@ -92,7 +97,7 @@ impl Store {
 
     /// Starts the figures of a frame that has nothing in use.
     pub(super) fn begin_frame(&self) {
-        self.gap_at_peak.set(self.buffer.capacity() as i64);
+        self.peak_mark.set(mark(self.buffer.whole()));
         self.spilled_bytes.set(0);
     }
 

@@ -17,10 +17,29 @@ pub struct PoolHandle<T> {
 
 impl<T> PoolHandle<T> {
     #[inline]
-    pub(super) fn new(key: NonZeroU64) -> Self {
+    pub(super) const fn new(key: NonZeroU64) -> Self {
         Self {
             key,
             value: PhantomData,
+        }
+    }
+
+    /// The handle as a number, for a script, a physics engine or a packet. It is never 0.
+    #[inline]
+    #[must_use]
+    pub const fn to_bits(self) -> u64 {
+        self.key.get()
+    }
+
+    /// The handle that [`to_bits`](Self::to_bits) gave this number for; `None` for 0.
+    ///
+    /// Any other number is harmless: like another pool's handle, it finds nothing or some value.
+    #[inline]
+    #[must_use]
+    pub const fn from_bits(bits: u64) -> Option<Self> {
+        match NonZeroU64::new(bits) {
+            Some(key) => Some(Self::new(key)),
+            None => None,
         }
     }
 }

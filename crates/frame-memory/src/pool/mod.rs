@@ -1,15 +1,19 @@
 //! Values that outlive a frame, in fixed memory.
 
 mod handle;
+mod iter;
 mod report;
+#[cfg(feature = "serde")]
+mod saved;
 mod slots;
+mod traits;
 
 use alloc::vec::Vec;
-use core::fmt;
 use core::iter::zip;
 use core::num::NonZeroU64;
 
 pub use handle::PoolHandle;
+pub use iter::{PoolIntoIter, PoolIter, PoolIterMut};
 pub use report::{PoolFull, PoolStats};
 
 use slots::{MAX_CAPACITY, Slots};
@@ -83,6 +87,32 @@ impl<T> Pool<T> {
         }
     }
 
+    /// Inserts a value that is made from its own handle, if there is room.
+    ///
+    /// ```
+    /// use frame_memory::{Pool, PoolHandle};
+    ///
+    /// struct Node(PoolHandle<Node>);
+    ///
+    /// let mut nodes = Pool::with_capacity(8);
+    /// let handle = nodes.try_insert_with(Node).unwrap();
+    /// assert_eq!(nodes[handle].0, handle);
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the pool is full. `make` is not called.
+    #[doc(alias = "insert_with_key")]
+    #[inline]
+    pub fn try_insert_with(
+        &mut self,
+        make: impl FnOnce(PoolHandle<T>) -> T,
+    ) -> Result<PoolHandle<T>, PoolFull<()>> {
+        let handle = self.next_handle().ok_or_else(|| self.refuse(()))?;
+        let inserted = self.try_insert(make(handle));
+        Ok(inserted.expect("a slot is free"))
+    }
+
     /// Inserts `value`. If the pool is full, evicts and returns the value that was inserted first.
     #[inline]
     pub fn insert_recycling(&mut self, value: T) -> (PoolHandle<T>, Option<T>) {
@@ -140,6 +170,14 @@ impl<T, C> Pool<T, C> {
         }
     }
 
+    /// The handle that the next insertion gets, if nothing is removed first. `None` if the pool is
+    /// full. With it, a value that has cold data can hold its own handle.
+    #[inline]
+    #[must_use]
+    pub fn next_handle(&self) -> Option<PoolHandle<T>> {
+        self.slots.next_key().map(PoolHandle::new)
+    }
+
     #[inline]
     fn push(&mut self, key: NonZeroU64, value: T, cold: C) -> PoolHandle<T> {
         self.values.push(value);
@@ -193,6 +231,35 @@ impl<T, C> Pool<T, C> {
     #[must_use]
     pub fn get_mut(&mut self, handle: PoolHandle<T>) -> Option<&mut T> {
         self.values.get_mut(self.slots.index_of(handle.key))
+    }
+
+    /// Whether the handle's value is still in the pool.
+    #[doc(alias = "contains_key")]
+    #[inline]
+    #[must_use]
+    pub fn contains(&self, handle: PoolHandle<T>) -> bool {
+        self.get(handle).is_some()
+    }
+
+    /// Several values at once. `None` if a handle finds nothing, or is given twice.
+    ///
+    /// ```
+    /// let mut health = frame_memory::Pool::with_capacity(8);
+    /// let [orc, elf] = [30, 20].map(|points| health.try_insert(points).unwrap());
+    ///
+    /// let [attacker, victim] = health.get_disjoint_mut([orc, elf]).unwrap();
+    /// *victim -= *attacker / 10;
+    /// assert_eq!(health[elf], 17);
+    /// assert_eq!(health.get_disjoint_mut([orc, orc]), None);
+    /// ```
+    #[inline]
+    #[must_use]
+    pub fn get_disjoint_mut<const N: usize>(
+        &mut self,
+        handles: [PoolHandle<T>; N],
+    ) -> Option<[&mut T; N]> {
+        let indices = handles.map(|handle| self.slots.index_of(handle.key));
+        self.values.get_disjoint_mut(indices).ok()
     }
 
     /// The handle's cold data, if it is still in the pool.
@@ -291,25 +358,6 @@ impl<T, C> Pool<T, C> {
         (index < self.len()).then(|| PoolHandle::new(self.slots.key_at(index)))
     }
 
-    /// Every value with its handle, in the order of [`values`](Self::values).
-    #[inline]
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (PoolHandle<T>, &T)> {
-        self.values
-            .iter()
-            .enumerate()
-            .map(|(index, value)| (PoolHandle::new(self.slots.key_at(index)), value))
-    }
-
-    /// [`iter`](Self::iter), with each value mutable.
-    #[inline]
-    pub fn iter_mut(&mut self) -> impl ExactSizeIterator<Item = (PoolHandle<T>, &mut T)> {
-        let slots = &self.slots;
-        self.values
-            .iter_mut()
-            .enumerate()
-            .map(|(index, value)| (PoolHandle::new(slots.key_at(index)), value))
-    }
-
     /// How many values the pool holds.
     #[inline]
     #[must_use]
@@ -340,11 +388,5 @@ impl<T, C> Pool<T, C> {
             recycled: self.recycled,
             refused: self.refused,
         }
-    }
-}
-
-impl<T, C> fmt::Debug for Pool<T, C> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Pool").field(&self.stats()).finish()
     }
 }

@@ -15,8 +15,8 @@ use crate::Arena;
 ///
 /// [`FrameArenas::share`] makes one, and [`FrameArenas::get`] reads it until the next reset.
 pub struct FrameHandle<T: ?Sized + 'static> {
-    data: NonNull<T>,
-    epoch: Epoch,
+    pub(super) data: NonNull<T>,
+    pub(super) epoch: Epoch,
 }
 
 // SAFETY: a handle yields only `&T`, which may cross threads since `T` is `Sync`.
@@ -42,7 +42,8 @@ impl FrameArenas {
     /// ```
     ///
     /// `build` must work for any lifetime of the arena, so it cannot return a scope's data or a
-    /// local's. `T` is `'static` so that the data holds no shorter reference either.
+    /// local's. `T` is `'static` so that the data holds no shorter reference either; for a list of
+    /// strings or slices, see [`RefSlice`](crate::RefSlice).
     #[inline]
     pub fn share<T: ?Sized + Sync + 'static>(
         &self,
@@ -58,12 +59,18 @@ impl FrameArenas {
     #[inline]
     #[must_use]
     pub fn get<T: ?Sized + Sync + 'static>(&self, handle: FrameHandle<T>) -> Option<&T> {
-        if handle.epoch != self.epoch {
+        if !self.made(handle) {
             return None;
         }
         // SAFETY: epochs are unique, so the data is static or in a root arena of this set, which
         // has not been reset since, and cannot be while `self` is borrowed.
         Some(unsafe { handle.data.as_ref() })
+    }
+
+    /// Whether this set made the handle, and has not been reset since.
+    #[inline]
+    pub(super) fn made<T: ?Sized>(&self, handle: FrameHandle<T>) -> bool {
+        handle.epoch == self.epoch
     }
 }
 

@@ -6,9 +6,12 @@
 )]
 
 mod handle;
+mod handle_mut;
 mod list;
+mod ref_slice;
 mod slot;
 mod thread;
+mod two_frames;
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -18,7 +21,10 @@ use core::ptr::NonNull;
 use std::sync::PoisonError;
 
 pub use handle::FrameHandle;
+pub use handle_mut::FrameHandleMut;
 pub use list::ParList;
+pub use ref_slice::RefSlice;
+pub use two_frames::TwoFrameArenas;
 
 use crate::buffer::Buffer;
 use crate::sync::Mutex;

@@ -163,3 +163,22 @@ fn maps_and_sets_grow_inside_scopes_and_drop_their_entries() {
     drop(map);
     assert_eq!(Rc::strong_count(&witness), 1);
 }
+
+#[cfg(feature = "hashbrown")]
+#[test]
+fn a_map_with_a_fixed_hasher_has_the_same_order_in_every_frame() {
+    let hasher = std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::new;
+    let mut arena = Arena::with_capacity(1 << 16);
+    let orders = [1, 100, 999].map(|offset| {
+        arena.reset();
+        arena.alloc_slice_fill_copy(offset, 0u8);
+        let (mut map, mut set) = (
+            arena.hash_map_with_hasher(hasher()),
+            arena.hash_set_with_hasher(hasher()),
+        );
+        map.extend((0..100).zip(0..));
+        set.extend(0..100);
+        map.into_keys().chain(set).collect::<Vec<u32>>()
+    });
+    assert!(orders[0] == orders[1] && orders[1] == orders[2]);
+}

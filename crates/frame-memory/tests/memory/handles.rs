@@ -64,3 +64,74 @@ fn handles_are_equal_only_for_the_same_bytes_in_the_same_frame() {
     let distinct = std::collections::HashSet::from([first, first, second, in_its_place]);
     assert_eq!(distinct.len(), 3);
 }
+
+#[test]
+fn a_unique_handle_changes_its_data_until_the_reset() {
+    let (mut arenas, other) = (FrameArenas::new(2, 64), FrameArenas::new(1, 64));
+    let mut list = arenas.share_mut(|arena| arena.alloc_slice_copy(&[1, 2]));
+    std::thread::scope(|threads| _ = threads.spawn(|| arenas.get_mut(&mut list).unwrap()[0] = 9));
+    assert_eq!(other.get_mut(&mut list), None);
+    assert_eq!(other.get_ref(&list), None);
+    let copied = FrameHandle::from(list);
+    assert_eq!(arenas.get(copied), Some(&[9, 2][..]));
+
+    let mut stale = arenas.share_mut(|arena| arena.alloc(1));
+    arenas.reset();
+    assert_eq!(arenas.get_mut(&mut stale), None);
+}
+
+#[test]
+fn a_handle_carries_strings_and_slices() {
+    use frame_memory::RefSlice;
+    let mut arenas = FrameArenas::new(2, 256);
+    let names =
+        arenas.share(|arena| RefSlice::new(arena.alloc(["static", arena.alloc_str("own")])));
+    let paths = arenas.share(|arena| {
+        RefSlice::new(arena.alloc_slice_fill_with(3, |len| &*arena.collect(0..len)))
+    });
+    std::thread::scope(|threads| {
+        threads.spawn(|| {
+            assert!(arenas.get(names).unwrap().iter().eq(["static", "own"]));
+            let paths = arenas.get(paths).unwrap();
+            assert_eq!(
+                (paths.len(), &paths[0], &paths[2]),
+                (3, &[][..], &[0, 1][..])
+            );
+        });
+    });
+    arenas.reset();
+    assert!(arenas.get(names).is_none());
+}
+
+#[test]
+fn two_frame_data_lasts_through_the_next_frame_and_no_longer() {
+    let mut arenas =
+        frame_memory::TwoFrameArenas::from_config(1, frame_memory::ArenaConfig::fixed(128));
+    let mut handles: Vec<(FrameHandle<[u8; 64]>, frame_memory::FrameHandleMut<u8>)> = Vec::new();
+    for frame in 0..6 {
+        let shared = arenas.share(|arena| arena.alloc([frame; 64]));
+        handles.push((shared, arenas.share_mut(|arena| arena.alloc(0))));
+        for ((shared, reads), made) in handles.iter_mut().zip(0..) {
+            let age = Some(frame - made).filter(|&age| age < 2);
+            assert_eq!(arenas.get(*shared).copied(), age.map(|_| [made; 64]));
+            assert_eq!(arenas.get_ref(reads).copied(), age);
+            arenas
+                .get_mut(reads)
+                .into_iter()
+                .for_each(|reads| *reads += 1);
+        }
+        arenas.reset();
+    }
+}
+
+#[test]
+fn two_frame_figures_are_this_frames_with_the_worst_of_both_sets() {
+    let mut arenas = frame_memory::TwoFrameArenas::new(0, 100);
+    arenas.local().alloc([0u8; 300]);
+    arenas.reset();
+    assert!(arenas.stats().map(|stats| stats.max_peak_bytes).eq([300]));
+    arenas.local().alloc([0u8; 10]);
+    let stats = arenas.stats().next().unwrap();
+    let figures = (stats.peak_bytes, stats.max_peak_bytes, stats.spilled_frames);
+    assert_eq!((figures, stats.capacity), ((10, 300, 1), 100));
+}

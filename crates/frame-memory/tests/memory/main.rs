@@ -1,8 +1,10 @@
 //! The crate's behaviour, through its public API. One binary, so that it links once.
 
 #![cfg(not(loom))]
+#![cfg_attr(unstable_allocator, feature(allocator_api))]
 
 mod allocation;
+mod boxes;
 #[cfg(target_os = "linux")]
 mod child;
 mod collections;
@@ -14,6 +16,7 @@ mod coroutines;
 #[cfg(feature = "std")]
 mod handles;
 mod heap;
+mod large;
 #[cfg(feature = "std")]
 mod lists;
 mod model;
@@ -21,10 +24,16 @@ mod pinning;
 mod poison;
 mod pool;
 mod refusal;
+#[cfg(feature = "serde")]
+mod saved_pools;
 mod scopes;
 mod shared;
 mod sizing;
+mod sorting;
+#[cfg(std_allocator)]
+mod std_allocator;
 mod steady;
+mod strings;
 mod vectors;
 #[cfg(feature = "std")]
 mod workers;

@@ -125,3 +125,97 @@ fn a_mutable_walk_pairs_each_value_with_its_own_handle() {
     let found = handles.map(|handle| pool.get(handle).copied().flatten());
     assert_eq!(found, [Some(0), None, Some(2), Some(3)]);
 }
+
+fn three() -> (Pool<u32>, [PoolHandle<u32>; 3]) {
+    let mut pool = Pool::with_capacity(4);
+    let handles = [10, 20, 30].map(|value| pool.try_insert(value).unwrap());
+    (pool, handles)
+}
+
+#[test]
+fn indexing_finds_live_values_and_panics_on_others() {
+    let (mut pool, [a, b, _]) = three();
+    pool[a] += pool[b];
+    assert_eq!(
+        (pool.remove(a), pool.contains(a), pool.contains(b)),
+        (Some(30), false, true)
+    );
+    assert!(crate::panic_message(|| pool[a]).contains("is not in this pool"));
+    assert!(crate::panic_message(|| pool[a] = 1).contains("is not in this pool"));
+}
+
+#[test]
+fn disjoint_borrows_refuse_a_stale_or_repeated_handle() {
+    let (mut pool, [a, b, c]) = three();
+    let [last, first] = pool.get_disjoint_mut([c, a]).unwrap();
+    std::mem::swap(first, last);
+    assert_eq!(pool.values(), [30, 20, 10]);
+    assert_eq!(pool.get_disjoint_mut([a, b, a]), None);
+    pool.remove(b);
+    assert_eq!(pool.get_disjoint_mut([a, b]), None);
+    assert_eq!(pool.get_disjoint_mut([]), Some([]));
+}
+
+#[test]
+fn a_pool_iterates_by_reference_and_by_value() {
+    let (mut pool, [a, b, c]) = three();
+    for (_, value) in &mut pool {
+        *value += 1;
+    }
+    assert!((&pool).into_iter().rev().eq([(c, &31), (b, &21), (a, &11)]));
+    assert!(pool.handles().eq([a, b, c]));
+    assert!(pool.into_iter().eq([(a, 11), (b, 21), (c, 31)]));
+}
+
+#[test]
+fn a_leaked_drain_leaves_a_whole_pool() {
+    let (mut pool, [a, b, c]) = three();
+    let mut drain = pool.drain();
+    assert_eq!((drain.next(), drain.len()), (Some((c, 30)), 2));
+    std::mem::forget(drain);
+    assert!(pool.iter().eq([(a, &10), (b, &20)]));
+}
+
+#[test]
+fn a_copy_replays_the_same_handles_and_evictions_with_no_heap_call() {
+    let (mut pool, [_, b, _]) = three();
+    pool.remove(b);
+    let mut saved = pool.clone();
+    let play =
+        |pool: &mut Pool<u32>| std::array::from_fn::<_, 9, _>(|n| pool.insert_recycling(n as u32));
+    let ((), usage) = crate::heap::measure(|| {
+        let first = play(&mut pool);
+        pool.clone_from(&saved);
+        assert_eq!(play(&mut pool), first);
+        assert_eq!(play(&mut saved), first);
+    });
+    assert_eq!((usage.allocations, pool.stats()), (0, saved.stats()));
+}
+
+#[test]
+fn a_handle_survives_as_bits_and_any_bits_are_harmless() {
+    let (mut pool, [a, b, c]) = three();
+    pool.remove(b);
+    assert_eq!(PoolHandle::from_bits(a.to_bits()), Some(a));
+    assert_eq!(PoolHandle::<u32>::from_bits(0), None);
+    // These include the handles that vacant slots will give next.
+    for bits in (1..100).chain(u64::MAX - 100..=u64::MAX) {
+        let handle = PoolHandle::from_bits(bits).unwrap();
+        if handle != a && handle != c {
+            assert_eq!((pool.remove(handle), pool.get(handle)), (None, None));
+            assert_eq!(pool.get_disjoint_mut([handle]), None);
+        }
+    }
+    assert_eq!(pool.len(), 2);
+}
+
+#[test]
+fn a_value_can_hold_its_own_handle() {
+    struct Node(PoolHandle<Node>);
+    let mut pool = Pool::with_capacity(1);
+    crate::panic_message(|| pool.try_insert_with(|_| panic!("no value")));
+    let handle = pool.try_insert_with(Node).unwrap();
+    assert_eq!((pool[handle].0, pool.next_handle()), (handle, None));
+    assert!(pool.try_insert_with(|_| unreachable!()).is_err());
+    assert_eq!(pool.stats().refused, 1);
+}

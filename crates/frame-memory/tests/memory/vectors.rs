@@ -102,3 +102,87 @@ fn zero_sized_items_come_out_of_either_end_once_and_aligned() {
     drop(items);
     assert_eq!(DROPS.get(), 4);
 }
+
+#[test]
+fn moving_resizing_and_deduplicating_agree_with_the_standard_vector() {
+    let (arena, mut rng) = (Arena::with_capacity(1 << 20), fastrand::Rng::with_seed(3));
+    let counted = std::rc::Rc::new(());
+    let item = |key: u8| (key, counted.clone());
+    let (mut ours, mut theirs) = (arena.vec(), Vec::new());
+    for _ in 0..3000 {
+        let (key, index) = (rng.u8(..4), rng.usize(..=theirs.len()));
+        let (len, choice) = (rng.usize(..30), rng.u8(..6));
+        macro_rules! change {
+            ($vec:ident) => {
+                match choice {
+                    0 => $vec.resize_with(len, || item(key)),
+                    1 => $vec.dedup_by(|next, kept| next.0 == kept.0 + 1),
+                    2 => $vec.extend_from_within(index..),
+                    3 => _ = $vec.pop_if(|last| last.0 == key),
+                    4 => $vec.insert(index, item(key)),
+                    _ => {
+                        let mut tail = $vec.split_off(index);
+                        tail.append(&mut $vec);
+                        assert!($vec.is_empty());
+                        $vec = tail;
+                    }
+                }
+            };
+        }
+        change!(ours);
+        change!(theirs);
+        assert_eq!(ours, theirs);
+        assert_eq!(std::rc::Rc::strong_count(&counted), 1 + 2 * theirs.len());
+    }
+}
+
+#[test]
+fn a_move_that_does_not_fit_loses_nothing() {
+    let arena = Arena::fixed(8);
+    let (mut left, mut right) = (arena.vec_with_capacity(4), arena.vec_with_capacity(4));
+    left.extend([1u8, 2, 3, 4]);
+    right.extend([5, 6, 7, 8]);
+    assert!(crate::panic_message(|| left.append(&mut right)).contains("full"));
+    assert!(crate::panic_message(|| left.split_off(1)).contains("full"));
+    assert!(crate::panic_message(|| left.extend_from_within(..)).contains("full"));
+    assert!(crate::panic_message(|| left.split_off(5)).contains("cannot split at 5"));
+    assert!(left == [1, 2, 3, 4] && right == [5, 6, 7, 8]);
+}
+
+#[test]
+#[expect(clippy::mutable_key_type, reason = "only the items are hashed")]
+fn vectors_order_and_hash_as_their_slices() {
+    let arena = Arena::fixed(64);
+    let [short, long] = [&[1u8, 2][..], &[1, 2, 0]].map(|items| {
+        let mut vec = arena.vec();
+        vec.extend_from_slice(items);
+        vec
+    });
+    assert!(short < long && long.cmp(&short).is_gt());
+    assert!(std::collections::HashSet::from([short, long]).contains(&[1, 2][..]));
+}
+
+#[cfg(feature = "std")]
+#[test]
+fn writing_bytes_to_a_full_arena_is_an_error_with_no_heap_call() {
+    use std::io::{ErrorKind, Write};
+    let arena = Arena::fixed(5);
+    let mut bytes = arena.vec::<u8>();
+    let (error, usage) = crate::heap::measure(|| {
+        write!(bytes, "{}", std::hint::black_box(1234)).unwrap();
+        write!(bytes, "{}", std::hint::black_box(56)).unwrap_err()
+    });
+    assert_eq!(
+        (error.kind(), usage.allocations),
+        (ErrorKind::OutOfMemory, 0)
+    );
+    assert_eq!(bytes, b"1234");
+}
+
+#[test]
+fn slices_are_filled_as_in_bumpalo() {
+    let arena = Arena::fixed(64);
+    assert_eq!(arena.alloc_slice_fill_copy(2, 7u8), [7, 7]);
+    assert_eq!(arena.alloc_slice_fill_default::<bool>(1), [false]);
+    assert_eq!(arena.alloc_slice_clone(&[0u8..1, 2..3]), [0..1, 2..3]);
+}

@@ -9,13 +9,14 @@
     reason = "fills reserved room, and rebuilds a vector from its parts"
 )]
 
+mod edit;
 mod into_iter;
+mod traits;
 
 use core::alloc::Layout;
 use core::hint::cold_path;
 use core::mem::ManuallyDrop;
-use core::ops::{Deref, DerefMut, RangeBounds};
-use core::{fmt, iter, ptr, slice};
+use core::ptr;
 
 use allocator_api2::vec::Vec;
 
@@ -143,103 +144,6 @@ impl<'a, T> ArenaVec<'a, T> {
         }
     }
 
-    /// Removes the last item.
-    #[inline]
-    pub fn pop(&mut self) -> Option<T> {
-        self.0.pop()
-    }
-
-    /// Adds an item at `index`, and moves those after it up.
-    ///
-    /// # Panics
-    ///
-    /// If `index` is more than the length.
-    #[track_caller]
-    pub fn insert(&mut self, index: usize, item: T) {
-        let len = self.len();
-        assert!(index <= len, "cannot insert at {index} among {len} items");
-        self.reserve(1);
-        self.0.insert(index, item);
-    }
-
-    /// Removes the item at `index`, and moves those after it down.
-    ///
-    /// # Panics
-    ///
-    /// If there is no such item.
-    pub fn remove(&mut self, index: usize) -> T {
-        self.0.remove(index)
-    }
-
-    /// Removes the item at `index`, and puts the last in its place.
-    ///
-    /// # Panics
-    ///
-    /// If there is no such item.
-    #[inline]
-    pub fn swap_remove(&mut self, index: usize) -> T {
-        self.0.swap_remove(index)
-    }
-
-    /// Removes the items in `range`, and yields them.
-    ///
-    /// # Panics
-    ///
-    /// If the range is not within the vector.
-    pub fn drain(
-        &mut self,
-        range: impl RangeBounds<usize>,
-    ) -> impl DoubleEndedIterator<Item = T> + ExactSizeIterator {
-        // Asked once, so that the bounds that are used are the ones that were checked.
-        let range = (range.start_bound().cloned(), range.end_bound().cloned());
-        self.0.drain(range)
-    }
-
-    /// Drops the items past the first `len`.
-    #[inline]
-    pub fn truncate(&mut self, len: usize) {
-        self.0.truncate(len);
-    }
-
-    /// Drops every item, and keeps the room.
-    #[inline]
-    pub fn clear(&mut self) {
-        self.0.clear();
-    }
-
-    /// Drops the items for which `keep` is false.
-    pub fn retain(&mut self, keep: impl FnMut(&T) -> bool) {
-        self.0.retain(keep);
-    }
-
-    /// [`retain`](Self::retain), where `keep` may change the items.
-    pub fn retain_mut(&mut self, keep: impl FnMut(&mut T) -> bool) {
-        self.0.retain_mut(keep);
-    }
-
-    /// Keeps only the first of each run of equal items.
-    pub fn dedup(&mut self)
-    where
-        T: PartialEq,
-    {
-        self.0.dedup();
-    }
-
-    /// Keeps only the first of each run of items that have equal keys.
-    pub fn dedup_by_key<K: PartialEq>(&mut self, key: impl FnMut(&mut T) -> K) {
-        self.0.dedup_by_key(key);
-    }
-
-    /// Truncates to `len` items, or fills up to that many with clones of `item`.
-    #[track_caller]
-    pub fn resize(&mut self, len: usize, item: T)
-    where
-        T: Clone,
-    {
-        self.truncate(len);
-        self.extend(iter::repeat_n(item, len - self.len()));
-    }
-
     /// Adds clones of `items` at the end.
     #[inline]
     #[track_caller]
@@ -294,8 +198,28 @@ impl<'a, T> ArenaVec<'a, T> {
         }
     }
 
+    /// Moves the items from `index` on into a new vector, in the same arena or scope.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is more than the length.
+    #[must_use]
+    #[track_caller]
+    pub fn split_off(&mut self, index: usize) -> Self {
+        let len = self.len();
+        assert!(index <= len, "cannot split at {index} among {len} items");
+        let mut tail = self.0.allocator().vec_with_capacity(len - index);
+        // SAFETY: there is room, and `self` forgets the items at once.
+        unsafe {
+            tail.move_in(&self[index..]);
+            self.0.set_len(index);
+        }
+        tail
+    }
+
     /// Turns it into a slice that lasts as long as the arena's other allocations. The items are
     /// then never dropped.
+    #[doc(alias = "into_bump_slice")]
     #[inline]
     #[must_use]
     pub fn leak(self) -> &'a mut [T] {
@@ -332,89 +256,4 @@ unsafe fn grow_exactly<F: OnFailure, T>(
     };
     let size = len.map_or(usize::MAX, |len| len.saturating_mul(size_of::<T>()));
     Err(typed::fail::<F>(arena, cause, size, align_of::<T>()))
-}
-
-impl<T> Deref for ArenaVec<'_, T> {
-    type Target = [T];
-
-    #[inline]
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
-}
-
-impl<T> DerefMut for ArenaVec<'_, T> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.0
-    }
-}
-
-impl<T> AsRef<[T]> for ArenaVec<'_, T> {
-    fn as_ref(&self) -> &[T] {
-        self
-    }
-}
-
-impl<T> AsMut<[T]> for ArenaVec<'_, T> {
-    fn as_mut(&mut self) -> &mut [T] {
-        self
-    }
-}
-
-/// The clone is in the same arena, or the same scope.
-impl<T: Clone> Clone for ArenaVec<'_, T> {
-    fn clone(&self) -> Self {
-        let mut clone = self.0.allocator().vec_with_capacity(self.len());
-        clone.extend_from_slice(self);
-        clone
-    }
-}
-
-impl<T: fmt::Debug> fmt::Debug for ArenaVec<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_slice().fmt(f)
-    }
-}
-
-impl<T: PartialEq, Items: AsRef<[T]> + ?Sized> PartialEq<Items> for ArenaVec<'_, T> {
-    fn eq(&self, other: &Items) -> bool {
-        self.as_slice() == other.as_ref()
-    }
-}
-
-impl<T: Eq> Eq for ArenaVec<'_, T> {}
-
-impl<T> Extend<T> for ArenaVec<'_, T> {
-    #[inline]
-    fn extend<I: IntoIterator<Item = T>>(&mut self, items: I) {
-        let items = items.into_iter();
-        self.reserve(items.size_hint().0);
-        items.for_each(|item| self.push(item));
-    }
-}
-
-impl<'i, T: Copy + 'i> Extend<&'i T> for ArenaVec<'_, T> {
-    #[inline]
-    fn extend<I: IntoIterator<Item = &'i T>>(&mut self, items: I) {
-        self.extend(items.into_iter().copied());
-    }
-}
-
-impl<'v, T> IntoIterator for &'v ArenaVec<'_, T> {
-    type Item = &'v T;
-    type IntoIter = slice::Iter<'v, T>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.iter()
-    }
-}
-
-impl<'v, T> IntoIterator for &'v mut ArenaVec<'_, T> {
-    type Item = &'v mut T;
-    type IntoIter = slice::IterMut<'v, T>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.iter_mut()
-    }
 }

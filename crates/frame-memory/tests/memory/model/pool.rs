@@ -55,7 +55,21 @@ impl Driver {
                 self.pool.clear();
                 self.live.clear();
             }
-            1..7 => self.retain(),
+            1..4 => self.retain(),
+            4 => self.pool = self.pool.clone(),
+            5 => {
+                let mut copy = Pool::with_cold(self.rng.usize(1..=33));
+                copy.insert_recycling_with_cold(value, cold);
+                copy.clone_from(&self.pool);
+                self.pool = copy;
+            }
+            6 => {
+                let taken = self.rng.usize(..=self.live.len());
+                let drained: Vec<_> = self.pool.drain().take(taken).collect();
+                assert_eq!(drained.len(), taken);
+                assert!(drained.iter().all(|pair| self.live.contains(pair)));
+                self.live.clear();
+            }
             7..50 => match self.pool.try_insert_with_cold(value, cold) {
                 Ok(handle) => {
                     assert!(!full);

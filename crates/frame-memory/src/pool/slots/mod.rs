@@ -1,7 +1,13 @@
 //! A pool's bookkeeping, apart from its values: which key is at which index, and which is oldest.
 
+#[cfg(feature = "serde")]
+mod saved;
+
 use alloc::boxed::Box;
 use core::num::NonZeroU64;
+
+#[cfg(feature = "serde")]
+pub(super) use saved::SavedSlots;
 
 const NONE: u32 = u32::MAX;
 
@@ -73,6 +79,11 @@ impl Slots {
     }
 
     #[inline]
+    pub(super) fn next_key(&self) -> Option<NonZeroU64> {
+        self.slots.get(self.free as usize).map(|slot| slot.key)
+    }
+
+    #[inline]
     pub(super) fn has_free(&self) -> bool {
         self.free != NONE
     }
@@ -130,6 +141,24 @@ impl Slots {
             Some(slot) => slot.older = older,
             None => self.newest = older,
         }
+    }
+}
+
+impl Clone for Slots {
+    fn clone(&self) -> Self {
+        Self {
+            slots: self.slots.clone(),
+            owners: self.owners.clone(),
+            ..*self
+        }
+    }
+
+    /// Makes no heap call if the capacities are equal.
+    fn clone_from(&mut self, source: &Self) {
+        self.slots.clone_from(&source.slots);
+        self.owners.clone_from(&source.owners);
+        (self.mask, self.free) = (source.mask, source.free);
+        (self.oldest, self.newest) = (source.oldest, source.newest);
     }
 }
 

@@ -1,0 +1,96 @@
+//! A pool's bookkeeping as plain lists, and the checks that turn them back.
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::iter::successors;
+use core::mem::replace;
+use core::num::NonZeroU64;
+
+use serde::{Deserialize, Serialize};
+
+use super::{MAX_CAPACITY, NONE, Slots};
+
+/// A new pool has about 2<sup>63</sup> insertions in it, and no run uses half of them.
+const FEWEST_USES_LEFT: u128 = 1 << 61;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "PoolSlots")]
+pub(in crate::pool) struct SavedSlots {
+    /// Each slot's handle, or the one that it will give next.
+    keys: Vec<NonZeroU64>,
+    /// The slot of each value.
+    owners: Vec<u32>,
+    /// The live slots, oldest first.
+    by_age: Vec<u32>,
+    /// The vacant slots that are not retired, in the order of their reuse.
+    free: Vec<u32>,
+}
+
+impl Slots {
+    pub(in crate::pool) fn save(&self, len: usize) -> SavedSlots {
+        let list = |first| {
+            let newer = |&number: &u32| self.slots.get(number as usize).map(|slot| slot.newer);
+            successors(Some(first), newer).take_while(|&number| number != NONE)
+        };
+        SavedSlots {
+            keys: self.slots.iter().map(|slot| slot.key).collect(),
+            owners: self.owners[..len].to_vec(),
+            by_age: list(self.oldest).collect(),
+            free: list(self.free).collect(),
+        }
+    }
+
+    /// The bookkeeping of a pool with `len` values, or what is wrong with it.
+    pub(in crate::pool) fn load(saved: &SavedSlots, len: usize) -> Result<Self, &'static str> {
+        let capacity = saved.keys.len();
+        if !(1..=MAX_CAPACITY).contains(&capacity) {
+            return Err("it has no slots, or too many");
+        }
+        if saved.owners.len() != len || saved.by_age.len() != len {
+            return Err("its values and live slots differ in number");
+        }
+        let mut this = Self::new(capacity);
+        let (mask, step) = (this.mask, this.mask + 1);
+        for (slot, &key) in this.slots.iter_mut().zip(&saved.keys) {
+            if key < slot.key || key.get() & mask != slot.key.get() & mask {
+                return Err("a handle does not belong to its slot");
+            }
+            (slot.key, slot.newer) = (key, NONE);
+        }
+
+        let mut listed = vec![false; capacity];
+        for &number in saved.by_age.iter().chain(&saved.free) {
+            let seen = (listed.get_mut(number as usize)).ok_or("a slot does not exist")?;
+            if replace(seen, true) {
+                return Err("a slot is listed twice");
+            }
+        }
+        let uses_left = |key: &NonZeroU64| u128::from((u64::MAX - key.get()) / step);
+        if (saved.keys.iter().zip(listed)).any(|(key, listed)| !listed && uses_left(key) > 0) {
+            return Err("a slot is neither live, free nor retired");
+        }
+        if saved.keys.iter().map(uses_left).sum::<u128>() < FEWEST_USES_LEFT {
+            return Err("its slots are more worn than any run could leave them");
+        }
+
+        for (index, &number) in saved.owners.iter().enumerate() {
+            let slot = (this.slots.get_mut(number as usize)).ok_or("a slot does not exist")?;
+            slot.index = index as u32;
+        }
+        // The two lists are equally long, so this also shows that no two values share a slot.
+        if (saved.by_age.iter()).any(|&number| this.slots[number as usize].index == NONE) {
+            return Err("a live slot has no value");
+        }
+        this.owners[..len].copy_from_slice(&saved.owners);
+
+        for pair in saved.by_age.windows(2).chain(saved.free.windows(2)) {
+            this.slots[pair[0] as usize].newer = pair[1];
+            this.slots[pair[1] as usize].older = pair[0];
+        }
+        let or_none = |number: Option<&u32>| number.copied().unwrap_or(NONE);
+        this.free = or_none(saved.free.first());
+        this.oldest = or_none(saved.by_age.first());
+        this.newest = or_none(saved.by_age.last());
+        Ok(this)
+    }
+}
