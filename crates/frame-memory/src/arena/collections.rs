@@ -17,10 +17,6 @@ pub type ArenaHashMap<'a, K, V, S = DefaultHashBuilder> = hashbrown::HashMap<K, 
 #[cfg(feature = "hashbrown")]
 pub type ArenaHashSet<'a, T, S = DefaultHashBuilder> = hashbrown::HashSet<T, S, &'a Arena>;
 
-#[expect(
-    clippy::mut_from_ref,
-    reason = "each call returns bytes that nothing else refers to"
-)]
 impl Arena {
     /// Collects an iterator of any length into a slice, and gives back the room left over.
     ///

@@ -53,7 +53,6 @@ impl Arena {
     /// # Panics
     ///
     /// If the arena cannot hold the text, or a formatting trait returns an error.
-    #[expect(clippy::mut_from_ref, reason = "nothing else refers to the new bytes")]
     pub fn format(&self, text: fmt::Arguments<'_>) -> &mut str {
         /// Panics with the arena's figures, where the string itself gives a bare error.
         struct Pushing<'a>(ArenaString<'a>);

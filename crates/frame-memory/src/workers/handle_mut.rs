@@ -57,8 +57,11 @@ impl FrameArenas {
         &'a self,
         handle: &'a mut FrameHandleMut<T>,
     ) -> Option<&'a mut T> {
+        if !self.made(handle.handle) {
+            return None;
+        }
         // SAFETY: the data is live, as in `get`. Only this handle leads to it, and it stays borrowed.
-        (self.made(handle.handle)).then(|| unsafe { handle.handle.data.as_mut() })
+        Some(unsafe { handle.handle.data.as_mut() })
     }
 
     /// The handle's data, to read. `None` after a reset, or if another set made the handle.

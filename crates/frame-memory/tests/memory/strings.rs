@@ -51,7 +51,6 @@ fn writing_to_a_full_arena_is_an_error_that_keeps_the_text() {
 }
 
 #[test]
-#[expect(clippy::mutable_key_type, reason = "only the text is hashed")]
 fn a_string_is_a_key_that_a_str_finds() {
     let arena = Arena::fixed(64);
     let [a, b] = ["a", "b"].map(|name| {

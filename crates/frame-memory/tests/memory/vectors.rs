@@ -150,7 +150,6 @@ fn a_move_that_does_not_fit_loses_nothing() {
 }
 
 #[test]
-#[expect(clippy::mutable_key_type, reason = "only the items are hashed")]
 fn vectors_order_and_hash_as_their_slices() {
     let arena = Arena::fixed(64);
     let [short, long] = [&[1u8, 2][..], &[1, 2, 0]].map(|items| {

@@ -118,7 +118,7 @@ impl Slots {
     }
 
     /// Frees the slot of the value at `index`, whose place the value at `last` is about to take.
-    #[inline]
+    #[inline(always)]
     pub(super) fn vacate(&mut self, index: usize, last: usize) {
         let (number, moved) = (self.owners[index], self.owners[last]);
         self.owners[index] = moved;
