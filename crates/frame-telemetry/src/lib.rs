@@ -2,10 +2,10 @@
 //!
 //! | Type | Use it to |
 //! |---|---|
-//! | [`CountingAllocator`] | Count heap calls on all threads, without contention |
+//! | [`CountingAllocator`] | Count heap calls and live bytes on all threads, without contention |
 //! | [`Telemetry`] | Record each frame in fixed memory, and send it to Tracy |
 //! | [`Report`] | Read peaks, recommended capacities and the slowest frames |
-//! | [`Auditor`] | Charge allocations to the systems that make them |
+//! | [`Auditor`] | Charge allocations and live bytes to the systems that make them |
 //!
 //! It needs no engine; Bevy apps get all of it through `bevy_frame_memory`. Nothing here calls the
 //! heap in a steady frame.
@@ -38,28 +38,44 @@
 //!
 //! None is on by default.
 //!
+//! - `call-sites`: the function, file and line of an audit's allocations.
 //! - `json`: `to_json` and `from_json` on [`Report`] and [`AuditReport`].
 //! - `html`: `HtmlReport`, one offline page of charts.
 //! - `tracy`: output to a Tracy client that something else starts, such as Bevy's `trace_tracy`.
 //! - `tracy-standalone`: that, and `tracy::Session`, a loopback-only client that starts on request.
 
+// Data flows one way. `counter`, `tracker`, `recorder` and `audit` gather; `report` is what they
+// make; `show` and `tracy` read it. `telemetry` and `auditor` are the public types that join them.
 mod audit;
+mod auditor;
 mod counter;
 mod recorder;
 mod report;
-mod text;
+mod show;
+mod telemetry;
+mod tracker;
 #[cfg(feature = "tracy")]
 pub mod tracy;
 #[cfg(not(feature = "tracy"))]
 #[path = "tracy/off.rs"]
 mod tracy;
 
-pub use audit::{Account, AuditInUse, AuditReport, AuditRow, Auditor, RowKind};
-pub use counter::{CountingAllocator, HeapStats, heap_stats, mark_background_thread};
-pub use recorder::{FrameRecord, Telemetry};
+pub use audit::{Account, AuditInUse, Charging, Trigger};
+pub use auditor::Auditor;
+pub use counter::{
+    CountingAllocator, HeapStats, counter_misses_calls, heap_stats, is_background_thread,
+    mark_background_thread,
+};
+pub use report::{
+    ArenaCandidate, ArenaSetSizing, ArenaSizing, AuditReport, AuditRow, CallSite, CodeLocation,
+    Coverage, Findings, FrameRecord, Growing, Growth, HeadSizing, Metric, MetricSummary,
+    PoolSizing, RegionSizing, Report, RowGrowth, RowKind, SharedArenaSizing, SlowFrame, Spike,
+    Summary, Unit,
+};
 #[cfg(feature = "html")]
-pub use report::HtmlReport;
+pub use show::HtmlReport;
 #[cfg(feature = "json")]
-pub use report::JsonError;
-pub use report::{ArenaSizing, HeadSizing, PoolSizing, RegionSizing, Report, Summary};
-pub use text::Printable;
+pub use show::JsonError;
+pub use show::text::Printable;
+pub use telemetry::Telemetry;
+pub use tracker::threads::ThreadRole;

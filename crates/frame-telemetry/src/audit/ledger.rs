@@ -1,93 +1,160 @@
-//! Who is being charged now, and what each account owes for this frame.
+//! The accounts, and which of the tracker's owners stands for each.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    collections::HashMap,
+    hint::black_box,
+    marker::PhantomData,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
-use super::RowKind;
-use crate::{HeapStats, heap_stats};
-
-const OUTSIDE: usize = 0;
-const BACKGROUND: usize = 1;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Owed {
-    pub(super) runs: u64,
-    pub(super) allocations: u64,
-    pub(super) bytes: u64,
-}
+use crate::{
+    AuditRow, RowKind,
+    tracker::{
+        self,
+        owners::{self, OwnerId},
+        threads::{self, Outer},
+    },
+};
 
 #[derive(Debug)]
 pub(super) struct Entry {
     pub(super) name: String,
     pub(super) kind: RowKind,
-    pub(super) owed: Owed,
+    pub(super) owner: OwnerId,
 }
 
-/// Every change of account reads the counter and charges the difference to the account that is
-/// leaving. The differences cover all time, so the accounts always sum to the counter.
+/// What one observer allocated for one row that triggered it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Trigger {
+    /// The index of the row in [`AuditReport::rows`](crate::AuditReport::rows).
+    pub row: usize,
+    /// The index of the observer in [`AuditReport::observers`](crate::AuditReport::observers).
+    pub observer: usize,
+    /// Allocations in the last frame.
+    pub last_frame: u64,
+    /// The change in live bytes since the warm-up.
+    pub growth_bytes: i64,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Books {
+    pub(super) rows: Vec<Entry>,
+    pub(super) observers: Vec<Entry>,
+    pub(super) triggers: Vec<(OwnerId, Trigger)>,
+    /// The index of each name in `rows`, and in `observers`.
+    by_name: [HashMap<String, usize>; 2],
+    by_trigger: HashMap<(OwnerId, usize), OwnerId>,
+}
+
+impl Books {
+    /// The owner for what `observer` allocates on behalf of the row that is being charged.
+    fn trigger(&mut self, observer: usize) -> OwnerId {
+        let row_owner = threads::current().get().row();
+        *(self.by_trigger.entry((row_owner, observer))).or_insert_with(|| {
+            let row = self.rows.iter().position(|row| row.owner == row_owner);
+            let Some((row, owner)) = row.zip(new_owner()) else {
+                return row_owner;
+            };
+            owner.get().set_row(row_owner);
+            let trigger = Trigger {
+                row,
+                observer,
+                last_frame: 0,
+                growth_bytes: 0,
+            };
+            self.triggers.push((owner, trigger));
+            owner
+        })
+    }
+}
+
+fn new_owner() -> Option<OwnerId> {
+    owners::create().or_else(|| {
+        tracker::mark_incomplete();
+        None
+    })
+}
+
+/// The books, shared between an audit and its accounts.
 #[derive(Debug)]
 pub(super) struct Ledger {
-    pub(super) entries: Vec<Entry>,
-    current: usize,
-    last_reading: HeapStats,
+    books: Mutex<Books>,
+    /// Cleared when the audit ends, since a later audit gives the same owners to other rows.
+    pub(super) is_open: AtomicBool,
 }
 
 impl Ledger {
-    pub(super) fn settle(&mut self) {
-        let reading = heap_stats().unwrap_or_default();
-        let new = reading.since(std::mem::replace(&mut self.last_reading, reading));
-        let current = &mut self.entries[self.current].owed;
-        current.allocations += new.allocations - new.background_allocations;
-        current.bytes = (current.bytes).wrapping_add(new.bytes.wrapping_sub(new.background_bytes));
-        let background = &mut self.entries[BACKGROUND].owed;
-        background.allocations += new.background_allocations;
-        background.bytes = background.bytes.wrapping_add(new.background_bytes);
-    }
-}
+    pub(super) const BACKGROUND: usize = 1;
+    pub(super) const AUDIT: usize = 2;
 
-#[derive(Clone, Debug)]
-pub(super) struct SharedLedger(Arc<Mutex<Ledger>>);
-
-impl SharedLedger {
-    pub(super) fn new() -> Self {
-        let ledger = Self(Arc::new(Mutex::new(Ledger {
-            entries: Vec::new(),
-            current: OUTSIDE,
-            last_reading: heap_stats().unwrap_or_default(),
-        })));
-        ledger.account("outside systems", RowKind::Outside);
-        ledger.account("background threads", RowKind::Background);
-        ledger
-    }
-
-    pub(super) fn lock(&self) -> MutexGuard<'_, Ledger> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn new() -> Arc<Self> {
+        let fixed = [
+            ("outside systems", RowKind::Outside, OwnerId::OUTSIDE),
+            (
+                "background threads",
+                RowKind::Background,
+                OwnerId::BACKGROUND,
+            ),
+            (AuditRow::THE_AUDIT, RowKind::Outside, OwnerId::AUDIT),
+        ];
+        let rows = fixed.map(|(name, kind, owner)| Entry {
+            name: name.to_owned(),
+            kind,
+            owner,
+        });
+        Arc::new(Self {
+            books: Mutex::new(Books {
+                rows: rows.into(),
+                ..Books::default()
+            }),
+            is_open: AtomicBool::new(true),
+        })
     }
 
-    pub(super) fn account(&self, name: &str, kind: RowKind) -> Account {
-        let entries = &mut self.lock().entries;
-        let known = (entries.iter().skip(BACKGROUND + 1)).position(|entry| entry.name == name);
-        let index = known
-            .map(|index| index + BACKGROUND + 1)
-            .unwrap_or_else(|| {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Books> {
+        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn account(self: &Arc<Self>, name: &str, kind: RowKind) -> Account {
+        let books = &mut *self.lock();
+        let is_observer = kind == RowKind::Observer;
+        let entries = match is_observer {
+            true => &mut books.observers,
+            false => &mut books.rows,
+        };
+        let by_name = &mut books.by_name[usize::from(is_observer)];
+        let index = by_name.get(name).copied().unwrap_or_else(|| {
+            threads::as_the_audit(|| {
+                by_name.insert(name.to_owned(), entries.len());
                 entries.push(Entry {
                     name: name.to_owned(),
                     kind,
-                    owed: Owed::default(),
+                    owner: new_owner().unwrap_or(OwnerId::OUTSIDE),
                 });
-                entries.len() - 1
             });
+            entries.len() - 1
+        });
         Account {
-            ledger: self.clone(),
-            index,
+            ledger: Arc::clone(self),
+            owner: entries[index].owner,
+            observer: is_observer.then_some(index),
         }
     }
 }
 
-/// The means to charge allocations to one row, from [`Auditor::account`](super::Auditor::account).
+/// The means to charge allocations to one row, from [`Auditor::account`](crate::Auditor::account).
+///
+/// An [observer](RowKind::Observer)'s account charges its own row and also the row that was being
+/// charged when it was entered. Once its audit has ended, an account does nothing.
 #[derive(Clone, Debug)]
 pub struct Account {
-    ledger: SharedLedger,
-    index: usize,
+    ledger: Arc<Ledger>,
+    pub(super) owner: OwnerId,
+    observer: Option<usize>,
 }
 
 impl Account {
@@ -97,36 +164,71 @@ impl Account {
     /// Calls may nest, and an inner one is charged only to its own account. They must not overlap
     /// otherwise, or each is charged with some of the other's allocations.
     pub fn run<R>(&self, system: impl FnOnce() -> R) -> R {
-        self.enter(1, system)
+        self.count_run();
+        self.charge(system)
     }
 
     /// As [`run`](Self::run), for work that the system left for later, such as its commands. It
     /// does not count as a run.
     pub fn charge<R>(&self, work: impl FnOnce() -> R) -> R {
-        self.enter(0, work)
+        /// A frame of its own, so that inlined work is not above the point where stacks end.
+        #[inline(never)]
+        fn below<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        let marker = 0_u8;
+        let _charging = self.enter_at(Some(black_box(&raw const marker).addr()));
+        below(work)
     }
 
-    fn enter<R>(&self, runs: u64, work: impl FnOnce() -> R) -> R {
-        /// Hands back to the outer account, even if the work panics.
-        struct Leave<'a>(&'a SharedLedger, usize);
+    /// Another account of the same audit, as from [`Auditor::account`](crate::Auditor::account).
+    #[must_use]
+    pub fn open_another(&self, path: &str, kind: RowKind) -> Self {
+        self.ledger.account(path, kind)
+    }
 
-        impl Drop for Leave<'_> {
-            fn drop(&mut self) {
-                let mut ledger = self.0.lock();
-                ledger.settle();
-                ledger.current = self.1;
-            }
+    /// Counts a run, for a caller that knows only after [`charge`](Self::charge) whether the
+    /// system really ran.
+    pub fn count_run(&self) {
+        if self.ledger.is_open.load(Relaxed) {
+            self.owner.get().add_run();
         }
+    }
 
-        let _leave = {
-            let mut ledger = self.ledger.lock();
-            ledger.settle();
-            ledger.entries[self.index].owed.runs += runs;
-            Leave(
-                &self.ledger,
-                std::mem::replace(&mut ledger.current, self.index),
-            )
-        };
-        work()
+    /// As [`charge`](Self::charge), until the result is dropped: for work that is not one call.
+    /// Drop such guards in the reverse of the order in which they were made.
+    pub fn enter(&self) -> Charging {
+        self.enter_at(None)
+    }
+
+    fn enter_at(&self, stack_base: Option<usize>) -> Charging {
+        let outer = self.ledger.is_open.load(Relaxed).then(|| {
+            let owner = self.observer.map_or(self.owner, |observer| {
+                threads::as_the_audit(|| self.ledger.lock().trigger(observer))
+            });
+            threads::enter(owner, stack_base)
+        });
+        Charging {
+            ledger: Arc::clone(&self.ledger),
+            outer,
+            stays_on_its_thread: PhantomData,
+        }
+    }
+}
+
+/// Charges an [`Account`] until it is dropped, and then the one that was charged before.
+#[derive(Debug)]
+#[must_use = "the account is charged only until this is dropped"]
+pub struct Charging {
+    ledger: Arc<Ledger>,
+    outer: Option<Outer>,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl Drop for Charging {
+    fn drop(&mut self) {
+        if let Some(outer) = (self.outer.as_ref()).filter(|_| self.ledger.is_open.load(Relaxed)) {
+            outer.restore();
+        }
     }
 }

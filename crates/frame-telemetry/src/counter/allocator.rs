@@ -3,8 +3,9 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 
 use super::tally;
+use crate::tracker;
 
-/// A global allocator that counts calls, and passes each one to the allocator that it wraps.
+/// A global allocator that counts calls and frees, and passes each one to the allocator that it wraps.
 ///
 /// Each thread counts on a cache line of its own, with no lock and no atomic read-modify-write.
 /// Past 256 live threads, the rest share one atomic counter. Read the total with
@@ -44,41 +45,116 @@ impl<A> CountingAllocator<A> {
     }
 }
 
-/// A method that counts `$bytes` and forwards its call. The cold path makes the call too: if it
-/// came back, the hot path would have to save registers, which doubles what counting costs.
-macro_rules! counted {
-    ($method:ident($($argument:ident: $type:ty),*), $bytes:expr) => {
-        #[inline]
-        unsafe fn $method(&self, $($argument: $type),*) -> *mut u8 {
-            #[cold]
-            #[inline(never)]
-            unsafe fn cold(inner: &impl GlobalAlloc, $($argument: $type),*) -> *mut u8 {
-                tally::find_and_count($bytes);
-                // SAFETY: the arguments are those of the method's caller.
-                unsafe { inner.$method($($argument),*) }
-            }
-            // SAFETY: our caller's contract is the one that `inner` asks for, and any pointer that
-            // came from us came from `inner`.
-            unsafe {
-                if tally::try_count($bytes) {
-                    self.inner.$method($($argument),*)
-                } else {
-                    cold(&self.inner, $($argument),*)
+// SAFETY: every call goes to `inner` unchanged, and its result comes back unchanged. Counting and
+// tracking neither call the global allocator nor unwind.
+//
+// Each method counts first and then jumps to `inner`. The cold functions make the call themselves:
+// if they came back, the hot path would have to save registers, which doubles what counting costs.
+unsafe impl<A: GlobalAlloc> GlobalAlloc for CountingAllocator<A> {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: our caller's contract is the one that `inner` asks for.
+        counted(layout, move |layout| unsafe { self.inner.alloc(layout) })
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as for `alloc`.
+        counted(layout, move |layout| unsafe {
+            self.inner.alloc_zeroed(layout)
+        })
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, ptr: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        // SAFETY: as for `alloc`, and any pointer that came from us came from `inner`.
+        unsafe {
+            match tally::at_hand(new_size) {
+                Some(tally) => {
+                    tally.count_allocation(new_size);
+                    tally.count_free(layout.size());
+                    self.inner.realloc(ptr, layout, new_size)
                 }
+                None => self.realloc_cold(ptr, layout, new_size),
             }
         }
-    };
-}
-
-// SAFETY: every call goes to `inner` unchanged, and counting neither allocates nor unwinds.
-unsafe impl<A: GlobalAlloc> GlobalAlloc for CountingAllocator<A> {
-    counted!(alloc(layout: Layout), layout.size());
-    counted!(alloc_zeroed(layout: Layout), layout.size());
-    counted!(realloc(ptr: *mut u8, layout: Layout, new_size: usize), new_size);
+    }
 
     #[inline]
     unsafe fn dealloc(&self, ptr: *mut u8, layout: Layout) {
-        // SAFETY: as for the counted methods.
+        // SAFETY: as for `realloc`.
+        unsafe {
+            match tally::at_hand(layout.size()) {
+                Some(tally) => {
+                    tally.count_free(layout.size());
+                    self.inner.dealloc(ptr, layout);
+                }
+                None => self.dealloc_cold(ptr, layout),
+            }
+        }
+    }
+}
+
+#[inline]
+fn counted<F: FnOnce(Layout) -> *mut u8>(layout: Layout, allocate: F) -> *mut u8 {
+    #[cold]
+    #[inline(never)]
+    fn cold(allocate: impl FnOnce(Layout) -> *mut u8, layout: Layout) -> *mut u8 {
+        let block = allocate(layout);
+        note_allocation(block, layout.size());
+        block
+    }
+
+    match tally::at_hand(layout.size()) {
+        Some(tally) => {
+            tally.count_allocation(layout.size());
+            allocate(layout)
+        }
+        None => cold(allocate, layout),
+    }
+}
+
+/// A call that failed is still a call, but it holds no bytes.
+#[inline(always)]
+fn note_allocation(block: *mut u8, size: usize) {
+    if block.is_null() {
+        tally::count_allocation(0);
+        tracker::refused();
+    } else {
+        tally::count_allocation(size);
+        tracker::allocated(block.addr(), size);
+    }
+}
+
+// The tracker forgets a block before the heap takes it back, since another thread may be given the
+// same address at once.
+impl<A: GlobalAlloc> CountingAllocator<A> {
+    #[cold]
+    #[inline(never)]
+    unsafe fn realloc_cold(&self, ptr: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        let old = tracker::forget(ptr.addr());
+        // SAFETY: the arguments are those of `realloc`'s caller.
+        let block = unsafe { self.inner.realloc(ptr, layout, new_size) };
+        note_allocation(block, new_size);
+        if !block.is_null() {
+            tally::count_free(layout.size());
+        }
+        match old {
+            Some(old) if block.is_null() => old.remember(ptr.addr(), layout.size()),
+            Some(old) => old.freed(layout.size()),
+            None => {}
+        }
+        block
+    }
+
+    #[cold]
+    #[inline(never)]
+    unsafe fn dealloc_cold(&self, ptr: *mut u8, layout: Layout) {
+        tally::count_free(layout.size());
+        if let Some(block) = tracker::forget(ptr.addr()) {
+            block.freed(layout.size());
+        }
+        // SAFETY: the arguments are those of `dealloc`'s caller.
         unsafe { self.inner.dealloc(ptr, layout) }
     }
 }

@@ -6,6 +6,7 @@
 
 use std::{
     cell::Cell,
+    iter, ptr,
     sync::atomic::{
         AtomicBool, AtomicU64, AtomicUsize,
         Ordering::{Acquire, Relaxed, Release},
@@ -15,44 +16,65 @@ use std::{
 use crossbeam_utils::CachePadded;
 
 use super::HeapStats;
+use crate::tracker;
+
+/// A request this large takes the cold path, which counts it only once the heap has granted it.
+const LARGE: usize = 4096;
 
 static SLOTS: [CachePadded<Slot>; 256] = [const { CachePadded::new(Slot::new()) }; 256];
 /// How many of `SLOTS` have ever been taken, so that a reading need not visit the rest.
 static SLOTS_USED: AtomicUsize = AtomicUsize::new(0);
 /// For threads that found no slot, or that allocate after giving theirs back.
 static SHARED: Slot = Slot::new();
+/// Stands in for a thread's tally until it has one. It sends every call to the cold path.
+static NO_TALLY: Tally = Tally::new(0);
 
 thread_local! {
     /// Where this thread counts. It has no destructor, so reading it is a single load.
-    static TALLY: Cell<Option<&'static Tally>> = const { Cell::new(None) };
+    static TALLY: Cell<&'static Tally> = const { Cell::new(&NO_TALLY) };
     static BACKGROUND: Cell<bool> = const { Cell::new(false) };
     static LEASE: Lease = Lease::take();
 }
 
-struct Tally {
+pub(super) struct Tally {
+    /// The hot path takes sizes below this. One comparison thus covers a thread with no tally, a
+    /// large request and an audit, which sets it to 0.
+    hot_limit: AtomicUsize,
     allocations: AtomicU64,
     bytes: AtomicU64,
+    frees: AtomicU64,
+    freed_bytes: AtomicU64,
 }
 
+// Only a slot's holder calls these, so a plain load and store lose nothing.
 impl Tally {
-    const fn new() -> Self {
+    const fn new(hot_limit: usize) -> Self {
         Self {
+            hot_limit: AtomicUsize::new(hot_limit),
             allocations: AtomicU64::new(0),
             bytes: AtomicU64::new(0),
+            frees: AtomicU64::new(0),
+            freed_bytes: AtomicU64::new(0),
         }
     }
 
-    /// Only a slot's holder writes to it, so a plain load and store lose nothing.
     #[inline]
-    fn add_as_holder(&self, bytes: usize) {
-        let add = |to: &AtomicU64, n: u64| to.store(to.load(Relaxed).wrapping_add(n), Relaxed);
-        add(&self.allocations, 1);
-        add(&self.bytes, bytes as u64);
+    pub(super) fn count_allocation(&self, bytes: usize) {
+        (self.allocations).store(plus(&self.allocations, 1), Relaxed);
+        self.bytes.store(plus(&self.bytes, bytes), Relaxed);
     }
 
-    fn read(&self) -> (u64, u64) {
-        (self.allocations.load(Relaxed), self.bytes.load(Relaxed))
+    #[inline]
+    pub(super) fn count_free(&self, bytes: usize) {
+        self.frees.store(plus(&self.frees, 1), Relaxed);
+        // Release pairs with the Acquire in `sum`: a reader that sees a free sees its allocation.
+        (self.freed_bytes).store(plus(&self.freed_bytes, bytes), Release);
     }
+}
+
+#[inline]
+fn plus(count: &AtomicU64, more: usize) -> u64 {
+    count.load(Relaxed).wrapping_add(more as u64)
 }
 
 struct Slot {
@@ -65,8 +87,8 @@ impl Slot {
     const fn new() -> Self {
         Self {
             taken: AtomicBool::new(false),
-            foreground: Tally::new(),
-            background: Tally::new(),
+            foreground: Tally::new(LARGE),
+            background: Tally::new(LARGE),
         }
     }
 
@@ -80,7 +102,11 @@ impl Slot {
 }
 
 /// A thread's hold on a slot, if one was free.
-struct Lease(Option<&'static Slot>);
+struct Lease {
+    slot: Option<&'static Slot>,
+    /// The system run that was under way when this thread first used the heap.
+    birth: u64,
+}
 
 impl Lease {
     fn take() -> Self {
@@ -88,62 +114,119 @@ impl Lease {
         let index = SLOTS
             .iter()
             .position(|slot| !slot.taken.load(Relaxed) && !slot.taken.swap(true, Acquire));
-        Self(index.map(|index| {
-            SLOTS_USED.fetch_max(index + 1, Relaxed);
-            &*SLOTS[index]
-        }))
+        Self {
+            slot: index.map(|index| {
+                SLOTS_USED.fetch_max(index + 1, Relaxed);
+                &*SLOTS[index]
+            }),
+            birth: tracker::threads::current_run(),
+        }
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        TALLY.set(None);
-        if let Some(slot) = self.0 {
+        TALLY.set(&NO_TALLY);
+        if let Some(slot) = self.slot {
             slot.taken.store(false, Release);
         }
     }
 }
 
-/// Counts one call for `bytes`, if this thread has a tally at hand.
+/// This thread's tally, if a call for `bytes` may take the hot path.
 #[inline]
-pub(super) fn try_count(bytes: usize) -> bool {
-    TALLY
-        .get()
-        .map(|tally| tally.add_as_holder(bytes))
-        .is_some()
+pub(super) fn at_hand(bytes: usize) -> Option<&'static Tally> {
+    let tally = TALLY.get();
+    (bytes < tally.hot_limit.load(Relaxed)).then_some(tally)
 }
 
-/// Counts one call for `bytes`, after finding this thread a tally.
-pub(super) fn find_and_count(bytes: usize) {
-    if let Ok(Some(slot)) = LEASE.try_with(|lease| lease.0) {
-        let tally = slot.this_threads_tally();
-        TALLY.set(Some(tally));
-        tally.add_as_holder(bytes);
-    } else {
-        let tally = SHARED.this_threads_tally();
-        tally.allocations.fetch_add(1, Relaxed);
-        tally.bytes.fetch_add(bytes as u64, Relaxed);
+#[inline]
+fn held() -> Option<&'static Tally> {
+    Some(TALLY.get()).filter(|tally| !ptr::eq(*tally, &NO_TALLY))
+}
+
+fn find() -> Option<&'static Tally> {
+    let tally = (LEASE.try_with(|lease| lease.slot).ok()??).this_threads_tally();
+    TALLY.set(tally);
+    Some(tally)
+}
+
+/// Counts an allocation on the cold path.
+#[inline]
+pub(super) fn count_allocation(bytes: usize) {
+    #[cold]
+    fn without_a_tally(bytes: usize) {
+        if let Some(tally) = find() {
+            return tally.count_allocation(bytes);
+        }
+        let shared = SHARED.this_threads_tally();
+        shared.allocations.fetch_add(1, Relaxed);
+        shared.bytes.fetch_add(bytes as u64, Relaxed);
     }
+    held().map_or_else(|| without_a_tally(bytes), |own| own.count_allocation(bytes));
+}
+
+/// Counts a free on the cold path.
+#[inline]
+pub(super) fn count_free(bytes: usize) {
+    #[cold]
+    fn without_a_tally(bytes: usize) {
+        if let Some(tally) = find() {
+            return tally.count_free(bytes);
+        }
+        let shared = SHARED.this_threads_tally();
+        shared.frees.fetch_add(1, Relaxed);
+        shared.freed_bytes.fetch_add(bytes as u64, Release);
+    }
+    held().map_or_else(|| without_a_tally(bytes), |own| own.count_free(bytes));
+}
+
+pub(super) fn calls_on_this_thread() -> u64 {
+    let tally = find().unwrap_or_else(|| SHARED.this_threads_tally());
+    tally.allocations.load(Relaxed)
 }
 
 pub(super) fn mark_background() {
     BACKGROUND.set(true);
-    TALLY.set(None);
+    TALLY.set(&NO_TALLY);
+}
+
+/// The system run during which this thread began, or `None` once the thread is exiting.
+pub(crate) fn thread_birth() -> Option<u64> {
+    LEASE.try_with(|lease| lease.birth).ok()
+}
+
+/// Closes the hot path on every thread, or opens it again.
+pub(crate) fn send_every_call_to_the_tracker(tracking: bool) {
+    let limit = if tracking { 0 } else { LARGE };
+    for slot in &SLOTS {
+        slot.foreground.hot_limit.store(limit, Relaxed);
+        slot.background.hot_limit.store(limit, Relaxed);
+    }
 }
 
 pub(super) fn sum() -> HeapStats {
-    let used = SLOTS[..SLOTS_USED.load(Relaxed)].iter();
-    let add = |a: (u64, u64), b: (u64, u64)| (a.0.wrapping_add(b.0), a.1.wrapping_add(b.1));
-    let (mut foreground, mut background) = (SHARED.foreground.read(), SHARED.background.read());
-    for slot in used {
-        foreground = add(foreground, slot.foreground.read());
-        background = add(background, slot.background.read());
+    let slots = || {
+        let used = SLOTS[..SLOTS_USED.load(Relaxed)].iter();
+        used.map(|slot| &**slot).chain(iter::once(&SHARED))
+    };
+    let add = |sum: &mut u64, count: &AtomicU64| *sum = sum.wrapping_add(count.load(Acquire));
+    let mut sum = HeapStats::default();
+    // Frees are read first, so that they never exceed the allocations in the same reading.
+    for tally in slots().flat_map(|slot| [&slot.foreground, &slot.background]) {
+        add(&mut sum.frees, &tally.frees);
+        add(&mut sum.freed_bytes, &tally.freed_bytes);
     }
-    let (allocations, bytes) = add(foreground, background);
-    HeapStats {
-        allocations,
-        bytes,
-        background_allocations: background.0,
-        background_bytes: background.1,
+    for slot in slots() {
+        add(&mut sum.allocations, &slot.foreground.allocations);
+        add(&mut sum.bytes, &slot.foreground.bytes);
+        add(
+            &mut sum.background_allocations,
+            &slot.background.allocations,
+        );
+        add(&mut sum.background_bytes, &slot.background.bytes);
     }
+    sum.allocations = sum.allocations.wrapping_add(sum.background_allocations);
+    sum.bytes = sum.bytes.wrapping_add(sum.background_bytes);
+    sum
 }

@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 
 use arrayvec::ArrayVec;
 
-use super::FrameRecord;
+use crate::FrameRecord;
 
 /// The latest frames and the slowest ones, in memory that is reserved once.
 #[derive(Debug)]
@@ -36,7 +36,9 @@ impl History {
     }
 
     pub(super) fn rank(&mut self, record: FrameRecord) {
-        let place = self.slowest.partition_point(|other| other.ms >= record.ms);
+        let place = self
+            .slowest
+            .partition_point(|other| other.frame_ms() >= record.frame_ms());
         if place < self.slowest.capacity() {
             self.slowest.truncate(self.slowest.capacity() - 1);
             self.slowest.insert(place, record);

@@ -1,49 +1,67 @@
-//! The named figures of the last frame. Tracy's plots and Bevy's diagnostics are both this list.
+//! The list of metrics, and each one's mean and peak.
 
-use crate::tracy::Plot;
+use crate::{Metric, MetricSummary, Unit};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct MetricId(usize);
 
-#[derive(Debug)]
-struct Metric {
-    name: String,
-    value: u64,
-    plot: Plot,
+#[derive(Clone, Copy, Debug, Default)]
+struct Totals {
+    frames: u64,
+    sum: f64,
+    peak: u64,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Metrics(Vec<Metric>);
+pub(super) struct Metrics {
+    pub(super) list: Vec<Metric>,
+    totals: Vec<Totals>,
+}
 
 impl Metrics {
-    pub(super) fn add(&mut self, name: &str) -> MetricId {
+    pub(super) fn add(&mut self, source: &str, quantity: &'static str, unit: Unit) -> MetricId {
         // Two series under one name would be drawn as one plot with two points a frame.
-        let mut unique = name.to_owned();
+        let mut name = format!("{source} {quantity}");
         for copy in 2.. {
-            if self.iter().all(|(other, _)| other != unique) {
+            if self.list.iter().all(|other| other.name != name) {
                 break;
             }
-            unique = format!("{name} {copy}");
+            name = format!("{source} {quantity} {copy}");
         }
-        self.0.push(Metric {
-            plot: Plot::new(&unique, name.ends_with(" bytes")),
-            name: unique,
+        self.list.push(Metric {
+            name,
+            source: source.to_owned(),
+            quantity,
+            unit,
             value: 0,
         });
-        MetricId(self.0.len() - 1)
+        self.totals.push(Totals::default());
+        MetricId(self.list.len() - 1)
     }
 
     pub(super) fn set(&mut self, id: MetricId, value: u64) {
-        self.0[id.0].value = value;
+        self.list[id.0].value = value;
     }
 
-    pub(super) fn iter(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
-        self.0.iter().map(|metric| (&*metric.name, metric.value))
-    }
-
-    pub(super) fn send_plots(&mut self) {
-        for metric in &mut self.0 {
-            metric.plot.send(metric.value);
+    /// Adds the present values to the means and peaks.
+    pub(super) fn add_to_totals(&mut self) {
+        for (metric, totals) in self.list.iter().zip(&mut self.totals) {
+            totals.frames += 1;
+            totals.sum += metric.value as f64;
+            totals.peak = totals.peak.max(metric.value);
         }
+    }
+
+    pub(super) fn summaries(&self) -> Vec<MetricSummary> {
+        let measured = (self.list.iter().zip(&self.totals)).filter(|(_, it)| it.frames > 0);
+        measured
+            .map(|(metric, totals)| MetricSummary {
+                name: metric.name.clone(),
+                unit: metric.unit,
+                last: metric.value,
+                mean: totals.sum / totals.frames as f64,
+                peak: totals.peak,
+            })
+            .collect()
     }
 }

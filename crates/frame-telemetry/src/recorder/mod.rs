@@ -1,204 +1,203 @@
-//! The per-frame recorder.
+//! Gathers each frame's figures into plain data, in fixed memory.
 
 mod history;
 mod metrics;
-mod record;
 mod watched;
 
-use frame_memory::{ArenaStats, PoolStats};
+use std::{iter, mem};
+
+use frame_memory::{ArenaStats, PoolStats, SharedArenaStats};
 use streaming_budget::Head;
 use web_time::Instant;
 
-use crate::{HeapStats, PoolSizing, RegionSizing, Report, heap_stats, tracy};
+use crate::{
+    ArenaSetSizing, FrameRecord, HeapStats, Metric, PoolSizing, RegionSizing, Report,
+    Unit::{Bytes, Count},
+    heap_stats,
+};
 use history::History;
 use metrics::{MetricId, Metrics};
-pub use record::FrameRecord;
-use watched::{WatchedArena, WatchedPool, WatchedRegion};
+pub(crate) use watched::Spill;
+use watched::{WatchedArenas, WatchedPool, WatchedRegion, WatchedSharedArena};
 
-/// Records what each frame costs, in fixed memory, and sends it to Tracy if that is running.
-///
-/// Call [`begin_frame`](Self::begin_frame) and [`end_frame`](Self::end_frame) around each frame's
-/// work. It calls the heap only when it meets an arena, a region or a pool for the first time.
-/// The [crate's example](crate) shows a whole loop.
 #[derive(Debug)]
-pub struct Telemetry {
-    frames: u64,
-    warmup_frames: u64,
-    frame_start: Instant,
+pub(crate) struct Recorder {
+    pub(crate) frames: u64,
+    pub(crate) warmup_frames: u64,
+    pub(crate) times_whole_frames: bool,
+    update_start: Instant,
+    update_end: Option<Instant>,
+    last_frame_end: Instant,
     heap_at_last_end: Option<HeapStats>,
     history: History,
-    arenas: Vec<WatchedArena>,
+    arenas: WatchedArenas,
+    arena_sets: Vec<WatchedArenas>,
+    shared_arenas: Vec<WatchedSharedArena>,
     region: Option<WatchedRegion>,
     pools: Vec<WatchedPool>,
     metrics: Metrics,
-    heap_allocations: Option<MetricId>,
-    arena_allocations: MetricId,
-    arena_peak_bytes: MetricId,
+    /// The metrics that repeat a field of the frame's record.
+    recorded: Vec<(MetricId, Field)>,
 }
 
-impl Telemetry {
-    /// The history that [`default`](Self::default) keeps: one minute at 60 frames a second.
-    pub const DEFAULT_HISTORY_FRAMES: usize = 3600;
-    /// The frames that reports treat as warm-up unless [told otherwise](Self::with_warmup_frames).
-    pub const DEFAULT_WARMUP_FRAMES: u64 = 10;
+type Field = fn(&FrameRecord) -> Option<u64>;
 
-    /// A recorder that keeps the last `history_frames` frames, and at least one, at 72 bytes each.
-    ///
-    /// # Panics
-    ///
-    /// If the heap cannot provide that memory.
-    #[must_use]
+impl Recorder {
     #[track_caller]
-    pub fn new(history_frames: usize) -> Self {
+    pub(crate) fn new(history_frames: usize, warmup_frames: u64) -> Self {
+        let fields: [(_, _, _, Field); _] = [
+            ("heap", "allocations", Count, |it| it.heap_allocations),
+            ("arena", "allocations", Count, |it| {
+                Some(it.arena_allocations)
+            }),
+            ("arena", "peak bytes", Bytes, |it| Some(it.arena_peak_bytes)),
+            ("heap", "allocated bytes", Bytes, |it| it.heap_bytes),
+            ("heap", "live bytes", Bytes, |it| it.live_bytes),
+        ];
         let mut metrics = Metrics::default();
+        let recorded = (fields.into_iter())
+            .filter(|(source, ..)| *source != "heap" || heap_stats().is_some())
+            .map(|(source, quantity, unit, field)| (metrics.add(source, quantity, unit), field))
+            .collect();
         Self {
             frames: 0,
-            warmup_frames: Self::DEFAULT_WARMUP_FRAMES,
+            warmup_frames,
+            times_whole_frames: false,
             history: History::with_capacity(history_frames),
-            arenas: Vec::new(),
+            arenas: WatchedArenas::default(),
+            arena_sets: Vec::new(),
+            shared_arenas: Vec::new(),
             region: None,
             pools: Vec::new(),
-            heap_allocations: heap_stats().map(|_| metrics.add("heap allocations")),
-            arena_allocations: metrics.add("arena allocations"),
-            arena_peak_bytes: metrics.add("arena peak bytes"),
             metrics,
+            recorded,
             heap_at_last_end: heap_stats(),
-            frame_start: Instant::now(),
+            update_start: Instant::now(),
+            update_end: None,
+            last_frame_end: Instant::now(),
         }
     }
 
-    /// Sets how many frames are warm-up. They are recorded like any other, but are left out of a
-    /// report's slowest frames and [summary](Report::summary).
-    #[must_use]
-    pub fn with_warmup_frames(mut self, frames: u64) -> Self {
-        self.warmup_frames = frames;
-        self
-    }
-
-    /// Follows both heads of `head`'s region, in place of any earlier region.
-    ///
-    /// While a Tracy viewer is connected, this takes the region's
-    /// [observer](Head::set_observer), to show its blocks and refused loads.
-    pub fn watch_region(&mut self, head: &Head) {
+    pub(crate) fn watch_region(&mut self, head: &Head) {
         let previous = self.region.take();
         self.region = Some(WatchedRegion::new(head, previous, &mut self.metrics));
     }
 
-    /// Notes a pool's figures under `name`. Call it in each frame, before the frame ends.
-    pub fn record_pool(&mut self, name: &str, stats: PoolStats) {
-        let known = self.pools.iter().position(|pool| pool.name == name);
-        let index = known.unwrap_or_else(|| {
-            self.pools.push(WatchedPool::new(name, &mut self.metrics));
-            self.pools.len() - 1
-        });
-        self.pools[index].record(stats, &mut self.metrics);
+    pub(crate) fn record_arenas(
+        &mut self,
+        name: &str,
+        arenas: impl IntoIterator<Item = ArenaStats>,
+    ) {
+        let new = || WatchedArenas::new(name);
+        let set = find_or_add(&mut self.arena_sets, |set| set.name == name, new);
+        for (worker, stats) in arenas.into_iter().enumerate() {
+            set.record(worker, stats, &mut self.metrics);
+        }
     }
 
-    /// Starts the frame's clock. The first call also starts the heap count, so that start-up is
-    /// charged to no frame. Without this call, a frame begins where the last one ended.
-    pub fn begin_frame(&mut self) {
-        if let Some(region) = &mut self.region {
-            region.pools.follow_viewer();
-        }
+    pub(crate) fn record_shared_arena(&mut self, name: &str, stats: SharedArenaStats) {
+        let new = || WatchedSharedArena::new(name, &mut self.metrics);
+        let arena = find_or_add(&mut self.shared_arenas, |arena| arena.name == name, new);
+        arena.record(stats, &mut self.metrics);
+    }
+
+    pub(crate) fn record_pool(&mut self, name: &str, stats: PoolStats) {
+        let new = || WatchedPool::new(name, &mut self.metrics);
+        let pool = find_or_add(&mut self.pools, |pool| pool.name == name, new);
+        pool.record(stats, &mut self.metrics);
+    }
+
+    pub(crate) fn begin_frame(&mut self) {
+        (self.update_start, self.update_end) = (Instant::now(), None);
         if self.frames == 0 {
             self.heap_at_last_end = heap_stats();
+            self.last_frame_end = self.update_start;
         }
-        self.frame_start = Instant::now();
     }
 
-    /// Records the frame. Give it each arena's figures, always in the same order and before their
-    /// reset: `arenas.stats()`, `[arena.stats()]` or `[]`.
-    ///
-    /// The heap count runs from the end of the previous frame, so no call between frames is lost.
-    pub fn end_frame(&mut self, arenas: impl IntoIterator<Item = ArenaStats>) -> FrameRecord {
+    pub(crate) fn end_update(&mut self) {
+        self.update_end = Some(Instant::now());
+    }
+
+    /// The frame's record, but for the heap. This may allocate, on meeting an arena.
+    pub(crate) fn measure(&mut self, arenas: impl IntoIterator<Item = ArenaStats>) -> FrameRecord {
         let now = Instant::now();
-        let elapsed = now.duration_since(std::mem::replace(&mut self.frame_start, now));
-        let mut record = FrameRecord::timed(self.frames, elapsed.as_nanos() as f64 / 1e6);
+        let ms = |from: Instant, to: Instant| to.duration_since(from).as_nanos() as f64 / 1e6;
+        let update_start = mem::replace(&mut self.update_start, now);
+        let update_ms = ms(update_start, self.update_end.take().unwrap_or(now));
+        let mut record = FrameRecord::timed(self.frames, update_ms);
+        let whole_ms = ms(mem::replace(&mut self.last_frame_end, now), now);
+        record.whole_ms = self.times_whole_frames.then_some(whole_ms);
+
         if let Some(region) = &mut self.region {
             (record.bottom_bytes, record.top_bytes) = region.record(&mut self.metrics);
         }
         for (worker, stats) in arenas.into_iter().enumerate() {
-            if worker == self.arenas.len() {
-                self.arenas
-                    .push(WatchedArena::new(worker, &mut self.metrics));
-            }
-            self.arenas[worker].record(stats, &mut self.metrics);
+            self.arenas.record(worker, stats, &mut self.metrics);
             record.arena_allocations += stats.allocations;
             record.arena_peak_bytes = record.arena_peak_bytes.max(stats.peak_bytes as u64);
             record.arena_spilled_bytes += stats.spilled_bytes as u64;
         }
-        // Read last, so that our own setup is charged to the frame that caused it.
-        let heap = heap_stats();
-        let earlier = std::mem::replace(&mut self.heap_at_last_end, heap);
-        record.heap_allocations = heap
-            .zip(earlier)
-            .map(|(now, then)| now.since(then).allocations);
-
-        self.publish(record);
+        (iter::once(&mut self.arenas).chain(&mut self.arena_sets))
+            .for_each(WatchedArenas::end_frame);
         record
     }
 
-    fn publish(&mut self, record: FrameRecord) {
+    /// Adds the counter's reading to the record, and keeps it. This never allocates.
+    pub(crate) fn finish(
+        &mut self,
+        mut record: FrameRecord,
+        heap: Option<HeapStats>,
+    ) -> FrameRecord {
+        let earlier = mem::replace(&mut self.heap_at_last_end, heap);
+        let new = heap.zip(earlier).map(|(now, then)| now.since(then));
+        record.heap_allocations = new.map(|new| new.allocations);
+        record.heap_bytes = new.map(|new| new.bytes);
+        record.live_bytes = heap.map(HeapStats::live_bytes);
+        for (metric, field) in &self.recorded {
+            self.metrics.set(*metric, field(&record).unwrap_or(0));
+        }
+
         self.frames += 1;
         self.history.push(record);
         if record.frame >= self.warmup_frames {
             self.history.rank(record);
+            self.metrics.add_to_totals();
         }
-        if let Some((metric, count)) = self.heap_allocations.zip(record.heap_allocations) {
-            self.metrics.set(metric, count);
-        }
-        self.metrics
-            .set(self.arena_allocations, record.arena_allocations);
-        self.metrics
-            .set(self.arena_peak_bytes, record.arena_peak_bytes);
-        self.metrics.send_plots();
-        tracy::frame_mark();
+        record
     }
 
-    /// How many frames have ended.
-    #[must_use]
-    pub fn frames(&self) -> u64 {
-        self.frames
-    }
-
-    /// The frame that ended last.
-    #[must_use]
-    pub fn last_frame(&self) -> Option<&FrameRecord> {
-        self.history.latest.back()
-    }
-
-    /// The frames still in the history, oldest first.
-    pub fn history(
+    pub(crate) fn history(
         &self,
     ) -> impl DoubleEndedIterator<Item = &FrameRecord> + ExactSizeIterator + Clone {
         self.history.latest.iter()
     }
 
-    /// The last frame's figures by name, for an overlay or a log. These are also Tracy's plots.
-    /// The list only grows, and keeps its order.
-    ///
-    /// | Name | Value |
-    /// |---|---|
-    /// | `heap allocations` | As in [`FrameRecord`]; absent if no counter is installed |
-    /// | `arena allocations`, `arena peak bytes` | As in [`FrameRecord`] |
-    /// | `worker N peak bytes`, `worker N spilled bytes` | One arena's peak and spill |
-    /// | `HEAD bytes` | The bytes that the head of that name holds |
-    /// | `POOL values` | The values in the pool of that name |
-    pub fn metrics(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
-        self.metrics.iter()
+    pub(crate) fn metrics(&self) -> &[Metric] {
+        &self.metrics.list
     }
 
-    /// The sizing report for the frames so far. This allocates, and copies the history.
-    #[must_use]
-    pub fn report(&self) -> Report {
+    pub(crate) fn spills(&self) -> impl Iterator<Item = Spill<'_>> {
+        (iter::once(&self.arenas).chain(&self.arena_sets)).flat_map(WatchedArenas::spills)
+    }
+
+    pub(crate) fn report(&self) -> Report {
         Report {
             frames: self.frames,
             warmup_frames: self.warmup_frames,
-            arenas: self.arenas.iter().map(WatchedArena::sizing).collect(),
+            arenas: self.arenas.sizing(),
+            arena_sets: (self.arena_sets.iter())
+                .map(|set| ArenaSetSizing {
+                    name: set.name.clone(),
+                    arenas: set.sizing(),
+                })
+                .collect(),
+            shared_arenas: (self.shared_arenas.iter().map(WatchedSharedArena::sizing)).collect(),
             region: (self.region.as_ref()).map(|region| RegionSizing::new(region.head.stats())),
             pools: (self.pools.iter())
                 .map(|pool| PoolSizing::new(&pool.name, pool.stats))
                 .collect(),
+            metrics: self.metrics.summaries(),
             slowest_frames: self.history.slowest.to_vec(),
             history: self.history().copied().collect(),
             audit: None,
@@ -206,8 +205,14 @@ impl Telemetry {
     }
 }
 
-impl Default for Telemetry {
-    fn default() -> Self {
-        Self::new(Self::DEFAULT_HISTORY_FRAMES)
-    }
+fn find_or_add<T>(
+    list: &mut Vec<T>,
+    is_it: impl Fn(&T) -> bool,
+    new: impl FnOnce() -> T,
+) -> &mut T {
+    let index = list.iter().position(is_it).unwrap_or_else(|| {
+        list.push(new());
+        list.len() - 1
+    });
+    &mut list[index]
 }

@@ -1,62 +1,136 @@
 //! What the recorder keeps about each arena, region and pool.
 
-use frame_memory::{ArenaStats, PoolStats};
+use frame_memory::{ArenaStats, PoolStats, SharedArenaStats};
 use streaming_budget::{Head, RegionStats};
 
 use super::metrics::{MetricId, Metrics};
 use crate::{
-    ArenaSizing,
-    text::size,
-    tracy::{self, RegionPools},
+    ArenaSizing, SharedArenaSizing,
+    Unit::{Bytes, Count},
 };
 
+/// An arena that spilled to the heap in the last frame.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "tracy"), expect(dead_code, reason = "Tracy reads it"))]
+pub(crate) struct Spill<'a> {
+    /// Such as `worker 0`.
+    pub(crate) source: &'a str,
+    pub(crate) stats: ArenaStats,
+}
+
+/// The arenas of one set, one for each worker.
+#[derive(Debug, Default)]
+pub(super) struct WatchedArenas {
+    /// Empty for the frame's own arenas.
+    pub(super) name: String,
+    arenas: Vec<WatchedArena>,
+}
+
 #[derive(Debug)]
-pub(super) struct WatchedArena {
-    worker: usize,
+struct WatchedArena {
+    source: String,
     stats: ArenaStats,
+    spilled_frames_seen: u64,
+    has_spilled_in_the_last_frame: bool,
     frames: u64,
     summed_peaks: u64,
     peak: MetricId,
     spilled: MetricId,
 }
 
-impl WatchedArena {
-    pub(super) fn new(worker: usize, metrics: &mut Metrics) -> Self {
+impl WatchedArenas {
+    pub(super) fn new(name: &str) -> Self {
         Self {
-            worker,
-            stats: ArenaStats::default(),
-            frames: 0,
-            summed_peaks: 0,
-            peak: metrics.add(&format!("worker {worker} peak bytes")),
-            spilled: metrics.add(&format!("worker {worker} spilled bytes")),
+            name: name.to_owned(),
+            arenas: Vec::new(),
         }
     }
 
-    pub(super) fn record(&mut self, stats: ArenaStats, metrics: &mut Metrics) {
-        if stats.spilled_frames > self.stats.spilled_frames {
-            tracy::message(format_args!(
-                "worker {}'s arena spilled: it has {} and has needed {}",
-                self.worker,
-                size(stats.capacity as u64),
-                size(stats.max_peak_bytes as u64),
-            ));
+    pub(super) fn record(&mut self, worker: usize, stats: ArenaStats, metrics: &mut Metrics) {
+        if worker == self.arenas.len() {
+            let source = format!("{} worker {worker}", self.name);
+            let source = source.trim_start();
+            self.arenas.push(WatchedArena {
+                source: source.to_owned(),
+                stats: ArenaStats::default(),
+                spilled_frames_seen: 0,
+                has_spilled_in_the_last_frame: false,
+                frames: 0,
+                summed_peaks: 0,
+                peak: metrics.add(source, "peak bytes", Bytes),
+                spilled: metrics.add(source, "spilled bytes", Bytes),
+            });
         }
+        let arena = &mut self.arenas[worker];
+        arena.stats = stats;
+        arena.frames += 1;
+        arena.summed_peaks = arena.summed_peaks.saturating_add(stats.peak_bytes as u64);
+        metrics.set(arena.peak, stats.peak_bytes as u64);
+        metrics.set(arena.spilled, stats.spilled_bytes as u64);
+    }
+
+    pub(super) fn spills(&self) -> impl Iterator<Item = Spill<'_>> {
+        let spilled = self
+            .arenas
+            .iter()
+            .filter(|arena| arena.has_spilled_in_the_last_frame);
+        spilled.map(|arena| Spill {
+            source: &arena.source,
+            stats: arena.stats,
+        })
+    }
+
+    pub(super) fn end_frame(&mut self) {
+        for arena in &mut self.arenas {
+            let before =
+                std::mem::replace(&mut arena.spilled_frames_seen, arena.stats.spilled_frames);
+            arena.has_spilled_in_the_last_frame = arena.stats.spilled_frames > before;
+        }
+    }
+
+    pub(super) fn sizing(&self) -> Vec<ArenaSizing> {
+        let mean = |arena: &WatchedArena| arena.summed_peaks / arena.frames.max(1);
+        (self.arenas.iter())
+            .map(|arena| ArenaSizing::new(arena.stats, mean(arena)))
+            .collect()
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct WatchedSharedArena {
+    pub(super) name: String,
+    stats: SharedArenaStats,
+    refusing_frames: u64,
+    used: MetricId,
+    refused: MetricId,
+}
+
+impl WatchedSharedArena {
+    pub(super) fn new(name: &str, metrics: &mut Metrics) -> Self {
+        Self {
+            name: name.to_owned(),
+            stats: SharedArenaStats::default(),
+            refusing_frames: 0,
+            used: metrics.add(name, "used bytes", Bytes),
+            refused: metrics.add(name, "refused", Count),
+        }
+    }
+
+    pub(super) fn record(&mut self, stats: SharedArenaStats, metrics: &mut Metrics) {
         self.stats = stats;
-        self.frames += 1;
-        self.summed_peaks = self.summed_peaks.saturating_add(stats.peak_bytes as u64);
-        metrics.set(self.peak, stats.peak_bytes as u64);
-        metrics.set(self.spilled, stats.spilled_bytes as u64);
+        self.refusing_frames += u64::from(stats.refused > 0);
+        metrics.set(self.used, stats.used_bytes as u64);
+        metrics.set(self.refused, stats.refused);
     }
 
-    pub(super) fn sizing(&self) -> ArenaSizing {
-        ArenaSizing::new(self.stats, self.summed_peaks / self.frames.max(1))
+    pub(super) fn sizing(&self) -> SharedArenaSizing {
+        SharedArenaSizing::new(&self.name, self.stats, self.refusing_frames)
     }
 }
 
 #[derive(Debug)]
 pub(super) struct WatchedRegion {
     pub(super) head: Head,
-    pub(super) pools: RegionPools,
     bottom: MetricId,
     top: MetricId,
 }
@@ -72,10 +146,9 @@ impl WatchedRegion {
             (names(previous.head.stats()) == new_names).then_some([previous.bottom, previous.top])
         });
         let [bottom, top] =
-            carried.unwrap_or_else(|| new_names.map(|name| metrics.add(&format!("{name} bytes"))));
+            carried.unwrap_or_else(|| new_names.map(|name| metrics.add(name, "bytes", Bytes)));
         Self {
             head: head.clone(),
-            pools: RegionPools::new(head),
             bottom,
             top,
         }
@@ -83,7 +156,6 @@ impl WatchedRegion {
 
     /// Gives the bytes that the bottom and top heads hold.
     pub(super) fn record(&mut self, metrics: &mut Metrics) -> (u64, u64) {
-        self.pools.follow_viewer();
         let stats = self.head.stats();
         let (bottom, top) = (stats.bottom.held_bytes as u64, stats.top.held_bytes as u64);
         metrics.set(self.bottom, bottom);
@@ -104,7 +176,7 @@ impl WatchedPool {
         Self {
             name: name.to_owned(),
             stats: PoolStats::default(),
-            len: metrics.add(&format!("{name} values")),
+            len: metrics.add(name, "values", Count),
         }
     }
 

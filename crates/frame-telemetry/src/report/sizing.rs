@@ -1,6 +1,6 @@
 //! Peaks, and the rules that turn them into recommended capacities.
 
-use frame_memory::{ArenaStats, PoolStats};
+use frame_memory::{ArenaStats, PoolStats, SharedArenaStats};
 use streaming_budget::{HeadStats, RegionStats};
 
 /// How much of its capacity one worker's arena has used.
@@ -28,6 +28,50 @@ impl ArenaSizing {
             mean_peak_bytes,
             spilled_frames: stats.spilled_frames,
             recommended_capacity: stats.recommended_capacity() as u64,
+        }
+    }
+}
+
+/// A named set of per-worker arenas, such as those that last two frames.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct ArenaSetSizing {
+    /// The name that it was recorded under.
+    pub name: String,
+    /// Each worker's arena.
+    pub arenas: Vec<ArenaSizing>,
+}
+
+/// How much of its capacity a shared arena has used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct SharedArenaSizing {
+    /// The name that it was recorded under.
+    pub name: String,
+    /// Its size in bytes.
+    pub capacity: u64,
+    /// Its peak in the busiest frame.
+    pub peak_bytes: u64,
+    /// In how many frames it refused a request.
+    pub refusing_frames: u64,
+    /// Twice `peak_bytes`. If it refused a request the real need is unknown, and this is the next
+    /// size to try: twice `capacity`.
+    pub recommended_capacity: u64,
+}
+
+impl SharedArenaSizing {
+    pub(crate) fn new(name: &str, stats: SharedArenaStats, refusing_frames: u64) -> Self {
+        Self {
+            name: name.to_owned(),
+            capacity: stats.capacity as u64,
+            peak_bytes: stats.max_peak_bytes as u64,
+            refusing_frames,
+            recommended_capacity: match refusing_frames {
+                0 => stats.recommended_capacity() as u64,
+                _ => (stats.capacity as u64).saturating_mul(2),
+            },
         }
     }
 }

@@ -8,6 +8,7 @@
 //! on loopback only, and `Telemetry` marks its frames.
 
 mod client;
+mod output;
 mod plot;
 mod pools;
 #[cfg(feature = "tracy-standalone")]
@@ -25,8 +26,7 @@ use arrayvec::ArrayString;
 
 use crate::Printable;
 use client::Client;
-pub(crate) use plot::Plot;
-pub(crate) use pools::RegionPools;
+pub(crate) use output::{AuditOutput, FrameOutput};
 #[cfg(feature = "tracy-standalone")]
 pub use session::{AlreadyStarted, Session};
 pub use zone::Zone;
@@ -53,7 +53,7 @@ pub fn set_thread_name(name: &str) {
 }
 
 /// Sends a line to the message list. One too long for the buffer is cut short.
-pub(crate) fn message(text: fmt::Arguments<'_>) {
+fn message(text: fmt::Arguments<'_>) {
     if let Some(client) = Client::running() {
         let mut buffer = ArrayString::<1024>::new();
         let _ = buffer.write_fmt(text);
@@ -62,7 +62,7 @@ pub(crate) fn message(text: fmt::Arguments<'_>) {
 }
 
 /// Ends the frame in the viewer, if the client is ours. Anyone else's marks its own.
-pub(crate) fn frame_mark() {
+fn frame_mark() {
     if let Some(client) = Client::running().filter(Client::is_ours) {
         client.frame_mark();
     }

@@ -1,29 +1,27 @@
-//! What the recorder and the audit call in place of `tracy` when that feature is off.
+//! What stands in for the output to Tracy when that feature is off.
 
 use streaming_budget::Head;
 
-#[derive(Debug)]
-pub(crate) struct Plot;
+use crate::{AuditReport, Metric, recorder::Spill};
 
-impl Plot {
-    pub(crate) fn new(_name: &str, _in_bytes: bool) -> Self {
-        Self
-    }
+#[derive(Debug, Default)]
+pub(crate) struct FrameOutput {}
 
-    pub(crate) fn send(&mut self, _value: u64) {}
-}
-
-#[derive(Debug)]
-pub(crate) struct RegionPools;
-
-impl RegionPools {
-    pub(crate) fn new(_head: &Head) -> Self {
-        Self
-    }
+impl FrameOutput {
+    pub(crate) fn watch_region(&mut self, _: &Head) {}
 
     pub(crate) fn follow_viewer(&mut self) {}
+
+    pub(crate) fn follow(&mut self, _: &[Metric]) {}
+
+    pub(crate) fn send<'a>(&mut self, _: &[Metric], _: impl Iterator<Item = Spill<'a>>) {}
 }
 
-pub(crate) fn message(_text: std::fmt::Arguments<'_>) {}
+#[derive(Debug, Default)]
+pub(crate) struct AuditOutput {}
 
-pub(crate) fn frame_mark() {}
+impl AuditOutput {
+    pub(crate) fn follow(&mut self, _: &AuditReport) {}
+
+    pub(crate) fn send(&mut self, _: &AuditReport) {}
+}

@@ -10,7 +10,9 @@ use plotters::{
 };
 
 use super::series::{self, Point};
-use crate::{ArenaSizing, FrameRecord, RegionSizing, Report, text::size};
+use crate::{
+    ArenaSizing, AuditReport, AuditRow, FrameRecord, RegionSizing, Report, show::text::size,
+};
 
 pub(super) const PALETTE: [RGBColor; 6] = [
     RGBColor(0x2f, 0x7d, 0xe1),
@@ -186,7 +188,13 @@ pub(super) fn distribution(reports: &[&Report]) -> Markup {
     let top = summaries.fold(0.0, |top, summary| summary.p99_ms.max(top));
     let x = Axis::new(Unit::Milliseconds, 0.0, top * 1.25);
     let shares: Vec<_> = (reports.iter())
-        .map(|report| series::histogram(report.steady_frames().map(|r| r.ms), x.range.end, BINS))
+        .map(|report| {
+            series::histogram(
+                report.steady_frames().map(FrameRecord::frame_ms),
+                x.range.end,
+                BINS,
+            )
+        })
         .collect();
     let tallest = shares.iter().flatten().copied().fold(0.0, f64::max);
     let y = Axis::new(Unit::Percent, 0.0, (tallest * 1.08).min(100.0));
@@ -203,6 +211,24 @@ pub(super) fn distribution(reports: &[&Report]) -> Markup {
                 bar.set_margin(0, 0, 1, 1);
                 bar
             }))?;
+        }
+        Ok(())
+    })
+}
+
+/// The live bytes of each of `rows`, in the palette's order.
+pub(super) fn owners(audit: &AuditReport, rows: &[&AuditRow]) -> Markup {
+    let first = audit.first_frame as f64;
+    let x = Axis::new(Unit::Count, first, first + audit.frames as f64);
+    let highest = rows.iter().flat_map(|row| &row.live_history).max();
+    let y = Axis::new(Unit::Bytes, 0.0, *highest.unwrap_or(&0) as f64 * 1.08);
+    chart((WIDE, 230), &x, &y, |chart| {
+        for (row, color) in rows.iter().zip(PALETTE).rev() {
+            let points = row.live_history.iter().enumerate().map(|(sample, &bytes)| {
+                let frame = first + sample as f64 * audit.frames_per_sample as f64;
+                (x.at(frame), y.at(bytes as f64))
+            });
+            chart.draw_series(LineSeries::new(points, color.stroke_width(2)))?;
         }
         Ok(())
     })

@@ -4,13 +4,16 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use plotters::style::RGBColor;
 
 use super::{
-    HtmlReport, Run,
+    HtmlReport, Run, audit,
     charts::{self, Unit},
     series,
 };
 use crate::{
     Printable, Report, Summary,
-    text::{Table, size},
+    show::{
+        tables::measured_size,
+        text::{Table, size},
+    },
 };
 
 pub(super) fn render(page: &HtmlReport<'_>) -> Markup {
@@ -34,6 +37,9 @@ pub(super) fn render(page: &HtmlReport<'_>) -> Markup {
                     } }
                 }
                 (headline(&page.runs))
+                @if let [Run { report: Report { audit: Some(audit), .. }, .. }] = &page.runs[..] {
+                    (audit::findings(audit))
+                }
                 @for own in &page.tables {
                     section.card { h2 { (Printable(&own.heading)) } (table(&own.header, &own.rows)) }
                 }
@@ -41,6 +47,7 @@ pub(super) fn render(page: &HtmlReport<'_>) -> Markup {
                 @for (index, run) in page.runs.iter().enumerate() {
                     @if page.runs.len() > 1 {
                         h2.run { (swatch(charts::run_color(index), 1.0)) (Printable(&run.label)) }
+                        @if let Some(audit) = &run.report.audit { (audit::findings(audit)) }
                     }
                     (memory(run.report, charts::run_color(index)))
                 }
@@ -49,15 +56,7 @@ pub(super) fn render(page: &HtmlReport<'_>) -> Markup {
     }
 }
 
-const FIGURES: [&str; 5] = [
-    "Mean frame",
-    "p99 frame",
-    "Worst frame",
-    "Heap allocations a frame",
-    "Arena allocations a frame",
-];
-
-fn figures(summary: Summary) -> [String; 5] {
+fn figures(summary: Summary, has_arenas: bool) -> Vec<(&'static str, String)> {
     let ms = |ms: f64| format!("{ms:.digits$} ms", digits = if ms < 1.0 { 3 } else { 2 });
     // Only a true zero may read as 0.
     let count = |mean: f64| match mean {
@@ -66,13 +65,26 @@ fn figures(summary: Summary) -> [String; 5] {
         ..100.0 => format!("{mean:.2}"),
         _ => format!("{mean:.0}"),
     };
-    [
-        ms(summary.mean_ms),
-        ms(summary.p99_ms),
-        ms(summary.worst_ms),
-        (summary.mean_heap_allocations).map_or_else(|| "not counted".to_owned(), count),
-        count(summary.mean_arena_allocations),
-    ]
+    let heap = summary.mean_heap_allocations;
+    let bytes = summary.mean_heap_bytes.map(|mean| mean.round() as u64);
+    let figures = [
+        ("Mean frame", Some(ms(summary.mean_ms))),
+        ("Main update alone", summary.mean_update_ms.map(ms)),
+        ("p99 frame", Some(ms(summary.p99_ms))),
+        ("Worst frame", Some(ms(summary.worst_ms))),
+        (
+            "Heap allocations a frame",
+            Some(heap.map_or_else(|| "not counted".to_owned(), count)),
+        ),
+        ("Heap bytes a frame", heap.map(|_| measured_size(bytes))),
+        ("Live heap", heap.map(|_| measured_size(summary.live_bytes))),
+        (
+            "Arena allocations a frame",
+            has_arenas.then(|| count(summary.mean_arena_allocations)),
+        ),
+    ];
+    let figures = figures.into_iter();
+    (figures.filter_map(|(name, value)| Some((name, value?)))).collect()
 }
 
 /// A row of tiles for each run.
@@ -84,7 +96,7 @@ fn headline(runs: &[Run<'_>]) -> Markup {
                 span { (run.report.steady_frames().count()) " steady frames" }
             }
             @if let Some(summary) = run.report.summary() {
-                @for (name, value) in FIGURES.iter().zip(figures(summary)) {
+                @for (name, value) in figures(summary, !run.report.arenas.is_empty()) {
                     div { span { (name) } strong { (value) } }
                 }
             } @else {
@@ -109,12 +121,20 @@ fn timeline(runs: &[Run<'_>]) -> Markup {
         section.card {
             h2 { "Frame time and allocations" } (legend)
             h3 { "Frame time" }
-            (charts::over_time(&reports, Unit::Milliseconds, 230, |r| Some(r.ms)))
+            (charts::over_time(&reports, Unit::Milliseconds, 230, |r| Some(r.frame_ms())))
             h3 { "Heap allocations" }
             @if frames().any(|record| record.heap_allocations.is_some()) {
                 (charts::over_time(&reports, Unit::Count, 130, |r| r.heap_allocations.map(|n| n as f64)))
             } @else {
                 p.note { "Not counted: the global allocator was not a CountingAllocator." }
+            }
+            @if frames().any(|record| record.heap_bytes > Some(0)) {
+                h3 { "Heap bytes allocated" }
+                (charts::over_time(&reports, Unit::Bytes, 130, |r| r.heap_bytes.map(|n| n as f64)))
+            }
+            @if frames().any(|record| record.live_bytes.is_some()) {
+                h3 { "Live heap bytes" }
+                (charts::over_time(&reports, Unit::Bytes, 130, |r| r.live_bytes.map(|n| n as f64)))
             }
             @if frames().any(|record| record.arena_allocations > 0) {
                 h3 { "Arena allocations" }
@@ -170,16 +190,28 @@ fn memory(report: &Report, color: RGBColor) -> Markup {
                 section.card { h2 { "Slowest frames" } (name_first(slowest)) }
             }
         }
-        @if let Some(audit) = &report.audit { section.card {
-            h2 { "Heap allocations a frame, by system" }
-            (name_first(audit.table()))
-            p.note { "Over " (audit.frames) " frames. " (audit.note()) }
+        @if let Some(audit) = &report.audit { (audit::owners(audit)) (audit::rows(audit)) }
+        @if !report.metrics.is_empty() { section.card {
+            details { summary { "Every figure that is published in each frame" } (metrics(report)) }
         } }
     }
 }
 
+fn metrics(report: &Report) -> Markup {
+    let rows = report.metrics.iter().map(|metric| {
+        let figures = [metric.last as f64, metric.mean, metric.peak as f64];
+        let figures = figures.map(|value| match metric.unit {
+            crate::Unit::Bytes => size(value.round() as u64).to_string(),
+            crate::Unit::Count => ((value * 100.0).round() / 100.0).to_string(),
+        });
+        [metric.name.clone()].into_iter().chain(figures).collect()
+    });
+    let header = ["figure", "last", "mean", "peak"].map(str::to_owned);
+    table(&header, &rows.collect::<Vec<_>>())
+}
+
 /// A terminal's table has its names last; a page can align them, so they lead.
-fn name_first(Table { header, mut rows }: Table) -> Markup {
+pub(super) fn name_first(Table { header, mut rows }: Table) -> Markup {
     let mut header: Vec<_> = header.iter().map(ToString::to_string).collect();
     for row in rows.iter_mut().chain([&mut header]) {
         row.rotate_right(1);
@@ -194,7 +226,7 @@ fn table(header: &[String], rows: &[Vec<String>]) -> Markup {
     } } } }
 }
 
-fn key(color: RGBColor, opacity: f32, name: &str) -> Markup {
+pub(super) fn key(color: RGBColor, opacity: f32, name: &str) -> Markup {
     html! { li { (swatch(color, opacity)) (Printable(name)) } }
 }
 

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::Report;
-use crate::text::{Table, size};
+use super::text::{Table, size};
+use crate::Report;
 
 impl Report {
     pub(super) fn sizing_table(&self) -> Table {
@@ -13,13 +13,25 @@ impl Report {
             _ => format!("{n} {what}"),
         };
         let mut rows = Vec::new();
-        for (worker, arena) in self.arenas.iter().enumerate() {
+        let sets = self.arena_sets.iter().map(|set| (&*set.name, &set.arenas));
+        for (set, arenas) in [("", &self.arenas)].into_iter().chain(sets) {
+            rows.extend(arenas.iter().enumerate().map(|(worker, arena)| {
+                vec![
+                    bytes(arena.capacity),
+                    bytes(arena.peak_bytes),
+                    bytes(arena.recommended_capacity),
+                    count(arena.spilled_frames, "spilled"),
+                    format!("{set} worker {worker} arena").trim_start().into(),
+                ]
+            }));
+        }
+        for arena in &self.shared_arenas {
             rows.push(vec![
                 bytes(arena.capacity),
                 bytes(arena.peak_bytes),
                 bytes(arena.recommended_capacity),
-                count(arena.spilled_frames, "spilled"),
-                format!("worker {worker} arena"),
+                count(arena.refusing_frames, "refusing"),
+                format!("{} shared arena", arena.name),
             ]);
         }
         if let Some(region) = &self.region {
@@ -51,37 +63,55 @@ impl Report {
             ]);
         }
         Table {
-            header: &["capacity", "peak", "recommended", "ran out", "memory"],
+            header: vec!["capacity", "peak", "recommended", "ran out", "memory"],
             rows,
         }
     }
 
     pub(super) fn slowest_table(&self) -> Table {
+        let has_arenas = !self.arenas.is_empty();
         let rows = self.slowest_frames.iter().map(|record| {
-            vec![
-                format!("{:.3}", record.ms),
+            let mut cells = vec![
+                format!("{:.3}", record.frame_ms()),
                 (record.heap_allocations).map_or_else(|| "not counted".into(), |n| n.to_string()),
-                record.arena_allocations.to_string(),
-                size(record.arena_peak_bytes).to_string(),
-                format!("frame {}", record.frame),
-            ]
+                measured_size(record.heap_bytes),
+            ];
+            if has_arenas {
+                cells.push(record.arena_allocations.to_string());
+                cells.push(size(record.arena_peak_bytes).to_string());
+            }
+            cells.push(format!("frame {}", record.frame));
+            cells
         });
+        let mut header = vec!["ms", "heap allocations", "heap bytes"];
+        if has_arenas {
+            header.extend(["arena allocations", "arena peak"]);
+        }
+        header.push("slowest");
         Table {
-            header: &[
-                "ms",
-                "heap allocations",
-                "arena allocations",
-                "arena peak",
-                "slowest",
-            ],
+            header,
             rows: rows.collect(),
         }
     }
 }
 
+pub(super) fn measured_size(bytes: Option<u64>) -> String {
+    bytes.map_or_else(|| "not measured".to_owned(), |n| size(n).to_string())
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Memory use over {} frames", self.frames)?;
+        if let Some(summary) = self.summary() {
+            write!(f, "Mean frame {:.2} ms", summary.mean_ms)?;
+            if let Some(ms) = summary.mean_update_ms {
+                write!(f, ", of which {ms:.2} ms is the main update")?;
+            }
+            writeln!(f, ". Live heap: {}.", measured_size(summary.live_bytes))?;
+        }
+        if let Some(audit) = &self.audit {
+            write!(f, "\n{audit}")?;
+        }
         for table in [self.sizing_table(), self.slowest_table()] {
             if !table.rows.is_empty() {
                 write!(f, "\n{table}")?;
@@ -94,9 +124,6 @@ impl fmt::Display for Report {
                 size(bytes)
             )?;
         }
-        match &self.audit {
-            Some(audit) => write!(f, "\n{audit}"),
-            None => Ok(()),
-        }
+        Ok(())
     }
 }

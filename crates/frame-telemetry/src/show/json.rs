@@ -3,12 +3,14 @@
 use std::{error::Error, fmt};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
-use crate::{AuditReport, Report};
+use crate::{AuditReport, Coverage, Report};
 
 const FORMAT: u64 = 1;
 
-fn write(body: &impl Serialize) -> String {
+/// `audit` is the audit in `body`, if it has one, and `pointer` says where.
+fn write(body: &impl Serialize, audit: Option<&AuditReport>, pointer: &str) -> String {
     #[derive(Serialize)]
     struct Versioned<T> {
         format: u64,
@@ -16,7 +18,32 @@ fn write(body: &impl Serialize) -> String {
         body: T,
     }
     let format = FORMAT;
-    serde_json::to_string(&Versioned { format, body }).expect("a report has only string keys")
+    let versioned = Versioned { format, body };
+    let json = match audit.map(|audit| audit.live_coverage) {
+        Some(Coverage::NotMeasured) => serde_json::to_value(versioned).map(|mut value| {
+            value.pointer_mut(pointer).map(leave_out_live_figures);
+            value.to_string()
+        }),
+        _ => serde_json::to_string(&versioned),
+    };
+    json.expect("a report has only string keys")
+}
+
+/// A figure that was not measured is absent, so that no reader takes it for a 0.
+fn leave_out_live_figures(audit: &mut Value) {
+    let remove = |object: &mut Value, fields: &str| {
+        if let Some(object) = object.as_object_mut() {
+            object.retain(|field, _| !fields.split(' ').any(|name| name == field));
+        }
+    };
+    for row in audit["rows"].as_array_mut().into_iter().flatten() {
+        remove(row, "live_bytes growth_bytes temporary overlapped");
+    }
+    if audit["frames_per_sample"] == 0 {
+        let fields = "live_coverage site_coverage counter_misses_calls first_frame seconds \
+            frames_per_sample";
+        remove(audit, fields);
+    }
 }
 
 fn read<T: DeserializeOwned>(json: &str) -> Result<T, JsonError> {
@@ -44,7 +71,7 @@ impl Report {
     /// The report as JSON: its fields, and `"format": 1`.
     #[must_use]
     pub fn to_json(&self) -> String {
-        write(self)
+        write(self, self.audit.as_ref(), "/audit")
     }
 
     /// Reads what [`to_json`](Self::to_json) wrote, in this release or an earlier one.
@@ -61,7 +88,7 @@ impl AuditReport {
     /// The audit as JSON: its fields, and `"format": 1`.
     #[must_use]
     pub fn to_json(&self) -> String {
-        write(self)
+        write(self, Some(self), "")
     }
 
     /// Reads what [`to_json`](Self::to_json) wrote, in this release or an earlier one.

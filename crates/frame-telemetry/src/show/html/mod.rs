@@ -1,12 +1,13 @@
-//! The report as one offline page. `page` lays it out, `charts` draws, and `series` thins long runs.
+//! The report as one offline page. `page` and `audit` lay it out, `charts` draws, and `series` thins long runs.
 
+mod audit;
 mod charts;
 mod page;
 mod series;
 
 use std::fmt;
 
-use super::Report;
+use crate::Report;
 
 /// One self-contained page of charts and tables, for a run or a comparison of runs.
 ///

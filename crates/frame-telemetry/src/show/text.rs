@@ -33,10 +33,16 @@ pub(crate) fn size(bytes: u64) -> impl Display {
     bytesize::ByteSize(bytes)
 }
 
+/// A change of size such as `+8.0 MiB`.
+pub(crate) fn change(bytes: i64) -> String {
+    let sign = ["-", "", "+"][(bytes.signum() + 1) as usize];
+    format!("{sign}{}", size(bytes.unsigned_abs()))
+}
+
 /// Rows of text under a header, for the terminal and the page alike. The last column holds the
 /// name, so that a name of any length or script leaves the figures in line.
 pub(crate) struct Table {
-    pub(crate) header: &'static [&'static str],
+    pub(crate) header: Vec<&'static str>,
     pub(crate) rows: Vec<Vec<String>>,
 }
 

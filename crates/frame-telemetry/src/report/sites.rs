@@ -1,0 +1,54 @@
+//! Places in the code that allocate.
+
+/// A function, and the line in it if the program has debug information.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct CodeLocation {
+    /// The function's name.
+    pub function: String,
+    /// Its source file.
+    pub file: Option<String>,
+    /// The line, from 1.
+    pub line: Option<u32>,
+}
+
+/// One place where a row allocates: the innermost frame outside the standard library, the usual
+/// container crates and these crates.
+///
+/// A place in a dependency is listed once for each line of the game that leads to it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct CallSite {
+    /// The function's name.
+    pub function: String,
+    /// Its source file, if the program has debug information.
+    pub file: Option<String>,
+    /// The line, from 1, if the program has debug information.
+    pub line: Option<u32>,
+    /// The functions above it on its busiest stack, nearest first, up to the system.
+    pub callers: Vec<CodeLocation>,
+    /// Its allocations since the warm-up.
+    pub total: u64,
+    /// The bytes that they asked for.
+    pub total_bytes: u64,
+    /// The most bytes that one of its stacks asked for in one frame.
+    pub worst_frame_bytes: u64,
+    /// The part of `total` that was freed in the frame that allocated it.
+    pub temporary: u64,
+    /// Bytes allocated here and not yet freed.
+    pub live_bytes: u64,
+    /// `live_bytes` now, less `live_bytes` when the warm-up ended.
+    pub growth_bytes: i64,
+}
+
+impl CallSite {
+    pub(crate) fn location(&self) -> CodeLocation {
+        CodeLocation {
+            function: self.function.clone(),
+            file: self.file.clone(),
+            line: self.line,
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! An audit's table and notes, which the terminal and the page both show.
+
+use std::{cmp::Reverse, fmt};
+
+use super::{
+    findings,
+    text::{Table, change, size},
+};
+use crate::{AuditReport, AuditRow, Coverage, RowKind};
+
+/// How many rows a table shows before it sums up the rest.
+pub(super) const LISTED_ROWS: usize = 30;
+
+/// The row's name, and what it stands for unless it is a system.
+pub(super) fn label(row: &AuditRow) -> String {
+    match row.kind {
+        RowKind::System => row.name.clone(),
+        RowKind::Condition => format!("{} (run condition)", row.name),
+        RowKind::Observer => format!("{} (observer)", row.name),
+        RowKind::Background | RowKind::Outside => format!("({})", row.name),
+    }
+}
+
+/// The rows and observers that allocated: the game's own first, and then the heaviest.
+pub(super) fn listed(audit: &AuditReport) -> Vec<&AuditRow> {
+    let rows = audit.rows_and_observers();
+    let mut rows: Vec<_> = rows.filter(|row| row.total > 0).collect();
+    rows.sort_by_key(|row| (Reverse((row.total, row.total_bytes)), &row.name));
+    // The heaviest always make the list, however many light systems the game has.
+    let rest = rows.len().min(LISTED_ROWS / 2);
+    rows[rest..].sort_by_cached_key(|row| !row.is_the_games_own());
+    let shown = rows.len().min(LISTED_ROWS);
+    rows[..shown].sort_by_cached_key(|row| !row.is_the_games_own());
+    rows[shown..].sort_by_key(|row| Reverse(row.total));
+    rows
+}
+
+pub(super) fn table(audit: &AuditReport, rows: &[&AuditRow]) -> Table {
+    let has_live_bytes = audit.live_coverage != Coverage::NotMeasured;
+    let rows = rows.iter().map(|row| {
+        let mut cells = vec![
+            row.last_frame.to_string(),
+            format!("{:.2}", row.mean),
+            row.worst_frame.to_string(),
+            size(row.mean_bytes.round() as u64).to_string(),
+            size(row.worst_frame_bytes).to_string(),
+        ];
+        if has_live_bytes {
+            let temporary = 100.0 * row.temporary as f64 / row.total as f64;
+            cells.extend([
+                format!("{temporary:.0}%"),
+                size(row.live_bytes).to_string(),
+                change(row.growth_bytes),
+            ]);
+        }
+        cells.push(label(row));
+        cells
+    });
+    let mut header = vec!["last", "mean", "worst", "mean bytes", "worst bytes"];
+    if has_live_bytes {
+        header.extend(["temporary", "live", "growth"]);
+    }
+    header.push("system");
+    Table {
+        header,
+        rows: rows.collect(),
+    }
+}
+
+/// Sums up rows that a table has no room for.
+pub(super) fn remainder(rows: &[&AuditRow]) -> String {
+    let counted_once = rows.iter().filter(|row| row.kind != RowKind::Observer);
+    let mean = counted_once.fold(0.0, |sum, row| sum + row.mean);
+    format!(
+        "{} more rows, with {mean:.2} allocations a frame",
+        rows.len()
+    )
+}
+
+/// What makes the figures less than the whole truth.
+pub(super) fn warnings(audit: &AuditReport) -> impl Iterator<Item = &'static str> {
+    let sites = || audit.rows.iter().flat_map(|row| &row.sites);
+    let has_no_lines = sites().next().is_some() && sites().all(|site| site.line.is_none());
+    let warnings = [
+        (
+            !audit.counter_installed,
+            "Nothing was measured: set a CountingAllocator as the #[global_allocator].",
+        ),
+        (
+            audit.counter_installed && audit.frames == 0,
+            "Nothing was measured: no frame has ended.",
+        ),
+        (
+            audit.counter_misses_calls,
+            "The counts are too low: the standard library is linked dynamically, so some calls \
+             bypass the counter. Turn off Bevy's `dynamic_linking`.",
+        ),
+        (
+            audit.counter_installed && audit.live_coverage == Coverage::NotMeasured,
+            "Live bytes, growth and temporary allocations were not measured.",
+        ),
+        (
+            audit.live_coverage == Coverage::Incomplete,
+            "Live bytes, growth and temporary allocations are incomplete: the audit ran out of \
+             memory for its table of blocks. The counts of calls are right.",
+        ),
+        (
+            audit.site_coverage == Coverage::Incomplete,
+            "Call sites are incomplete: the audit ran out of room for more stacks.",
+        ),
+        (
+            has_no_lines,
+            "Call sites have no file or line. To get them, set `debug = \"line-tables-only\"` \
+             in this build's profile in Cargo.toml, and do not set `strip`.",
+        ),
+    ];
+    (warnings.into_iter()).filter_map(|(applies, warning)| applies.then_some(warning))
+}
+
+/// How many systems the table has no reason to list.
+pub(super) fn clean_systems(audit: &AuditReport) -> Option<String> {
+    let systems = audit.rows.iter().filter(|row| row.is_system());
+    let clean = systems.clone().filter(|row| row.total == 0).count();
+    let all = systems.count();
+    (audit.counter_installed && audit.frames > 0)
+        .then(|| format!("{clean} of {all} systems and run conditions made no heap allocation."))
+}
+
+impl fmt::Display for AuditReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Heap allocations a frame, over {} frames\n", self.frames)?;
+        for section in findings::sections(self) {
+            writeln!(f, "{section}")?;
+        }
+        let rows = listed(self);
+        let shown = if f.alternate() {
+            rows.len()
+        } else {
+            LISTED_ROWS
+        };
+        let (shown, rest) = rows.split_at(shown.min(rows.len()));
+        if !shown.is_empty() {
+            write!(f, "{}", table(self, shown))?;
+            if !rest.is_empty() {
+                writeln!(f, "and {}", remainder(rest))?;
+            }
+            writeln!(f)?;
+        }
+        if let Some(note) = clean_systems(self) {
+            writeln!(f, "{note}")?;
+        }
+        warnings(self).try_for_each(|warning| writeln!(f, "{warning}"))
+    }
+}

@@ -1,0 +1,162 @@
+//! Walks the calling thread's stack, and remembers the way so that it need not unwind again.
+//!
+//! The unwinder costs about 200 ns a frame, and a game takes the same few hundred paths to the
+//! allocator in every frame. On x86-64 each call leaves its return address on the stack, and the
+//! function that it returns to has a frame of a fixed size. So the return addresses read so far say
+//! where the next one is. [`Paths`] maps each such prefix to that place, or to the finished stack.
+#![expect(
+    unsafe_code,
+    reason = "unwinds without a lock, and reads return addresses"
+)]
+
+use arrayvec::ArrayVec;
+
+use super::table::Table;
+
+/// Deep enough to reach a game's code from inside a graphics library, in a debug build.
+const MAX_FRAMES: usize = 96;
+/// Past this many prefixes, 32 MiB of them, they are forgotten and learnt again.
+const MAX_PREFIXES: usize = 1_500_000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Frame {
+    pub(super) return_address: usize,
+    /// The stack pointer of the function that it returns to, or 0 if the platform does not say.
+    stack_pointer: usize,
+}
+
+pub(super) type Frames = ArrayVec<Frame, MAX_FRAMES>;
+
+/// The frames between the addresses `top` and `base`, innermost first.
+#[inline(never)]
+pub(super) fn unwind(top: usize, base: usize) -> Frames {
+    let mut frames = Frames::new();
+    let visit = |frame: &backtrace::Frame| {
+        let frame = Frame {
+            return_address: frame.ip().expose_provenance(),
+            stack_pointer: frame.sp().addr(),
+        };
+        // On a coroutine's own stack, `base` can lie below `top`.
+        let is_past_the_system = frame.stack_pointer > base && base > top;
+        let is_our_own = frames.is_empty() && (1..=top).contains(&frame.stack_pointer);
+        is_our_own
+            || frame.return_address != 0 && !is_past_the_system && frames.try_push(frame).is_ok()
+    };
+    if cfg!(all(windows, target_pointer_width = "32")) {
+        backtrace::trace(visit);
+    } else {
+        // SAFETY: only the unwinder of 32-bit Windows, dbghelp, needs its callers to take turns.
+        unsafe { backtrace::trace_unsynchronized(visit) };
+    }
+    frames
+}
+
+/// Folds a word into a hash. The result is never 0, so it can be a key in a [`Table`].
+#[inline]
+pub(super) fn mix(hash: u64, word: u64) -> u64 {
+    let product = u128::from(hash ^ word) * 0xd6e8_feb8_6659_fd93;
+    ((product >> 64) as u64 ^ product as u64).max(1)
+}
+
+/// Where a walk starts. Paths are learnt for one thread, one depth and one owner.
+#[derive(Clone, Copy)]
+pub(super) struct Start {
+    /// The address of a local variable in the function that starts the walk.
+    pub(super) top: usize,
+    pub(super) thread: u64,
+    pub(super) owner: u32,
+}
+
+impl Start {
+    fn key(self) -> u64 {
+        let words = [self.thread, self.top as u64, self.owner.into()];
+        words.into_iter().fold(0x243f_6a88_85a3_08d3, mix)
+    }
+}
+
+pub(super) struct Paths {
+    /// From the hash of a start and the return addresses so far, to the offset of the next return
+    /// address from the top, or else to 0 and the finished stack's number.
+    steps: Table,
+    len: usize,
+}
+
+impl Paths {
+    pub(super) const fn new() -> Self {
+        Self {
+            steps: Table::new(),
+            len: 0,
+        }
+    }
+
+    /// The number that [`learn`](Self::learn) was given for the stack that is there now.
+    #[inline]
+    pub(super) fn recognise(&self, start: Start) -> Option<u32> {
+        let mut key = start.key();
+        loop {
+            match self.steps.get(key)? {
+                [0, stack] => return Some(stack),
+                // SAFETY: this thread has been at this very depth with these very return addresses
+                // before, and the unwinder then found a frame at this address. A frame of varying
+                // size may leave another word there now, which matches no step.
+                [offset, _] => key = mix(key, unsafe { peek(start.top + offset as usize) }?),
+            }
+        }
+    }
+
+    /// Remembers the way through `frames`, which were just unwound from `start`.
+    pub(super) fn learn(&mut self, start: Start, frames: &Frames, stack: u32) -> Option<()> {
+        if self.len > MAX_PREFIXES {
+            *self = Self::new();
+        }
+        let mut key = start.key();
+        let mut below = start.top;
+        for frame in frames {
+            let place = frame.stack_pointer.checked_sub(size_of::<usize>())?;
+            // A longer stride could be a leap to another stack, which may be gone next time.
+            let stride = place.checked_sub(below)?;
+            // SAFETY: the unwinder has just found a live frame that begins above this word.
+            if !(1..1 << 16).contains(&stride)
+                || unsafe { peek(place) }? != frame.return_address as u64
+            {
+                return None;
+            }
+            self.set(key, [u32::try_from(place - start.top).ok()?, 0])?;
+            (key, below) = (mix(key, frame.return_address as u64), place);
+        }
+        self.set(key, [0, stack])
+    }
+
+    fn set(&mut self, key: u64, step: [u32; 2]) -> Option<()> {
+        self.len += usize::from(self.steps.get(key).is_none());
+        self.steps.insert(key, step).then_some(())
+    }
+}
+
+/// The word at `address`, or `None` where return addresses have no fixed place.
+///
+/// # Safety
+///
+/// The address must be in the calling thread's stack. The word need not be initialised.
+#[inline]
+unsafe fn peek(address: usize) -> Option<u64> {
+    #[cfg(all(target_arch = "x86_64", target_pointer_width = "64", not(miri)))]
+    {
+        let word: u64;
+        // SAFETY: the stack is readable, and assembly may read what Rust has no pointer to.
+        unsafe {
+            std::arch::asm!(
+                "mov {word}, qword ptr [{address}]",
+                word = lateout(reg) word,
+                address = in(reg) address,
+                options(nostack, readonly, preserves_flags),
+            );
+        }
+        Some(word)
+    }
+    #[cfg(not(all(target_arch = "x86_64", target_pointer_width = "64", not(miri))))]
+    {
+        let _ = address;
+        None
+    }
+}
