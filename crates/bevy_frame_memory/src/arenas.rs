@@ -30,6 +30,8 @@ pub struct FrameMemoryPlugin {
     arena: ArenaConfig,
     history_frames: usize,
     warmup_frames: u64,
+    #[cfg(all(feature = "html", feature = "json"))]
+    report: Option<std::path::PathBuf>,
 }
 
 impl Default for FrameMemoryPlugin {
@@ -39,6 +41,8 @@ impl Default for FrameMemoryPlugin {
             arena: ArenaConfig::default(),
             history_frames: Telemetry::DEFAULT_HISTORY_FRAMES,
             warmup_frames: Telemetry::DEFAULT_WARMUP_FRAMES,
+            #[cfg(all(feature = "html", feature = "json"))]
+            report: None,
         }
     }
 }
@@ -74,6 +78,13 @@ impl FrameMemoryPlugin {
         self.warmup_frames = frames;
         self
     }
+
+    /// Writes the report to `PATH.html` and `PATH.json` when the app exits or is dropped.
+    #[cfg(all(feature = "html", feature = "json"))]
+    pub fn with_report(mut self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.report = Some(path.into());
+        self
+    }
 }
 
 impl Plugin for FrameMemoryPlugin {
@@ -94,6 +105,8 @@ impl Plugin for FrameMemoryPlugin {
 
         let recorder = Telemetry::new(self.history_frames).with_warmup_frames(self.warmup_frames);
         telemetry::install(app, recorder);
+        #[cfg(all(feature = "html", feature = "json"))]
+        crate::saving::save_on_exit(app, self.report.as_deref());
     }
 
     fn finish(&self, app: &mut App) {

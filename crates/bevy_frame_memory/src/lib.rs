@@ -36,7 +36,8 @@
 //!
 //! - `audit` (default): the audit and the gate. It keeps systems' names in the binary.
 //! - `json` (default): `to_json` and `from_json` on reports.
-//! - `html`: `HtmlReport`, one offline page of charts.
+//! - `html` (default): `HtmlReport`, one offline page of charts. With `json`, `with_report` on the
+//!   plugins saves both at exit.
 //! - `tracy`: plots, messages and memory pools, beside Bevy's `trace_tracy`.
 //! - `tracy-standalone`: the same without `trace_tracy`, through `frame_telemetry::tracy::Session`.
 //! - `hashbrown`: `Arena::hash_map` and `Arena::hash_set`.
@@ -48,12 +49,16 @@ mod arenas;
 mod audit;
 mod diagnostics;
 mod executor;
+#[cfg(all(feature = "json", any(feature = "audit", feature = "html")))]
+mod files;
 mod frame;
 #[cfg(feature = "audit")]
 mod gate;
 #[cfg(feature = "rayon")]
 mod par_query;
 mod region;
+#[cfg(all(feature = "html", feature = "json"))]
+mod saving;
 mod telemetry;
 
 pub use frame_memory;
@@ -65,7 +70,7 @@ pub use arenas::{FrameMemory, FrameMemoryPlugin, ResetFrameMemory};
 pub use audit::{AllocationAudit, AllocationAuditPlugin};
 pub use executor::SerialExecutorPlugin;
 #[cfg(feature = "audit")]
-pub use gate::{AllocationGate, GateError, Overrun};
+pub use gate::{AllocationGate, BudgetKind, GateError, Overrun};
 #[cfg(feature = "rayon")]
 pub use par_query::ParQuery;
 pub use region::{StreamingRegion, StreamingRegionPlugin};

@@ -2,39 +2,55 @@
 
 use std::ops::{Deref, DerefMut};
 
-use bevy_app::{App, Main};
+use bevy_app::{App, AppExit, Main};
 use bevy_diagnostic::DiagnosticsStore;
-use bevy_ecs::prelude::*;
+use bevy_ecs::{message::MessageCursor, prelude::*, schedule::SingleThreadedExecutor};
 use frame_memory::PoolStats;
-use frame_telemetry::Telemetry;
+use frame_telemetry::{Auditor, Telemetry};
 
+#[cfg(feature = "audit")]
+use crate::{AllocationAudit, audit};
 use crate::{
     FrameMemory, StreamingRegion, diagnostics,
-    frame::{FrameStep, order_steps},
+    frame::{EndFrame, FrameStep, order_steps},
 };
 
 /// Each frame's time, heap calls and use of arenas, region and pools. It dereferences to
 /// [`Telemetry`], and includes an update as soon as `App::update` returns.
 ///
-/// A frame's time is that of the `Main` schedule. Its heap count covers all threads since the
-/// previous frame ended.
+/// A frame runs from the end of the previous one, so its time and its heap count cover rendering
+/// and all threads. The time of the `Main` schedule alone is recorded beside them. A frame ends with
+/// that schedule, or under the audit with the last sub-app.
 ///
 /// Each of its [metrics](Telemetry::metrics) is also a Bevy diagnostic, under `frame_memory/` and
 /// with `_` for spaces: `frame_memory/heap_allocations`, `frame_memory/worker_0_peak_bytes`.
 #[derive(Resource, Debug)]
-pub struct FrameTelemetry(Telemetry);
+pub struct FrameTelemetry {
+    telemetry: Telemetry,
+    #[cfg(all(feature = "html", feature = "json"))]
+    pub(crate) outbox: Option<crate::saving::Outbox>,
+}
+
+#[cfg(all(feature = "html", feature = "json"))]
+impl Drop for FrameTelemetry {
+    fn drop(&mut self) {
+        if let Some(outbox) = self.outbox.take() {
+            outbox.open().report = Some(self.report());
+        }
+    }
+}
 
 impl Deref for FrameTelemetry {
     type Target = Telemetry;
 
     fn deref(&self) -> &Telemetry {
-        &self.0
+        &self.telemetry
     }
 }
 
 impl DerefMut for FrameTelemetry {
     fn deref_mut(&mut self) -> &mut Telemetry {
-        &mut self.0
+        &mut self.telemetry
     }
 }
 
@@ -84,33 +100,94 @@ impl WatchPool for App {
     }
 }
 
-pub(crate) fn install(app: &mut App, telemetry: Telemetry) {
-    order_steps(app);
-    app.insert_resource(FrameTelemetry(telemetry))
-        .init_resource::<DiagnosticsStore>()
-        .add_systems(
-            Main,
-            (
-                begin_frame.in_set(FrameStep::Begin),
-                (warn_of_spill, end_frame, diagnostics::publish)
+/// Makes `telemetry` the app's, in place of any that it had.
+pub(crate) fn install(app: &mut App, mut telemetry: Telemetry) {
+    if !app.world().contains_resource::<diagnostics::Paths>() {
+        order_steps(app);
+        let begin = (
+            #[cfg(feature = "audit")]
+            audit::end_overdue_frame,
+            begin_frame,
+        );
+        app.add_systems(Main, begin.chain().in_set(FrameStep::Begin))
+            .add_systems(
+                Main,
+                (warn_of_spill, end_update)
                     .chain()
                     .in_set(FrameStep::Record),
-            ),
-        );
+            )
+            .add_systems(EndFrame, (end_frame, diagnostics::publish, exit).chain())
+            .edit_schedule(EndFrame, |schedule| {
+                // The multi-threaded executor calls the heap each time it runs.
+                schedule.set_executor(SingleThreadedExecutor::new());
+            });
+    }
+    telemetry.time_whole_frames(true);
+    let mut paths = diagnostics::Paths::default();
+    let mut store = app.world_mut().get_resource_or_init::<DiagnosticsStore>();
+    paths.register(telemetry.typed_metrics(), &mut store);
+    app.insert_resource(paths).insert_resource(FrameTelemetry {
+        telemetry,
+        #[cfg(all(feature = "html", feature = "json"))]
+        outbox: None,
+    });
 }
 
-fn begin_frame(mut telemetry: ResMut<FrameTelemetry>, region: Option<Res<StreamingRegion>>) {
+fn begin_frame(
+    mut telemetry: ResMut<FrameTelemetry>,
+    region: Option<Res<StreamingRegion>>,
+    #[cfg(feature = "audit")] audit: Option<ResMut<AllocationAudit>>,
+) {
     if let Some(region) = region.filter(DetectChanges::is_changed) {
         telemetry.watch_region(&region.bottom);
+    }
+    #[cfg(feature = "audit")]
+    if let Some(mut audit) = audit {
+        audit.begin_frame();
     }
     telemetry.begin_frame();
 }
 
-fn end_frame(mut telemetry: ResMut<FrameTelemetry>, mut frame: ResMut<FrameMemory>) {
-    telemetry.end_frame(frame.stats());
+fn end_update(world: &mut World) {
+    world.resource_mut::<FrameTelemetry>().end_update();
+    #[cfg(feature = "audit")]
+    if (world.get_resource_mut::<AllocationAudit>()).is_some_and(|mut it| !it.ends_frame_now()) {
+        return;
+    }
+    world.run_schedule(EndFrame);
 }
 
-fn warn_of_spill(mut frame: ResMut<FrameMemory>, mut warned: Local<bool>) {
+fn end_frame(
+    mut telemetry: ResMut<FrameTelemetry>,
+    mut frame: Option<ResMut<FrameMemory>>,
+    #[cfg(feature = "audit")] audit: Option<ResMut<AllocationAudit>>,
+) {
+    let arenas = frame.iter_mut().flat_map(|frame| frame.stats());
+    #[cfg(feature = "audit")]
+    if let Some(mut audit) = audit {
+        telemetry.end_audited_frame(arenas, &mut audit.auditor);
+        return;
+    }
+    telemetry.end_frame(arenas);
+}
+
+/// Prints and saves what was asked for, in the frame that sends `AppExit`.
+fn exit(world: &mut World, mut exits: Local<MessageCursor<AppExit>>) {
+    let messages = world.get_resource::<Messages<AppExit>>();
+    if messages.is_none_or(|messages| exits.read(messages).count() == 0) {
+        return;
+    }
+    Auditor::own_work(|| {
+        #[cfg(feature = "audit")]
+        if let Some(audit) = world.get_resource::<AllocationAudit>() {
+            audit.print_on_exit();
+        }
+        #[cfg(all(feature = "html", feature = "json"))]
+        crate::saving::save_now(world);
+    });
+}
+
+fn warn_of_spill(mut frame: If<ResMut<FrameMemory>>, mut warned: Local<bool>) {
     if *warned {
         return;
     }

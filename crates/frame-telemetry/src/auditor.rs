@@ -1,6 +1,6 @@
 //! The public audit: it gathers with [`Audit`], and hands each frame's result to Tracy.
 
-use std::{thread, time::Duration};
+use std::{cell::Cell, thread, time::Duration};
 
 use web_time::Instant;
 
@@ -184,11 +184,14 @@ impl Auditor {
     /// has a detached task, whose allocations land on whichever system runs. Call it between frames.
     #[must_use]
     pub fn workers_are_busy(&self, patience: Duration) -> bool {
-        let calls = || threads::current().get().uncollected().0;
         thread::sleep(SETTLING);
-        let before = calls();
+        threads::take_has_allocated();
         // An idle worker may allocate once or twice as it goes to sleep.
-        wait_until(patience, || calls() > before + 4)
+        let sightings = Cell::new(0);
+        wait_until(patience, || {
+            sightings.update(|seen| seen + u8::from(threads::take_has_allocated()));
+            sightings.get() > 2
+        })
     }
 }
 

@@ -1,18 +1,55 @@
-//! Meets the threads of Bevy's task pools before the audit counts: to mark the I/O and async
-//! compute threads as background threads, and so that no thread's start-up is charged to a system.
+//! Which threads work for the running system, and which work apart from the frame.
 
 use std::{
-    sync::{Arc, Condvar, Mutex, PoisonError},
+    sync::{
+        Arc, Condvar, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    thread,
     time::Duration,
 };
 
 use bevy_tasks::{AsyncComputeTaskPool, ComputeTaskPool, IoTaskPool, TaskPool};
-use frame_telemetry::mark_background_thread;
+use frame_telemetry::{ThreadRole, is_background_thread, mark_background_thread};
 
 /// How long to wait for a pool's threads to finish what they are doing.
-const PATIENCE: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_secs(1);
 
-/// Which of the three pools have been met. Any may be made after the audit starts.
+/// How the names of threads that never work for a system begin: Bevy's two background pools, and
+/// the threads behind `async-fs` and `async-io`.
+const BACKGROUND_NAMES: [&str; 4] = [
+    "IO Task Pool",
+    "Async Compute Task Pool",
+    "blocking-",
+    "async-io",
+];
+
+/// Whether some thread of a background pool was too busy to be marked.
+static MISSED_A_THREAD: AtomicBool = AtomicBool::new(false);
+
+/// The calling thread's role. This runs inside the allocator.
+pub(super) fn role() -> ThreadRole {
+    let thread = thread::current();
+    let name = thread.name().unwrap_or_default();
+    // Every pool that was given no name has this one, background pools too.
+    let is_in_a_plain_pool = name.starts_with("TaskPool (") && !MISSED_A_THREAD.load(Relaxed);
+    if rayon_core::current_thread_index().is_some()
+        || name.starts_with("Compute Task Pool")
+        || is_in_a_plain_pool
+    {
+        ThreadRole::Worker
+    } else if name == "main" || BACKGROUND_NAMES.iter().any(|start| name.starts_with(start)) {
+        // A main thread that ran the app would be a worker already. This is a test harness.
+        ThreadRole::Background
+    } else {
+        ThreadRole::Unknown
+    }
+}
+
+/// Which of Bevy's three pools have been met. Any may be made after the audit starts.
+///
+/// Meeting a pool marks its threads if it is a background pool, whatever they are called. It also
+/// waits out their start-up, which would otherwise be charged to some system.
 #[derive(Debug, Default)]
 pub(super) struct MarkedPools {
     met: [bool; 3],
@@ -26,32 +63,46 @@ impl MarkedPools {
             (ComputeTaskPool::try_get().map(|pool| &**pool), false),
         ];
         for (met, (pool, is_background)) in self.met.iter_mut().zip(pools) {
-            // A single-threaded build runs the pools' tasks on the frame's own thread.
-            if let Some(pool) = pool.filter(|_| !*met && bevy_tasks::cfg::multi_threaded!()) {
+            if let Some(pool) = pool.filter(|_| !*met) {
                 *met = true;
-                meet_threads(pool, is_background);
+                if !is_background {
+                    meet_threads(pool, || ());
+                } else if !meet_threads(pool, mark_background_thread) {
+                    MISSED_A_THREAD.store(true, Relaxed);
+                }
             }
         }
     }
 }
 
-/// Sends one task to each thread: each task holds its thread until all have started.
-fn meet_threads(pool: &TaskPool, is_background: bool) {
+/// Whether a thread that runs systems or their tasks has been marked as a background thread.
+pub(crate) fn a_worker_is_marked() -> bool {
+    let found = Arc::new(AtomicBool::new(is_background_thread()));
+    if let Some(pool) = ComputeTaskPool::try_get() {
+        let found = Arc::clone(&found);
+        meet_threads(pool, move || {
+            _ = found.fetch_or(is_background_thread(), Relaxed)
+        });
+    }
+    found.load(Relaxed)
+}
+
+/// Runs `visit` on each of the pool's threads, and says whether all of them came in time. Each task
+/// holds its thread until all have started, so no thread takes two.
+fn meet_threads(pool: &TaskPool, visit: impl Fn() + Clone + Send + 'static) -> bool {
+    // A single-threaded build runs the pools' tasks on the frame's own thread.
+    if !bevy_tasks::cfg::multi_threaded!() {
+        return true;
+    }
     let meeting = Arc::new(Meeting {
         missing: Mutex::new(pool.thread_num()),
         change: Condvar::new(),
     });
     for _ in 0..pool.thread_num() {
-        let meeting = Arc::clone(&meeting);
-        pool.spawn(async move { meeting.attend(is_background) })
-            .detach();
+        let (meeting, visit) = (Arc::clone(&meeting), visit.clone());
+        pool.spawn(async move { meeting.attend(visit) }).detach();
     }
-    if !meeting.hold() {
-        log::warn!(
-            "A task pool stayed busy as the allocation audit started, so some of its allocations \
-             may be charged to systems."
-        );
-    }
+    meeting.hold()
 }
 
 struct Meeting {
@@ -61,16 +112,14 @@ struct Meeting {
 }
 
 impl Meeting {
-    fn attend(&self, is_background: bool) {
+    fn attend(&self, visit: impl Fn()) {
         let mut missing = self.missing.lock().unwrap_or_else(PoisonError::into_inner);
         // A task that comes late may be on any thread that waits in the pool's `scope`. Marking the
         // frame's own thread would hide every system's allocations.
         if *missing == 0 {
             return;
         }
-        if is_background {
-            mark_background_thread();
-        }
+        visit();
         *missing -= 1;
         self.change.notify_all();
         drop(self.change.wait_while(missing, |missing| *missing > 0));

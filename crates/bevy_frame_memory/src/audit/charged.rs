@@ -6,18 +6,24 @@ use std::{any::TypeId, mem};
 use bevy_ecs::{
     change_detection::{CheckChangeTicks, Tick},
     prelude::*,
+    query::FilteredAccess,
     schedule::{ConditionWithAccess, InternedSystemSet, SystemWithAccess, Systems},
-    system::{RunSystemError, SystemAccess, SystemIn, SystemStateFlags},
+    system::{
+        RunSystemError, SystemAccess, SystemIn, SystemParamValidationError, SystemStateFlags,
+    },
     world::{DeferredWorld, unsafe_world_cell::UnsafeWorldCell},
 };
 use bevy_utils::DebugName;
 use frame_telemetry::Account;
+
+use super::queued::{self, Finally};
 
 /// Wraps a system in place, keeping its state and its access.
 pub(super) fn wrap_system(slot: &mut SystemWithAccess, account: Account, world: &mut World) {
     let inner = mem::replace(slot, SystemWithAccess::new(Box::new(ApplyDeferred)));
     let charged = Charged {
         carried_access: Some(inner.access().clone()),
+        has_deferred_world: has_deferred_world(inner.access()),
         inner: Box::new(inner),
         account,
     };
@@ -36,8 +42,27 @@ pub(super) fn wrap_condition(old: ConditionWithAccess, account: Account) -> Cond
             inner: old.condition,
             account,
             carried_access: None,
+            has_deferred_world: false,
         }),
         access: old.access,
+    }
+}
+
+/// Whether the access includes what `DeferredWorld` declares: to write everything, unfiltered.
+fn has_deferred_world(access: &SystemAccess) -> bool {
+    let mut everything = FilteredAccess::default();
+    everything.write_all();
+    matches!(access, SystemAccess::Shared(set) if set.filtered_accesses().contains(&everything))
+}
+
+/// Bevy checks a system's parameters inside its run, and gives an error if it could not start.
+fn has_started<T>(result: &Result<T, RunSystemError>) -> bool {
+    match result {
+        Ok(_) => true,
+        Err(RunSystemError::Skipped(_)) => false,
+        Err(RunSystemError::Failed(error)) => {
+            error.downcast_ref::<SystemParamValidationError>().is_none()
+        }
     }
 }
 
@@ -46,6 +71,7 @@ struct Charged<S: ?Sized> {
     account: Account,
     /// What the first `initialize` answers, in place of initialising `inner` a second time.
     carried_access: Option<SystemAccess>,
+    has_deferred_world: bool,
 }
 
 impl<S: System<In = ()> + ?Sized> System for Charged<S> {
@@ -57,9 +83,18 @@ impl<S: System<In = ()> + ?Sized> System for Charged<S> {
         input: SystemIn<'_, Self>,
         world: UnsafeWorldCell,
     ) -> Result<Self::Out, RunSystemError> {
+        let _end = self.has_deferred_world.then(|| {
+            // SAFETY: we declare the access that a `DeferredWorld` needs, and `inner` has not begun.
+            queued::begin(unsafe { world.into_deferred() }, &self.account);
+            // SAFETY: the same, and this runs once `inner` has returned.
+            Finally(move || queued::end(unsafe { world.into_deferred() }))
+        });
         // SAFETY: we declare the access and flags of `inner`, so our caller's contract is its own.
-        self.account
-            .run(|| unsafe { self.inner.run_unsafe(input, world) })
+        let result = (self.account).charge(|| unsafe { self.inner.run_unsafe(input, world) });
+        if has_started(&result) {
+            self.account.count_run();
+        }
+        result
     }
 
     fn apply_deferred(&mut self, world: &mut World) {

@@ -1,31 +1,39 @@
 //! Heap allocations by system.
 
-mod background;
+pub(crate) mod background;
 mod charged;
+mod observers;
 mod pass;
-mod schedules;
-mod sub_apps;
+mod queued;
+pub(crate) mod schedules;
+pub(crate) mod sub_apps;
 
 use std::{
+    fmt,
     io::{self, Write},
     ops::Deref,
 };
 
-use bevy_app::{App, AppExit, Main, Plugin};
+use bevy_app::{App, Main, Plugin};
 use bevy_ecs::prelude::*;
-use frame_telemetry::{AuditInUse, AuditReport, Auditor};
+use frame_telemetry::{Account, AuditInUse, AuditReport, Auditor, CallSite, RowKind, Telemetry};
 
-use crate::frame::{FrameStep, order_steps};
+use crate::{
+    FrameTelemetry,
+    frame::{EndFrame, FrameStep},
+    telemetry,
+};
 use background::MarkedPools;
-use sub_apps::FrameThread;
 
-/// Adds [`AllocationAudit`], and prints its table to standard error when the app exits.
+/// Adds [`AllocationAudit`], and prints its findings and table to standard error when the app exits.
 ///
 /// It needs a [`CountingAllocator`](frame_telemetry::CountingAllocator) as the global allocator.
-/// While it is on, systems run one at a time, in an order that keeps all their constraints, and
-/// whatever any thread allocates is charged to the system that is running. That covers `par_iter`,
-/// rayon and task scopes. Commands and observers are charged to the system that caused them, and a
-/// nested schedule's systems only to themselves. Rendering is not pipelined, and has one row.
+/// While it is on, the systems of every world run one at a time, in an order that keeps all their
+/// constraints, and each is charged with what it and its `par_iter`, rayon jobs and task scopes
+/// allocate. Commands and observers are charged to the system that caused them, and a nested
+/// schedule's systems only to themselves. Rendering is not pipelined.
+///
+/// It adds [`FrameTelemetry`] too, if [`FrameMemoryPlugin`](crate::FrameMemoryPlugin) does not.
 ///
 /// ```
 /// # use bevy_app::{App, Update};
@@ -57,6 +65,9 @@ use sub_apps::FrameThread;
 pub struct AllocationAuditPlugin {
     warmup_frames: u64,
     print_on_exit: bool,
+    call_sites: bool,
+    #[cfg(all(feature = "html", feature = "json"))]
+    report: Option<std::path::PathBuf>,
 }
 
 impl Default for AllocationAuditPlugin {
@@ -64,13 +75,16 @@ impl Default for AllocationAuditPlugin {
         Self {
             warmup_frames: 0,
             print_on_exit: true,
+            call_sites: false,
+            #[cfg(all(feature = "html", feature = "json"))]
+            report: None,
         }
     }
 }
 
 impl AllocationAuditPlugin {
-    /// [Clears](AllocationAudit::clear) the audit once this many frames have run, so that start-up
-    /// is left out of the means and worst frames. The default is 0.
+    /// Leaves this many frames of start-up out of the means, the worst frames and the growth. The
+    /// default is 0.
     pub fn with_warmup_frames(mut self, frames: u64) -> Self {
         self.warmup_frames = frames;
         self
@@ -82,29 +96,55 @@ impl AllocationAuditPlugin {
         self
     }
 
+    /// Records where each allocation is made, for [`AllocationAudit::call_sites`] and the findings.
+    ///
+    /// Files and lines need debug information. For a release build, set
+    /// `debug = "line-tables-only"` in its profile.
+    pub fn with_call_sites(mut self) -> Self {
+        self.call_sites = true;
+        self
+    }
+
+    /// Writes the report to `PATH.html` and `PATH.json` when the app exits or is dropped.
+    #[cfg(all(feature = "html", feature = "json"))]
+    pub fn with_report(mut self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.report = Some(path.into());
+        self
+    }
+
     pub(crate) fn install(&self, app: &mut App) -> Result<(), AuditInUse> {
-        let mut audit = AllocationAudit {
-            auditor: Auditor::new()?,
-            clear_in: Some(self.warmup_frames),
-            started: false,
-            print_on_exit: self.print_on_exit,
-            pools: MarkedPools::default(),
-            frame_thread: FrameThread::current(),
-        };
-        // Now is when the pools are most likely to be idle.
-        audit.pools.mark_new();
-        order_steps(app);
-        app.insert_resource(audit)
-            .init_resource::<schedules::Executors>()
-            .add_systems(
-                Main,
-                (
-                    (begin_frame, schedules::adopt)
-                        .chain()
-                        .in_set(FrameStep::PrepareAudit),
-                    end_frame.in_set(FrameStep::CloseAudit),
-                ),
-            );
+        let mut auditor = Auditor::new()?.with_warmup_frames(self.warmup_frames);
+        auditor.sort_threads(background::role);
+        if self.call_sites {
+            auditor.record_call_sites();
+        }
+        Auditor::own_work(|| {
+            let mut pools = MarkedPools::default();
+            // Now is when the pools are most likely to be idle.
+            pools.mark_new();
+            app.insert_resource(Accounts(
+                auditor.account("outside systems", RowKind::Outside),
+            ))
+            .insert_resource(AllocationAudit {
+                auditor,
+                print_on_exit: self.print_on_exit,
+                pools,
+                sub_apps: sub_apps::Progress::default(),
+                #[cfg(all(feature = "html", feature = "json"))]
+                outbox: None,
+            })
+            .add_systems(Main, schedules::adopt.in_set(FrameStep::PrepareAudit));
+            schedules::adopt_main(app);
+            if !app.world().contains_resource::<FrameTelemetry>() {
+                telemetry::install(
+                    app,
+                    Telemetry::default().with_warmup_frames(
+                        self.warmup_frames.max(Telemetry::DEFAULT_WARMUP_FRAMES),
+                    ),
+                );
+            }
+        });
+        sub_apps::charge(app);
         Ok(())
     }
 }
@@ -120,33 +160,77 @@ impl Plugin for AllocationAuditPlugin {
                  #[global_allocator]."
             );
         }
+        #[cfg(all(feature = "html", feature = "json"))]
+        crate::saving::save_on_exit(app, self.report.as_deref());
     }
 
     fn finish(&self, app: &mut App) {
+        sub_apps::stop_pipelined_rendering(app);
+        sub_apps::charge(app);
+    }
+
+    fn cleanup(&self, app: &mut App) {
         sub_apps::charge(app);
     }
 }
 
-/// Heap allocations by system, including an update as soon as `App::update` returns.
+/// Heap allocations and live bytes by system. It includes an update, with its rendering, as soon as
+/// `App::update` returns.
 ///
 /// It dereferences to [`AuditReport`]: look up a [`system`](AuditReport::system), or print it for
-/// the table.
+/// the findings and the table.
 #[derive(Resource, Debug)]
 pub struct AllocationAudit {
-    auditor: Auditor,
-    /// Frames until the warm-up ends.
-    clear_in: Option<u64>,
-    started: bool,
+    pub(crate) auditor: Auditor,
     print_on_exit: bool,
     pools: MarkedPools,
-    frame_thread: FrameThread,
+    sub_apps: sub_apps::Progress,
+    #[cfg(all(feature = "html", feature = "json"))]
+    pub(crate) outbox: Option<crate::saving::Outbox>,
 }
 
 impl AllocationAudit {
-    /// Forgets the frames so far, such as those of a loading screen, and ends any warm-up.
+    /// Forgets the frames so far, such as those of a loading screen, and ends any warm-up. Rows keep
+    /// their live bytes, and their growth starts again from here.
     pub fn clear(&mut self) {
-        self.clear_in = None;
         self.auditor.clear();
+    }
+
+    /// Where a system or an observer allocates, most calls first. The name is as for
+    /// [`AuditReport::system`].
+    ///
+    /// It is empty if there is no such system, or without
+    /// [`with_call_sites`](AllocationAuditPlugin::with_call_sites). It reads the program's symbols,
+    /// which can take seconds, so it is not for every frame.
+    #[must_use]
+    pub fn call_sites(&self, system: &str) -> Vec<CallSite> {
+        self.auditor.call_sites(system)
+    }
+
+    /// A copy of the report up to the last frame, with its call sites. Keep one to see later
+    /// [what has grown since](AuditReport::growth_since). Like [`call_sites`](Self::call_sites), it
+    /// is not for every frame.
+    #[must_use]
+    pub fn snapshot(&self) -> AuditReport {
+        self.auditor.snapshot()
+    }
+
+    pub(crate) fn begin_frame(&mut self) {
+        Auditor::own_work(|| self.pools.mark_new());
+        self.sub_apps.begin_frame();
+        self.auditor.begin_frame();
+    }
+
+    /// Whether the frame ends with the main app, as no sub-app is still to run.
+    pub(crate) fn ends_frame_now(&mut self) -> bool {
+        self.sub_apps.take_end(false)
+    }
+
+    pub(crate) fn print_on_exit(&self) {
+        if self.print_on_exit {
+            // A closed standard error is no reason to fail an exit.
+            let _ = io::stderr().write_all(self.to_string().as_bytes());
+        }
     }
 }
 
@@ -158,26 +242,41 @@ impl Deref for AllocationAudit {
     }
 }
 
-impl std::fmt::Display for AllocationAudit {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.auditor.report().fmt(f)
+impl fmt::Display for AllocationAudit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.snapshot().fmt(f)
     }
 }
 
-fn begin_frame(mut audit: If<ResMut<AllocationAudit>>) {
-    audit.frame_thread.set_to_current();
-    audit.pools.mark_new();
-    // Start-up is charged to no frame.
-    if !std::mem::replace(&mut audit.started, true) || audit.clear_in == Some(0) {
-        audit.auditor.clear();
+#[cfg(all(feature = "html", feature = "json"))]
+impl Drop for AllocationAudit {
+    fn drop(&mut self) {
+        if let Some(outbox) = self.outbox.take() {
+            self.print_on_exit();
+            outbox.open().audit = Some(self.snapshot());
+        }
     }
-    audit.clear_in = audit.clear_in.and_then(|frames| frames.checked_sub(1));
 }
 
-fn end_frame(mut audit: If<ResMut<AllocationAudit>>, mut exits: MessageReader<AppExit>) {
-    audit.auditor.end_frame();
-    if exits.read().count() > 0 && audit.print_on_exit {
-        // A closed standard error is no reason to fail an exit.
-        let _ = write!(io::stderr().lock(), "{}", audit.auditor.report());
+/// Ends a frame that was left waiting for a sub-app that did not run.
+pub(crate) fn end_overdue_frame(world: &mut World) {
+    let audit = world.get_resource_mut::<AllocationAudit>();
+    if audit.is_some_and(|mut audit| audit.sub_apps.take_end(true)) {
+        world.run_schedule(EndFrame);
     }
+}
+
+/// Opens accounts with the audit. Every audited world has one.
+#[derive(Resource, Clone)]
+struct Accounts(Account);
+
+impl Accounts {
+    fn open(&self, name: &str, kind: RowKind) -> Account {
+        self.0.open_another(name, kind)
+    }
+}
+
+/// Whether the system with this name is one of this crate's.
+fn is_ours(name: &str) -> bool {
+    name.starts_with("bevy_frame_memory::") || name.contains(" as bevy_frame_memory::")
 }

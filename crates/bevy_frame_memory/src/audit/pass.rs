@@ -7,6 +7,7 @@ use std::{
     iter,
 };
 
+use bevy_app::Main;
 use bevy_ecs::{
     prelude::*,
     schedule::{
@@ -15,16 +16,18 @@ use bevy_ecs::{
     },
 };
 use bevy_platform::hash::FixedHasher;
-use frame_telemetry::RowKind;
+use frame_telemetry::{Auditor, RowKind};
 use indexmap::IndexSet;
 
 use super::{
-    AllocationAudit,
+    Accounts,
     charged::{wrap_condition, wrap_system},
+    is_ours,
 };
 
 #[derive(Debug, Default)]
 pub(super) struct ChargeSystems {
+    is_for_main: bool,
     wrapped_systems: HashSet<SystemKey>,
     /// A set can gain conditions, at the end of its list.
     wrapped_set_conditions: HashMap<SystemSetKey, usize>,
@@ -39,8 +42,12 @@ impl ScheduleBuildPass for ChargeSystems {
         graph: &mut ScheduleGraph,
         _: FlattenedDependencies<'_>,
     ) -> Result<(), ScheduleBuildError> {
-        self.wrap_systems(world, graph);
-        self.wrap_set_conditions(world, graph);
+        if let Some(accounts) = world.get_resource::<Accounts>().cloned() {
+            Auditor::own_work(|| {
+                self.wrap_systems(&accounts, world, graph);
+                self.wrap_set_conditions(&accounts, graph);
+            });
+        }
         Ok(())
     }
 
@@ -57,49 +64,50 @@ impl ScheduleBuildPass for ChargeSystems {
 }
 
 impl ChargeSystems {
-    fn wrap_systems(&mut self, world: &mut World, graph: &mut ScheduleGraph) {
+    /// The pass for the app's `Main` schedule, where the frame begins and ends.
+    pub(super) fn for_main() -> Self {
+        Self {
+            is_for_main: true,
+            ..Self::default()
+        }
+    }
+
+    fn wrap_systems(&mut self, accounts: &Accounts, world: &mut World, graph: &mut ScheduleGraph) {
+        let run_main = IntoSystem::into_system(Main::run_main).system_type();
         let keys: Vec<_> = graph.systems.iter().map(|(key, ..)| key).collect();
         for key in keys {
-            let Some(audit) = world.get_resource::<AllocationAudit>() else {
-                return;
+            let Some(system) = graph.systems.get_mut(key) else {
+                continue;
             };
-            if !self.wrapped_systems.insert(key) {
+            let (name, system_type) = (system.name(), system.system_type());
+            let holds_the_frame = self.is_for_main && (is_ours(&name) || system_type == run_main);
+            if holds_the_frame || !self.wrapped_systems.insert(key) {
                 continue;
             }
-            if let Some(conditions) = graph.systems.get_conditions_mut(key) {
-                wrap_conditions(audit, conditions, 0);
-            }
             // The executor applies commands itself where it finds an `ApplyDeferred`.
-            if let Some(system) = graph.systems.get_mut(key)
-                && system.system_type() != TypeId::of::<ApplyDeferred>()
-            {
-                let account = audit.auditor.account(&system.name(), RowKind::System);
-                wrap_system(system, account, world);
+            if system_type != TypeId::of::<ApplyDeferred>() {
+                wrap_system(system, accounts.open(&name, RowKind::System), world);
+            }
+            if let Some(conditions) = graph.systems.get_conditions_mut(key) {
+                wrap_conditions(accounts, conditions, 0);
             }
         }
     }
 
-    fn wrap_set_conditions(&mut self, world: &World, graph: &mut ScheduleGraph) {
-        let Some(audit) = world.get_resource::<AllocationAudit>() else {
-            return;
-        };
+    fn wrap_set_conditions(&mut self, accounts: &Accounts, graph: &mut ScheduleGraph) {
         let keys: Vec<_> = graph.system_sets.iter().map(|(key, ..)| key).collect();
         for key in keys {
             if let Some(conditions) = graph.system_sets.get_conditions_mut(key) {
                 let wrapped = self.wrapped_set_conditions.insert(key, conditions.len());
-                wrap_conditions(audit, conditions, wrapped.unwrap_or(0));
+                wrap_conditions(accounts, conditions, wrapped.unwrap_or(0));
             }
         }
     }
 }
 
-fn wrap_conditions(
-    audit: &AllocationAudit,
-    conditions: &mut Vec<ConditionWithAccess>,
-    from: usize,
-) {
+fn wrap_conditions(accounts: &Accounts, conditions: &mut Vec<ConditionWithAccess>, from: usize) {
     for condition in conditions.split_off(from.min(conditions.len())) {
-        let account = audit.auditor.account(&condition.name(), RowKind::Condition);
+        let account = accounts.open(&condition.name(), RowKind::Condition);
         conditions.push(wrap_condition(condition, account));
     }
 }

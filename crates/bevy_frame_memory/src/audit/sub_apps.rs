@@ -1,83 +1,144 @@
-//! Sub-apps, such as the renderer: each runs after the main app, and gets a row of its own.
+//! Brings sub-apps, such as the renderer, under the audit, and ends each frame after the last one.
+//!
+//! Bevy has no hook at the end of an update, and only extraction sees both worlds. So a sub-app's
+//! update runs at the end of its extraction, a moment before Bevy would have run it.
 
-use std::{
-    sync::{Arc, Mutex},
-    thread::{self, ThreadId},
-};
+use std::mem;
 
-use bevy_app::{App, SubApps};
+use bevy_app::{App, SubApp, SubApps};
 use bevy_ecs::{
     prelude::*,
-    schedule::{ScheduleLabel, SingleThreadedExecutor},
+    schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedExecutor},
 };
-use frame_telemetry::RowKind;
+use frame_telemetry::{Account, Auditor, RowKind};
 
-use super::AllocationAudit;
+use super::{Accounts, AllocationAudit, schedules};
+use crate::frame::EndFrame;
 
-/// Runs a sub-app's own update schedule, and charges it.
+/// Stands in for a sub-app's update schedule, and runs it unless extraction already has.
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct ChargedUpdate;
+pub(super) struct RemainingUpdate;
 
-/// The thread that the main app last updated on.
-#[derive(Clone, Debug)]
-pub(super) struct FrameThread(Arc<Mutex<ThreadId>>);
+/// In each sub-app's world.
+#[derive(Resource)]
+struct Update {
+    schedule: Option<InternedScheduleLabel>,
+    account: Account,
+    has_run: bool,
+    /// Extraction is wrapped anew whenever a plugin may have wrapped or replaced it. Only the
+    /// outermost wrapper, which has this number, does anything.
+    wrapper: u32,
+}
 
-impl FrameThread {
-    pub(super) fn current() -> Self {
-        Self(Arc::new(Mutex::new(thread::current().id())))
+/// Counts the sub-apps' updates, to tell when the last has ended.
+#[derive(Debug, Default)]
+pub(crate) struct Progress {
+    expected: usize,
+    ended: usize,
+    frame_is_open: bool,
+}
+
+impl Progress {
+    pub(super) fn begin_frame(&mut self) {
+        // A sub-app may have been removed, so this frame expects as many as the last one had.
+        self.expected = mem::take(&mut self.ended);
+        self.frame_is_open = true;
     }
 
-    pub(super) fn set_to_current(&self) {
-        if let Ok(mut id) = self.0.lock() {
-            *id = thread::current().id();
-        }
-    }
-
-    fn is_current(&self) -> bool {
-        self.0.lock().is_ok_and(|id| *id == thread::current().id())
+    /// Whether the frame should end now. It says so once.
+    pub(super) fn take_end(&mut self, whatever_is_missing: bool) -> bool {
+        (whatever_is_missing || self.ended >= self.expected) && mem::take(&mut self.frame_is_open)
     }
 }
 
-/// Call this once every plugin is built, and before they are cleaned up.
-pub(super) fn charge(app: &mut App) {
-    stop_pipelined_rendering(app.sub_apps_mut());
+/// Wraps the sub-apps that the app has now. It may be called any number of times.
+pub(crate) fn charge(app: &mut App) {
     let SubApps { main, sub_apps } = app.sub_apps_mut();
-    let Some(audit) = main.world().get_resource::<AllocationAudit>() else {
+    let Some(accounts) = main.world().get_resource::<Accounts>().cloned() else {
         return;
     };
+    if let Some(mut audit) = main.world_mut().get_resource_mut::<AllocationAudit>() {
+        audit.sub_apps.ended = sub_apps.len();
+    }
     for (label, sub_app) in sub_apps {
-        let charged = ChargedUpdate.intern();
-        let Some(update) = sub_app.update_schedule.filter(|own| *own != charged) else {
-            continue;
-        };
-        let account = (audit.auditor).account(&format!("{label:?} sub-app"), RowKind::Background);
-        let frame_thread = audit.frame_thread.clone();
-        let mut schedule = Schedule::new(charged);
-        schedule.set_executor(SingleThreadedExecutor::new());
-        schedule.add_systems(move |world: &mut World| {
-            // On another thread it overlaps the main app's systems, and would take their charges.
-            if frame_thread.is_current() {
-                account.run(|| world.run_schedule(update));
-            } else {
-                world.run_schedule(update);
+        Auditor::own_work(|| wrap(sub_app, &format!("{label:?}"), &accounts));
+    }
+}
+
+fn wrap(sub_app: &mut SubApp, name: &str, accounts: &Accounts) {
+    let (mut schedule, mut wrapper) = (None, 0);
+    if let Some(earlier) = sub_app.world().get_resource::<Update>() {
+        (schedule, wrapper) = (earlier.schedule, earlier.wrapper + 1);
+    } else {
+        let mut remaining = Schedule::new(RemainingUpdate);
+        remaining.set_executor(SingleThreadedExecutor::new());
+        remaining.add_systems(run_remaining_update);
+        let _ = remaining.initialize(sub_app.world_mut());
+        sub_app.add_schedule(remaining);
+    }
+    if sub_app.update_schedule != Some(RemainingUpdate.intern()) {
+        schedule = sub_app.update_schedule;
+        sub_app.update_schedule = schedule.and(Some(RemainingUpdate.intern()));
+    }
+    sub_app.insert_resource(Update {
+        schedule,
+        account: accounts.open(&format!("{name} sub-app"), RowKind::Background),
+        has_run: false,
+        wrapper,
+    });
+    sub_app.insert_resource(accounts.clone());
+
+    let extraction = accounts.open(&format!("{name} extraction"), RowKind::Outside);
+    let mut inner = sub_app.take_extract();
+    sub_app.set_extract(move |main, own| {
+        let mut extract = |own: &mut World| inner.as_mut().map(|inner| inner(main, own));
+        if (own.get_resource::<Update>()).is_none_or(|update| update.wrapper != wrapper) {
+            extract(own);
+            return;
+        }
+        schedules::adopt(own);
+        extraction.run(|| extract(own));
+        run_update(own);
+        own.resource_mut::<Update>().has_run = true;
+        if let Some(mut audit) = main.get_resource_mut::<AllocationAudit>() {
+            audit.sub_apps.ended += 1;
+            if audit.sub_apps.take_end(false) {
+                main.run_schedule(EndFrame);
             }
-        });
-        sub_app.add_schedule(schedule).update_schedule = Some(charged);
+        }
+    });
+}
+
+fn run_update(world: &mut World) {
+    let update = world.resource::<Update>();
+    if let Some(schedule) = update.schedule {
+        let account = update.account.clone();
+        account.run(|| world.run_schedule(schedule));
+    }
+}
+
+fn run_remaining_update(world: &mut World) {
+    if !mem::take(&mut world.resource_mut::<Update>().has_run) {
+        schedules::adopt(world);
+        run_update(world);
     }
 }
 
 /// A pipelined renderer and the main app run each other's tasks, so neither could be charged
-/// exactly. Bevy starts no render thread if this sub-app is gone by cleanup. The labels go by name,
-/// to keep `bevy_render` out of our dependencies.
-fn stop_pipelined_rendering(apps: &mut SubApps) {
-    let find = |name| {
-        apps.sub_apps
-            .keys()
-            .copied()
-            .find(|label| format!("{label:?}") == name)
-    };
-    // Without `RenderApp` the thread has already started, and needs its sub-app.
-    if let (Some(_), Some(pipeline)) = (find("RenderApp"), find("RenderExtractApp")) {
-        apps.sub_apps.remove(&pipeline);
+/// exactly. Bevy starts no render thread if the sub-app that feeds it is gone by cleanup.
+pub(crate) fn stop_pipelined_rendering(app: &mut App) {
+    // Without `RenderApp` the thread has already started, and needs its feed.
+    if let (Some(_), Some(feed)) = (find(app, "RenderApp"), find(app, "RenderExtractApp")) {
+        app.sub_apps_mut().sub_apps.remove(&feed);
     }
+}
+
+pub(crate) fn rendering_is_pipelined(app: &App) -> bool {
+    find(app, "RenderExtractApp").is_some()
+}
+
+/// Labels go by name, to keep `bevy_render` out of our dependencies.
+fn find(app: &App, name: &str) -> Option<bevy_app::InternedAppLabel> {
+    let mut labels = app.sub_apps().sub_apps.keys().copied();
+    labels.find(|label| format!("{label:?}") == name)
 }

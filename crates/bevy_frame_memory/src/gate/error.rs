@@ -1,6 +1,8 @@
-use std::{error::Error, fmt};
+use std::{error::Error, fmt, path::PathBuf};
 
 use frame_telemetry::{AuditInUse, AuditReport, Printable};
+
+use super::{Overrun, overrun::write_overruns};
 
 /// Why an [`AllocationGate`](super::AllocationGate) did not pass.
 ///
@@ -13,7 +15,7 @@ pub enum GateError {
     OverBudget {
         /// Each budget that was exceeded.
         overruns: Vec<Overrun>,
-        /// What every system allocated in the measured frames.
+        /// What every system allocated in the measured frames, and where.
         audit: AuditReport,
     },
     /// The global allocator is not a `CountingAllocator`.
@@ -52,96 +54,61 @@ pub enum GateError {
         /// The name as it was given.
         name: String,
     },
-}
-
-/// One budget, and the frames that exceeded it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Overrun {
-    /// The system's name as it was given, or `None` for the whole frame's budget.
-    pub system: Option<String>,
-    /// The allocations allowed in a frame.
-    pub budget: u64,
-    /// How many frames exceeded that.
-    pub frames_over: u64,
-    /// The most allocations in any frame.
-    pub worst_frame: u64,
-    /// The first five such frames, as (frame, allocations). Measured frames count from 0.
-    pub first_frames: Vec<(u64, u64)>,
-}
-
-impl Overrun {
-    const LISTED_FRAMES: usize = 5;
-
-    pub(super) fn new(system: Option<String>, budget: u64) -> Self {
-        Self {
-            system,
-            budget,
-            frames_over: 0,
-            worst_frame: 0,
-            first_frames: Vec::with_capacity(Self::LISTED_FRAMES),
-        }
-    }
-
-    pub(super) fn note(&mut self, frame: u64, allocations: u64) {
-        if allocations > self.budget {
-            self.frames_over += 1;
-            self.worst_frame = self.worst_frame.max(allocations);
-            if self.first_frames.len() < Self::LISTED_FRAMES {
-                self.first_frames.push((frame, allocations));
-            }
-        }
-    }
-}
-
-impl fmt::Display for Overrun {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.system {
-            Some(name) => write!(f, "`{}`", Printable(name))?,
-            None => f.write_str("the app")?,
-        }
-        let (budget, frames, worst) = (self.budget, self.frames_over, self.worst_frame);
-        write!(
-            f,
-            " exceeded its budget of {budget} in {frames} of them, making up to {worst}"
-        )?;
-        for (place, (frame, allocations)) in self.first_frames.iter().enumerate() {
-            let lead = if place == 0 { "\n    " } else { ", " };
-            write!(f, "{lead}{allocations} in frame {frame}")?;
-        }
-        if frames > self.first_frames.len() as u64 {
-            f.write_str(", ...")?;
-        }
-        Ok(())
-    }
-}
-
-fn write_overruns(
-    f: &mut fmt::Formatter<'_>,
-    overruns: &[Overrun],
-    audit: &AuditReport,
-) -> fmt::Result {
-    writeln!(
-        f,
-        "too many heap allocations in {} measured frames",
-        audit.frames
-    )?;
-    for overrun in overruns {
-        writeln!(f, "  {overrun}")?;
-    }
-    writeln!(f, "They were made by:")?;
-    for row in audit.allocating_rows() {
-        writeln!(
-            f,
-            "  {}: {} in {} frames, at worst {} in frame {}",
-            Printable(&row.name),
-            row.total,
-            row.allocating_frames,
-            row.worst_frame,
-            row.worst_frame_index,
-        )?;
-    }
-    f.write_str("The counter is process-wide, so this test must be alone in its process.")
+    /// No system, run condition or observer is under this path.
+    #[non_exhaustive]
+    UnknownModule {
+        /// The path as it was given.
+        name: String,
+    },
+    /// None of the module's systems ran in any measured frame.
+    #[non_exhaustive]
+    ModuleNeverRan {
+        /// The path as it was given.
+        name: String,
+        /// The systems' full paths.
+        systems: Vec<String>,
+    },
+    /// The condition that ends the warm-up was not met in time.
+    #[non_exhaustive]
+    NeverReady {
+        /// How many frames the gate waited.
+        frames: u64,
+    },
+    /// Some heap calls bypass the counter, as they do under Bevy's `dynamic_linking`.
+    CounterMissesCalls,
+    /// A thread that runs systems or their tasks was marked as a background thread.
+    WorkerMarkedAsBackground,
+    /// The render thread was already running, so its tasks cannot be told from a system's.
+    PipelinedRendering,
+    /// A shipped budget was asked of an app whose executors an audit has replaced.
+    AlreadyAudited,
+    /// Threads that the gate does not know allocated while a system with a budget ran.
+    #[non_exhaustive]
+    UnknownThreads {
+        /// The system's full path.
+        system: String,
+        /// The threads' names. That of a thread with no name is empty.
+        threads: Vec<String>,
+    },
+    /// A budget was exceeded while a detached task kept a worker thread allocating, so the system
+    /// may not be to blame.
+    #[non_exhaustive]
+    DetachedTask {
+        /// Each budget that was exceeded.
+        overruns: Vec<Overrun>,
+        /// What every system was charged with in the measured frames, and where.
+        audit: AuditReport,
+    },
+    /// The audit ran out of memory for its table of blocks, so growth is not known.
+    GrowthUnknown,
+    /// The baseline could not be read, used or written.
+    #[non_exhaustive]
+    Baseline {
+        /// Its file.
+        path: PathBuf,
+        /// What is wrong, and what to do about it.
+        cause: String,
+    },
 }
 
 impl fmt::Display for GateError {
@@ -154,7 +121,7 @@ impl fmt::Display for GateError {
             ),
             Self::NoFrames => f.write_str("the gate was asked to measure 0 frames"),
             Self::NoBudget => f.write_str(
-                "the gate has no budget to check: call `with_frame_budget` or `with_system_budget`",
+                "the gate has no budget to check: call `with_frame_budget`, `with_baseline` or the like",
             ),
             Self::AuditInUse(error) => fmt::Display::fmt(error, f),
             Self::FramesMissed { expected, audited } => write!(
@@ -177,6 +144,73 @@ impl fmt::Display for GateError {
                 f,
                 "`{}` did not run in any measured frame, so its budget was not checked",
                 Printable(name)
+            ),
+            Self::UnknownModule { name } => write!(
+                f,
+                "no system, run condition or observer is under `{}`: give whole segments of a path, \
+                 from the crate's name down",
+                Printable(name)
+            ),
+            Self::ModuleNeverRan { name, systems } => write!(
+                f,
+                "nothing under `{}` ran in any measured frame, so its budget was not checked: {}",
+                Printable(name),
+                Printable(&systems.join(", "))
+            ),
+            Self::NeverReady { frames } => write!(
+                f,
+                "the condition of `with_warmup_until` was still false after {frames} frames. If the \
+                 app needs longer, raise `with_warmup_cap`"
+            ),
+            Self::CounterMissesCalls => f.write_str(
+                "the counter misses calls: the standard library is linked dynamically, and its own \
+                 allocations bypass the global allocator. Run the gate without Bevy's \
+                 `dynamic_linking` and without `-C prefer-dynamic`",
+            ),
+            Self::WorkerMarkedAsBackground => f.write_str(
+                "`mark_background_thread` was called on the frame's thread or on a compute thread, \
+                 which hides the allocations of every system that runs there. Call it only on a \
+                 thread that works apart from the frame",
+            ),
+            Self::PipelinedRendering => f.write_str(
+                "the render thread is already running, so its allocations cannot be told from a \
+                 system's. Run the gate before `App::cleanup`, or disable `PipelinedRenderingPlugin`",
+            ),
+            Self::AlreadyAudited => f.write_str(
+                "`with_shipped_frame_budget` needs the app's own executors, and an audit has \
+                 replaced them. Use an app with no `AllocationAuditPlugin` and no earlier gate",
+            ),
+            Self::UnknownThreads { system, threads } => {
+                let names = threads.iter().map(|name| match &**name {
+                    "" => "one with no name".to_owned(),
+                    name => format!("`{}`", Printable(name)),
+                });
+                write!(
+                    f,
+                    "other threads allocated while `{}` ran, and the gate cannot tell whether they \
+                     worked for it: {}. If such a thread works apart from the frame, call \
+                     `mark_background_thread` on it, or name it in `with_background_threads`. The \
+                     counter is process-wide, so this test must be alone in its process",
+                    Printable(system),
+                    names.collect::<Vec<_>>().join(", ")
+                )
+            }
+            Self::DetachedTask { overruns, audit } => {
+                f.write_str(
+                    "the gate cannot tell who allocated: a detached task keeps a compute or rayon \
+                     thread busy between frames, and is charged to whichever system is running. \
+                     Move it to `AsyncComputeTaskPool`. As charged, there were ",
+                )?;
+                write_overruns(f, overruns, audit)
+            }
+            Self::GrowthUnknown => f.write_str(
+                "the audit ran out of memory for its table of blocks, so growth could not be checked",
+            ),
+            Self::Baseline { path, cause } => write!(
+                f,
+                "the baseline {} {}",
+                Printable(&path.to_string_lossy()),
+                Printable(cause)
             ),
         }
     }

@@ -1,17 +1,34 @@
 //! A test's check that frames stay within an allocation budget.
+#![expect(
+    clippy::result_large_err,
+    reason = "a test makes one error, and it holds the audit"
+)]
 
+#[cfg(feature = "json")]
+mod baseline;
+mod budgets;
 mod error;
+mod overrun;
+mod run;
+mod verdict;
 
-use bevy_app::{App, PluginsState};
-use frame_telemetry::{AuditReport, heap_stats};
+use std::{fmt, panic::AssertUnwindSafe, sync::Arc};
 
-use crate::{AllocationAudit, AllocationAuditPlugin};
-pub use error::{GateError, Overrun};
+use bevy_app::App;
+use bevy_ecs::world::World;
 
-/// Runs an app, and fails if a frame or a named system exceeds its budget of heap allocations.
+pub use error::GateError;
+pub use overrun::{BudgetKind, Overrun};
+
+/// Runs an app, and fails if it exceeds a budget of heap allocations or gets worse than a baseline.
 ///
-/// It never passes without evidence: it also fails if there is no counter, no budget or no
-/// measured frame, or if a named system is unknown, ambiguous or never ran.
+/// It never passes without evidence. It also fails, and says why, if the counter is missing or
+/// blind, if a budget matches nothing or its systems never ran, or if it cannot tell who allocated.
+/// A failure names the lines that allocated.
+///
+/// While it runs, each update advances Bevy's clocks by one fixed step, so that timers and
+/// `FixedUpdate` behave the same on every machine. An app that has set its own `TimeUpdateStrategy`
+/// keeps it.
 ///
 /// The counter is process-wide, so **the test must be alone in its process**: give it a file of
 /// its own under `tests/`. The test harness has a thread that allocates, so for a frame budget of
@@ -46,17 +63,38 @@ pub use error::{GateError, Overrun};
 pub struct AllocationGate {
     frames: u64,
     warmup_frames: u64,
-    /// Each system's name and budget. The whole frame has no name.
-    budgets: Vec<(Option<String>, u64)>,
+    warmup_condition: Option<Condition>,
+    warmup_cap: u64,
+    /// Each budget, as an overrun with no frame over it yet.
+    budgets: Vec<Overrun>,
+    #[cfg(feature = "json")]
+    baseline: Option<std::path::PathBuf>,
+    background_threads: Vec<String>,
+}
+
+type WorldTest = dyn Fn(&World) -> bool + Send + Sync;
+
+#[derive(Clone)]
+struct Condition(Arc<AssertUnwindSafe<Box<WorldTest>>>);
+
+impl fmt::Debug for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Condition")
+    }
 }
 
 impl AllocationGate {
-    /// A gate that measures `frames` frames, after 10 of warm-up. Give it at least one budget.
+    /// A gate that measures `frames` frames, after 10 of warm-up. Give it a budget or a baseline.
     pub fn new(frames: u64) -> Self {
         Self {
             frames,
             warmup_frames: frame_telemetry::Telemetry::DEFAULT_WARMUP_FRAMES,
+            warmup_condition: None,
+            warmup_cap: 5000,
             budgets: Vec::new(),
+            #[cfg(feature = "json")]
+            baseline: None,
+            background_threads: Vec::new(),
         }
     }
 
@@ -66,27 +104,98 @@ impl AllocationGate {
         self
     }
 
-    /// Allows each frame this many allocations, on all threads together.
-    ///
-    /// The gate runs systems one at a time, so the few that Bevy's multi-threaded executor makes
-    /// for itself are not among them.
-    pub fn with_frame_budget(mut self, allocations: u64) -> Self {
-        self.budgets.push((None, allocations));
+    /// Updates the app until `is_ready`, such as until its assets have loaded, and only then starts
+    /// the [warm-up frames](Self::with_warmup_frames). It is asked after each update.
+    pub fn with_warmup_until(
+        mut self,
+        is_ready: impl Fn(&World) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.warmup_condition = Some(Condition(Arc::new(AssertUnwindSafe(Box::new(is_ready)))));
         self
     }
 
-    /// Allows a system or run condition this many allocations in each frame. The name is as for
-    /// [`AuditReport::system`].
-    pub fn with_system_budget(mut self, system: impl Into<String>, allocations: u64) -> Self {
-        self.budgets.push((Some(system.into()), allocations));
+    /// Sets after how many frames [`with_warmup_until`](Self::with_warmup_until) gives up. The
+    /// default is 5,000. The gate sleeps for 2 ms after each, so that loads get time to finish.
+    pub fn with_warmup_cap(mut self, frames: u64) -> Self {
+        self.warmup_cap = frames;
+        self
+    }
+
+    /// Allows each frame this many allocations, on all threads together.
+    ///
+    /// The gate runs systems one at a time, so this leaves out what Bevy's multi-threaded executor
+    /// allocates for itself: about one call for each system in each frame.
+    /// [`with_shipped_frame_budget`](Self::with_shipped_frame_budget) includes them.
+    pub fn with_frame_budget(self, allocations: u64) -> Self {
+        self.with_budget(BudgetKind::Frame, None, allocations)
+    }
+
+    /// Allows each frame this many allocations, on the executors that the app ships with.
+    ///
+    /// An audit replaces those for good, so the app must have none yet. The gate measures this
+    /// budget first. If it has others, or must explain a failure, it then adds the audit and runs
+    /// the warm-up frames and the measured frames a second time. Rendering stays pipelined only if
+    /// this is the gate's sole budget.
+    pub fn with_shipped_frame_budget(self, allocations: u64) -> Self {
+        self.with_budget(BudgetKind::ShippedFrame, None, allocations)
+    }
+
+    /// Allows each frame to ask the heap for this many bytes, on all threads together.
+    pub fn with_frame_byte_budget(self, bytes: u64) -> Self {
+        self.with_budget(BudgetKind::FrameBytes, None, bytes)
+    }
+
+    /// Allows a system, run condition or observer this many allocations in each frame. The name is
+    /// as for [`AuditReport::system`](frame_telemetry::AuditReport::system).
+    pub fn with_system_budget(self, system: impl Into<String>, allocations: u64) -> Self {
+        self.with_budget(BudgetKind::System, Some(system.into()), allocations)
+    }
+
+    /// Allows the systems, run conditions and observers under a path this many allocations in each
+    /// frame, all together. The path is whole segments from the crate down: `my_game` or
+    /// `my_game::combat`.
+    ///
+    /// At least one of them must run. Those that never did are listed on standard error.
+    pub fn with_module_budget(self, module: impl Into<String>, allocations: u64) -> Self {
+        self.with_budget(BudgetKind::Module, Some(module.into()), allocations)
+    }
+
+    /// Allows a module, or else a system of that name, to hold this many more bytes after the
+    /// measured frames than before them.
+    pub fn with_growth_budget(self, system_or_module: impl Into<String>, bytes: u64) -> Self {
+        self.with_budget(BudgetKind::Growth, Some(system_or_module.into()), bytes)
+    }
+
+    /// Fails if a system allocates more than the file at `path` records, or if one that is not in
+    /// the file allocates. When the file could be tightened, the gate says so on standard error.
+    ///
+    /// The gate writes the file only when `UPDATE_ALLOCATION_BASELINE=1` is in the environment.
+    /// The game's own systems are held to it exactly. Bevy's, and those that use a task pool, vary
+    /// from run to run: each may make a quarter more calls, and one more in every frame.
+    #[cfg(feature = "json")]
+    pub fn with_baseline(mut self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.baseline = Some(path.into());
+        self
+    }
+
+    /// Says that threads whose names start with `prefix` work apart from the frame. It is for those
+    /// of a library, which cannot [mark themselves](frame_telemetry::mark_background_thread).
+    pub fn with_background_threads(mut self, prefix: impl Into<String>) -> Self {
+        self.background_threads.push(prefix.into());
+        self
+    }
+
+    fn with_budget(mut self, kind: BudgetKind, name: Option<String>, budget: u64) -> Self {
+        self.budgets.push(Overrun::new(kind, name, budget));
         self
     }
 
     /// Finishes the app's plugins as a runner would, and updates it for the warm-up and the
     /// measured frames.
     ///
-    /// The app gets an audit if it has none. Afterwards, its [`AllocationAudit`] covers exactly
-    /// the measured frames.
+    /// The app gets an audit if it has none, unless its sole budget is a shipped one and is met.
+    /// Afterwards, its [`AllocationAudit`](crate::AllocationAudit) covers exactly the measured
+    /// frames.
     ///
     /// # Errors
     ///
@@ -106,94 +215,6 @@ impl AllocationGate {
         app: &mut App,
         mut frame: impl FnMut(&mut App),
     ) -> Result<(), GateError> {
-        let heap = || heap_stats().ok_or(GateError::NoCounter);
-        heap()?;
-        if self.frames == 0 {
-            return Err(GateError::NoFrames);
-        }
-        if self.budgets.is_empty() {
-            return Err(GateError::NoBudget);
-        }
-        prepare(app)?;
-        // Made before the warm-up, so that the gate's own allocations are in no measured frame.
-        let mut overruns: Vec<_> = (self.budgets.iter())
-            .map(|(system, budget)| Overrun::new(system.clone(), *budget))
-            .collect();
-        for _ in 0..self.warmup_frames {
-            frame(app);
-        }
-
-        if let Some(mut audit) = app.world_mut().get_resource_mut::<AllocationAudit>() {
-            audit.clear();
-        }
-        let mut before = heap()?;
-        for index in 0..self.frames {
-            frame(app);
-            let now = heap()?;
-            let audit = audit_after(app, index + 1)?;
-            for overrun in &mut overruns {
-                let allocations = match &overrun.system {
-                    None => now.since(before).allocations,
-                    Some(name) => audit.system(name).map_or(0, |row| row.last_frame),
-                };
-                overrun.note(index, allocations);
-            }
-            before = now;
-        }
-        judge(audit_after(app, self.frames)?, overruns)
+        run::run(self, app, &mut frame)
     }
-}
-
-fn prepare(app: &mut App) -> Result<(), GateError> {
-    let installed = app.world().contains_resource::<AllocationAudit>();
-    let plugin = AllocationAuditPlugin::default().with_print_on_exit(false);
-    if !installed {
-        // Not through `add_plugins`, which panics once an app's plugins are finished.
-        plugin.install(app).map_err(GateError::AuditInUse)?;
-    }
-    while app.plugins_state() == PluginsState::Adding {
-        #[cfg(not(target_arch = "wasm32"))]
-        bevy_tasks::tick_global_task_pools_on_main_thread();
-    }
-    if app.plugins_state() == PluginsState::Ready {
-        app.finish();
-    }
-    if !installed {
-        bevy_app::Plugin::finish(&plugin, app);
-    }
-    if app.plugins_state() == PluginsState::Finished {
-        app.cleanup();
-    }
-    Ok(())
-}
-
-fn audit_after(app: &App, expected: u64) -> Result<&AuditReport, GateError> {
-    match app.world().get_resource::<AllocationAudit>() {
-        Some(audit) if audit.frames == expected => Ok(audit),
-        other => Err(GateError::FramesMissed {
-            expected,
-            audited: other.map_or(0, |audit| audit.frames),
-        }),
-    }
-}
-
-fn judge(audit: &AuditReport, mut overruns: Vec<Overrun>) -> Result<(), GateError> {
-    for name in overruns.iter().filter_map(|overrun| overrun.system.clone()) {
-        let rows: Vec<_> = audit.systems_named(&name).collect();
-        match rows[..] {
-            [] => return Err(GateError::UnknownSystem { name }),
-            [row] if row.runs == 0 => return Err(GateError::SystemNeverRan { name }),
-            [_] => {}
-            _ => {
-                let paths = rows.iter().map(|row| row.name.clone()).collect();
-                return Err(GateError::AmbiguousSystem { name, paths });
-            }
-        }
-    }
-    overruns.retain(|overrun| overrun.frames_over > 0);
-    if overruns.is_empty() {
-        return Ok(());
-    }
-    let audit = audit.clone();
-    Err(GateError::OverBudget { overruns, audit })
 }

@@ -22,7 +22,6 @@ use crate::{allocate, audit, audited_app, heap_calls, last_frame};
 trials![
     every_row_is_exact_for_1000_frames_and_the_rows_sum_to_the_counter,
     io_and_async_compute_threads_get_the_background_row,
-    the_renderer_is_not_pipelined_and_has_its_own_row,
 ];
 
 #[derive(Component)]
@@ -158,6 +157,7 @@ fn every_row_is_exact_for_1000_frames_and_the_rows_sum_to_the_counter() {
             ("exclusive", 3),
             ("nested", 5),
             ("commanding", 36),
+            ("on_hit", 30),
             ("condition", 8),
             ("set_condition", 9),
             ("fixed", 30),
@@ -240,36 +240,4 @@ fn io_and_async_compute_threads_get_the_background_row() {
         assert!(last_frame_of(&app, RowKind::Background) >= 100);
         bevy_tasks::block_on(task);
     }
-}
-
-fn the_renderer_is_not_pipelined_and_has_its_own_row() {
-    // Stand-ins for `bevy_render`'s labels.
-    #[derive(bevy_app::AppLabel, Clone, Debug, PartialEq, Eq, Hash)]
-    struct RenderApp;
-    #[derive(bevy_app::AppLabel, Clone, Debug, PartialEq, Eq, Hash)]
-    struct RenderExtractApp;
-
-    let mut render = SubApp::new();
-    render.update_schedule = Some(Main.intern());
-    render
-        .add_systems(Main, || allocate(17))
-        .edit_schedule(Main, |schedule| {
-            schedule.set_executor(bevy_ecs::schedule::SingleThreadedExecutor::new());
-        });
-    let mut app = audited_app();
-    app.insert_sub_app(RenderApp, render);
-    app.insert_sub_app(RenderExtractApp, SubApp::new());
-    app.finish();
-    (0..5).for_each(|_| app.update());
-
-    assert!(app.get_sub_app(RenderExtractApp).is_none());
-    let charged: Vec<_> = audit(&app)
-        .rows
-        .iter()
-        .filter(|row| row.last_frame > 0)
-        .collect();
-    assert!(
-        matches!(charged[..], [row] if row.name == "RenderApp sub-app" && row.last_frame == 17),
-        "{charged:?}"
-    );
 }

@@ -62,8 +62,16 @@ fn one_bad_frame_fails_with_its_system_count_and_number() {
     let gate = AllocationGate::new(20)
         .with_frame_budget(8)
         .with_system_budget("spiky", 2);
+    let text = gate.run(&mut app()).unwrap_err().to_string();
+    let (sites, rest): (Vec<_>, Vec<_>) = text
+        .lines()
+        .partition(|line| line.starts_with("    47 at "));
+    // The release profile has no debug information.
+    let has_its_line =
+        |site: &str| site.contains("allocate (tests/counted/main.rs:") || !cfg!(debug_assertions);
+    assert!(matches!(sites[..], [site] if has_its_line(site)), "{text}");
     assert_eq!(
-        gate.run(&mut app()).unwrap_err().to_string(),
+        rest.join("\n"),
         "\
 too many heap allocations in 20 measured frames
   the app exceeded its budget of 8 in 1 of them, making up to 9

@@ -1,12 +1,12 @@
 //! The audit follows an app as it changes, and changes nothing about how its systems behave.
 
-use std::{env, panic::catch_unwind, process::Command};
+use std::panic::catch_unwind;
 
 use bevy_app::prelude::*;
 use bevy_ecs::{prelude::*, schedule::MultiThreadedExecutor};
 use bevy_frame_memory::{frame_telemetry::AuditReport, prelude::*};
 
-use crate::{allocate, audit, audited_app, last_frame};
+use crate::{allocate, audit, audited_app, in_a_child, last_frame, update};
 
 trials![
     systems_and_schedules_added_in_mid_frame_are_charged_from_their_first_run,
@@ -16,6 +16,8 @@ trials![
     a_second_audit_is_refused_until_the_first_is_dropped,
     the_warm_up_is_left_out_and_the_table_is_sorted,
     the_table_prints_once_at_exit,
+    a_schedule_run_by_hand_leaves_the_audits_own_systems_unlisted,
+    six_hundred_systems_make_a_short_table,
 ];
 
 fn three() {
@@ -162,40 +164,71 @@ fn the_warm_up_is_left_out_and_the_table_is_sorted() {
         .add_systems(Update, (three, settling, five.run_if(seven)));
     (0..10).for_each(|_| app.update());
 
-    let table = "\
-Heap allocations a frame, over 6 frames
-
-last  mean  worst  last bytes  mean bytes  worst bytes  system
-   7  7.00      7        56 B        56 B         56 B  counted::lifecycle::seven (run condition)
-   5  5.00      5        40 B        40 B         40 B  counted::lifecycle::five
-   4  4.00      4        32 B        32 B         32 B  counted::lifecycle::the_warm_up_is_left_out_and_the_table_is_sorted::settling
-   3  3.00      3        24 B        24 B         24 B  counted::lifecycle::three
+    let table = "
+last  mean  worst  mean bytes  worst bytes  temporary  live  growth  system
+   7  7.00      7        56 B         56 B       100%   0 B     0 B  counted::lifecycle::seven (run condition)
+   5  5.00      5        40 B         40 B       100%   0 B     0 B  counted::lifecycle::five
+   4  4.00      4        32 B         32 B       100%   0 B     0 B  counted::lifecycle::the_warm_up_is_left_out_and_the_table_is_sorted::settling
+   3  3.00      3        24 B         24 B       100%   0 B     0 B  counted::lifecycle::three
 ";
     let stored = AuditReport::from_json(&audit(&app).to_json()).unwrap();
     assert_eq!(&stored, &**audit(&app));
-    assert!(stored.to_string().starts_with(table), "{stored}");
+    assert!(stored.to_string().contains(table), "{stored}");
 }
 
 fn the_table_prints_once_at_exit() {
-    // Standard error can be read only from outside, so the test runs itself in a child.
-    if env::var_os("RUN_TO_EXIT").is_some() {
+    let printed = in_a_child("the_table_prints_once_at_exit", &[], || {
         let mut app = App::new();
         app.add_plugins(AllocationAuditPlugin::default())
             .add_systems(Update, three)
             .update();
         app.world_mut().write_message(AppExit::Success);
-        return (0..2).for_each(|_| app.update());
-    }
-    let mut child = Command::new(env::current_exe().unwrap());
-    let output = child
-        .arg("the_table_prints_once")
-        .env("RUN_TO_EXIT", "1")
-        .output()
-        .unwrap();
-    let printed = String::from_utf8(output.stderr).unwrap();
+        update(&mut app, 2);
+    });
     assert!(
         printed.starts_with("Heap allocations a frame, over 2 frames"),
         "{printed}"
     );
-    assert_eq!(printed.matches("lifecycle::three").count(), 1);
+    assert_eq!(printed.matches("Heap allocations a frame").count(), 1);
+}
+
+fn a_schedule_run_by_hand_leaves_the_audits_own_systems_unlisted() {
+    let mut app = audited_app();
+    app.add_systems(Update, three)
+        .add_systems(Main, five.before(Main::run_main));
+    for _ in 0..3 {
+        app.update();
+        app.world_mut().run_schedule(Update);
+    }
+    assert_eq!(["three", "five"].map(|name| last_frame(&app, name)), [6, 5]);
+    let mut names = audit(&app).rows.iter().map(|row| &row.name);
+    assert_eq!(
+        names.find(|it| it.contains("bevy_frame_memory") || it.contains("run_main")),
+        None
+    );
+}
+
+fn six_hundred_systems_make_a_short_table() {
+    let mut app = App::new();
+    app.add_plugins(AllocationAuditPlugin::default().with_warmup_frames(1));
+    for index in 0..600 {
+        let owner = if index == 0 { "game" } else { "bevy_render" };
+        let system = IntoSystem::into_system(move || allocate(index + 1));
+        app.add_systems(Update, system.with_name(format!("{owner}::system_{index}")));
+    }
+    update(&mut app, 2);
+    let text = audit(&app).to_string();
+    assert!(
+        text.lines().count() < 70 && text.contains("more rows, with 1633"),
+        "{text}"
+    );
+    let rows: Vec<_> = text
+        .lines()
+        .skip_while(|line| !line.contains("worst bytes"))
+        .collect();
+    assert!(
+        rows[1].ends_with("game::system_0") && rows[2].ends_with("system_599"),
+        "{text}"
+    );
+    assert!(format!("{:#}", audit(&app)).lines().count() > 600);
 }

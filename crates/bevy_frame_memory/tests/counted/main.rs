@@ -1,6 +1,12 @@
 //! Exact heap counts: the audit, the gate and the telemetry.
 
-use std::{hint::black_box, thread, time::Duration};
+use std::{
+    env,
+    hint::black_box,
+    process::{self, Command},
+    thread,
+    time::Duration,
+};
 
 use bevy_app::{App, TaskPoolOptions, TaskPoolPlugin};
 use bevy_frame_memory::{frame_telemetry::heap_stats, prelude::*};
@@ -21,9 +27,15 @@ macro_rules! trials {
 }
 
 mod attribution;
+mod baseline;
+mod budgets;
 mod gate;
 mod lifecycle;
+mod live;
+mod observers;
+mod rendering;
 mod steady;
+mod verdicts;
 
 /// Makes `times` allocations of 8 bytes.
 fn allocate(times: u64) {
@@ -34,6 +46,27 @@ fn allocate(times: u64) {
 
 fn heap_calls() -> u64 {
     heap_stats().unwrap().allocations
+}
+
+fn update(app: &mut App, frames: u64) {
+    (0..frames).for_each(|_| app.update());
+}
+
+/// Runs `test` in a new process, for a test that reads standard error or changes the process for
+/// good. Gives what it wrote there. `name` is that of the calling test.
+#[track_caller]
+fn in_a_child(name: &str, variables: &[(&str, &str)], test: impl FnOnce()) -> String {
+    if env::var_os("IS_THE_CHILD").is_some() {
+        test();
+        process::exit(0);
+    }
+    let mut child = Command::new(env::current_exe().unwrap());
+    child.args(["--exact", name]).env("IS_THE_CHILD", "1");
+    let output = child.envs(variables.iter().copied()).output().unwrap();
+    let printed = String::from_utf8(output.stderr).unwrap();
+    let has_run = String::from_utf8_lossy(&output.stdout).contains("running 1 test");
+    assert!(has_run && output.status.success(), "{printed}");
+    printed
 }
 
 fn audited_app() -> App {
@@ -77,7 +110,12 @@ fn start_threads() {
         .build_global()
         .unwrap();
     rayon::broadcast(|_| ());
-    // They also allocate on first going to sleep. Wait for quiet.
+    // They also allocate on first going to sleep.
+    settle();
+}
+
+/// Waits until no thread allocates.
+fn settle() {
     let mut calls = 0;
     while std::mem::replace(&mut calls, heap_calls()) != calls {
         thread::sleep(Duration::from_millis(100));
@@ -91,6 +129,12 @@ fn main() {
         lifecycle::trials,
         gate::trials,
         steady::trials,
+        live::trials,
+        observers::trials,
+        rendering::trials,
+        budgets::trials,
+        baseline::trials,
+        verdicts::trials,
     ];
     let arguments = Arguments {
         test_threads: Some(1),

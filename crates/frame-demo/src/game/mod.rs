@@ -77,6 +77,9 @@ pub fn build_app_with_modes(
         "cannot start {} workers",
         scenario.workers
     );
+    // Pacing, stalls and the checksum come between frames, and are no part of a frame's time.
+    let mut telemetry = app.world_mut().resource_mut::<FrameTelemetry>();
+    telemetry.time_whole_frames(false);
     if audit {
         // A run that ends within its warm-up still gets a table.
         let warmup = if scenario.frames > WARMUP_FRAMES {

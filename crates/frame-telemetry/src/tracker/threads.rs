@@ -111,6 +111,11 @@ pub(crate) fn rest_with(owner: OwnerId) {
     }
 }
 
+/// Whether a worker has allocated since the last call. Call it only between systems.
+pub(crate) fn take_has_allocated() -> bool {
+    RUN_HAS_ALLOCATED.swap(false, Relaxed)
+}
+
 pub(crate) fn set_paused(paused: bool) {
     PAUSED.store(paused, SeqCst);
 }

@@ -1,0 +1,38 @@
+//! Charges commands in the world's own queue to whoever queued them.
+//!
+//! Observers and systems with a `DeferredWorld` leave their commands in that queue, and whichever
+//! system next flushes it runs them. So we put a command of our own on each side of theirs.
+
+use std::cell::RefCell;
+
+use bevy_ecs::{prelude::*, world::DeferredWorld};
+use frame_telemetry::{Account, Auditor, Charging};
+
+thread_local! {
+    /// Commands queue and flush further commands, so these nest.
+    static OPEN: RefCell<Vec<Charging>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Charges `account` for the commands that are queued from now until [`end`].
+pub(super) fn begin(mut world: DeferredWorld<'_>, account: &Account) {
+    let account = account.clone();
+    let open = move |_: &mut World| {
+        let charging = account.enter();
+        Auditor::own_work(|| OPEN.with_borrow_mut(|open| open.push(charging)));
+    };
+    Auditor::own_work(|| world.commands().queue(open));
+}
+
+pub(super) fn end(mut world: DeferredWorld<'_>) {
+    let close = |_: &mut World| drop(OPEN.with_borrow_mut(Vec::pop));
+    Auditor::own_work(|| world.commands().queue(close));
+}
+
+/// Calls its function when it is dropped, so that a panic leaves no [`begin`] without its [`end`].
+pub(super) struct Finally<F: FnMut()>(pub(super) F);
+
+impl<F: FnMut()> Drop for Finally<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}

@@ -1,0 +1,248 @@
+//! The file of what each system allocates, and how a run is held to it.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    env, fs,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use frame_telemetry::{AuditReport, AuditRow, Auditor, CallSite, Printable, RowKind};
+use serde::Deserialize;
+
+use super::{BudgetKind, GateError, Overrun, overrun::UPDATE_BASELINE, verdict::say};
+use crate::files::write_whole;
+
+const FORMAT: u64 = 1;
+
+/// Crates whose allocations depend on how threads happen to interleave.
+const TASK_POOLS: [&str; 7] = [
+    "async_executor",
+    "async_task",
+    "bevy_tasks",
+    "concurrent_queue",
+    "crossbeam",
+    "event_listener",
+    "rayon",
+];
+
+#[derive(Deserialize)]
+#[serde(expecting = "a baseline")]
+struct File {
+    frames: u64,
+    systems: Vec<Entry>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+struct Entry {
+    name: String,
+    total: u64,
+    worst_frame: u64,
+    worst_frame_bytes: u64,
+}
+
+pub(super) struct Baseline {
+    path: PathBuf,
+    /// `None` if the file is to be written anew.
+    entries: Option<HashMap<String, Entry>>,
+}
+
+impl Baseline {
+    pub(super) fn open(path: &Path, frames: u64) -> Result<Self, GateError> {
+        let mut baseline = Self {
+            path: path.to_owned(),
+            entries: None,
+        };
+        if env::var_os(UPDATE_BASELINE).is_none_or(|value| value != "1") {
+            let advice = format!("To write it anew, run with {UPDATE_BASELINE}=1");
+            let entries =
+                read(path, frames).map_err(|cause| baseline.error(format!("{cause}. {advice}")))?;
+            baseline.entries = Some(entries);
+        }
+        Ok(baseline)
+    }
+
+    fn error(&self, cause: String) -> GateError {
+        let path = self.path.clone();
+        GateError::Baseline { path, cause }
+    }
+
+    /// Each system that is worse than the file records.
+    pub(super) fn check(&self, auditor: &Auditor) -> Result<Vec<Overrun>, GateError> {
+        let audit = auditor.report();
+        let has_run = |row: &AuditRow| row.runs > 0 && row.kind != RowKind::Condition;
+        if !systems(audit)
+            .values()
+            .any(|row| has_run(row) && row.is_the_games_own())
+        {
+            return Err(self.error("proves nothing: none of the game's own systems ran".into()));
+        }
+        let Some(entries) = &self.entries else {
+            return Ok(Vec::new());
+        };
+        let (nothing, mut snapshot) = (Entry::default(), None);
+        let mut overruns = Vec::new();
+        for (name, row) in systems(audit) {
+            let entry = entries.get(name).unwrap_or(&nothing);
+            if entry.total > 0 && row.runs == 0 && row.is_the_games_own() {
+                return Err(self.error(format!(
+                    "lists `{name}`, which did not run in any measured frame. If it need not, run \
+                     with {UPDATE_BASELINE}=1"
+                )));
+            }
+            let figures = [
+                (BudgetKind::BaselineTotal, entry.total, row.total),
+                (
+                    BudgetKind::BaselineWorstFrame,
+                    entry.worst_frame,
+                    row.worst_frame,
+                ),
+                (
+                    BudgetKind::BaselineBytes,
+                    entry.worst_frame_bytes,
+                    row.worst_frame_bytes,
+                ),
+            ];
+            let Some((kind, recorded, measured)) = figures.into_iter().find(|it| it.2 > it.1)
+            else {
+                continue;
+            };
+            // A system that is new to allocating has no noise to allow for, unless it is Bevy's.
+            let mut varies = || {
+                !row.is_the_games_own()
+                    || entry.total > 0 && {
+                        let snapshot = snapshot.get_or_insert_with(|| auditor.snapshot());
+                        snapshot
+                            .system(name)
+                            .is_some_and(|row| row.sites.iter().any(is_in_a_task_pool))
+                    }
+            };
+            if row.total > with_slack(entry.total, audit.frames) || !varies() {
+                let mut overrun = Overrun::new(kind, Some(name.to_owned()), recorded);
+                overrun.note(None, measured);
+                overruns.push(overrun);
+            }
+        }
+        Ok(overruns)
+    }
+
+    /// After a run that passed: writes the file if that was asked for, or says if it is loose.
+    pub(super) fn accept(&self, audit: &AuditReport) -> Result<(), GateError> {
+        let path = Printable(&self.path.to_string_lossy()).to_string();
+        let Some(entries) = &self.entries else {
+            let folder = self.path.parent().map_or(Ok(()), fs::create_dir_all);
+            (folder.and_then(|()| write_whole(&self.path, &text(audit))))
+                .map_err(|error| self.error(format!("cannot be written: {error}")))?;
+            say(&format!(
+                "Wrote the baseline {path}, so nothing was checked against it."
+            ));
+            return Ok(());
+        };
+        let systems = systems(audit);
+        let mut looser: Vec<_> = (entries.values())
+            .filter_map(|entry| {
+                let row = systems.get(&*entry.name);
+                let total = row.map_or(0, |row| row.total);
+                let is_better = match row {
+                    Some(row) if !row.is_the_games_own() => with_slack(total, audit.frames) < entry.total,
+                    Some(row) => total < entry.total || row.worst_frame < entry.worst_frame || row.worst_frame_bytes < entry.worst_frame_bytes,
+                    None => entry.total > 0,
+                };
+                let (name, recorded) = (Printable(&entry.name), entry.total);
+                let bytes = row.map_or(0, |row| row.worst_frame_bytes);
+                is_better.then(|| format!(
+                    "\n  {name}: {total} calls, from {recorded}; at most {bytes} bytes a frame, from {}", entry.worst_frame_bytes
+                ))
+            })
+            .collect();
+        looser.sort_unstable();
+        if !looser.is_empty() {
+            say(&format!(
+                "The baseline {path} could be tightened, by a run with {UPDATE_BASELINE}=1:{}",
+                looser.concat()
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// The most that a row which varies may make, if it once made `total`.
+fn with_slack(total: u64, frames: u64) -> u64 {
+    total.saturating_add(total / 4).saturating_add(frames)
+}
+
+fn is_in_a_task_pool(site: &CallSite) -> bool {
+    let mut folders = site
+        .file
+        .iter()
+        .flat_map(|file| file.rsplit(['/', '\\']).take(5));
+    let is_a_pool = |name: &str| {
+        let name = name.trim_start_matches('<').replace('-', "_");
+        TASK_POOLS.iter().any(|pool| name.starts_with(pool))
+    };
+    is_a_pool(&site.function) || folders.any(is_a_pool)
+}
+
+/// The systems, run conditions and observers, by name. A system hides an observer of its name.
+fn systems(audit: &AuditReport) -> BTreeMap<&str, &AuditRow> {
+    let rows = audit.observers.iter().chain(&audit.rows);
+    let systems = rows.filter(|row| !matches!(row.kind, RowKind::Background | RowKind::Outside));
+    systems.map(|row| (&*row.name, row)).collect()
+}
+
+/// One line for each system, so that a diff shows which one changed.
+fn text(audit: &AuditReport) -> String {
+    let allocating = systems(audit).into_values().filter(|row| row.total > 0);
+    let lines = allocating.map(|row| {
+        format!(
+            "\n    {{\"name\": {}, \"total\": {}, \"worst_frame\": {}, \"worst_frame_bytes\": {}}}",
+            serde_json::Value::from(&*row.name),
+            row.total,
+            row.worst_frame,
+            row.worst_frame_bytes,
+        )
+    });
+    let (frames, lines) = (audit.frames, lines.collect::<Vec<_>>().join(","));
+    format!(
+        "{{\n  \"format\": {FORMAT},\n  \"frames\": {frames},\n  \"systems\": [{lines}\n  ]\n}}\n"
+    )
+}
+
+/// Gives the rest of a sentence about the file if it cannot be used.
+fn read(path: &Path, frames: u64) -> Result<HashMap<String, Entry>, String> {
+    #[derive(Deserialize)]
+    #[serde(expecting = "a baseline with a `format` field")]
+    struct Version {
+        format: u64,
+    }
+    let text = fs::read_to_string(path).map_err(|error| match error.kind() {
+        ErrorKind::NotFound => "does not exist".to_owned(),
+        ErrorKind::InvalidData => "is not UTF-8: save it in that encoding".to_owned(),
+        _ => format!("cannot be read: {error}"),
+    })?;
+    let text = text.trim_start_matches('\u{feff}');
+    let damaged = |error| format!("is damaged: {error}. Restore it from version control");
+    let Version { format } = serde_json::from_str(text).map_err(damaged)?;
+    if format != FORMAT {
+        return Err(format!(
+            "is in format {format}, and the newest that this release reads is {FORMAT}"
+        ));
+    }
+    let file: File = serde_json::from_str(text).map_err(damaged)?;
+    if file.frames != frames {
+        return Err(format!(
+            "covers {} frames, and the gate measures {frames}",
+            file.frames
+        ));
+    }
+    let mut entries = HashMap::new();
+    for entry in file.systems {
+        if let Some(twice) = entries.insert(entry.name.clone(), entry) {
+            return Err(format!(
+                "lists `{}` twice, as a bad merge leaves it",
+                twice.name
+            ));
+        }
+    }
+    Ok(entries)
+}

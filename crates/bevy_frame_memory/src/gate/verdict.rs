@@ -1,0 +1,170 @@
+//! Decides, once the frames are measured, whether the gate has the evidence to pass or to blame.
+
+use std::{
+    collections::BTreeSet,
+    io::{self, Write},
+    time::Duration,
+};
+
+use bevy_app::App;
+use frame_telemetry::{AuditReport, AuditRow, Auditor, Coverage, Printable, RowKind};
+
+#[cfg(feature = "json")]
+use super::baseline::Baseline;
+use super::{
+    AllocationGate, BudgetKind, GateError, Overrun,
+    budgets::{Budget, Budgets, Fit},
+};
+use crate::{SerialExecutorPlugin, audit::background};
+
+/// How long other threads get to show that they allocate while no system runs.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub(super) struct Verdict<'a> {
+    pub(super) gate: &'a AllocationGate,
+    pub(super) app: &'a App,
+    pub(super) auditor: &'a Auditor,
+    pub(super) judges_systems: bool,
+    pub(super) shipped: Vec<Overrun>,
+    pub(super) budgets: Budgets,
+    #[cfg(feature = "json")]
+    pub(super) baseline: Option<Baseline>,
+}
+
+impl Verdict<'_> {
+    pub(super) fn reach(mut self) -> Result<(), GateError> {
+        let audit = self.auditor.report();
+        if self.judges_systems && background::a_worker_is_marked() {
+            return Err(GateError::WorkerMarkedAsBackground);
+        }
+        self.budgets.note_growth(self.auditor);
+        for budget in &self.budgets.list {
+            check_evidence(budget, audit)?;
+        }
+
+        let budgets = self.budgets.list.iter().map(|budget| &budget.overrun);
+        let overruns = self.shipped.iter().chain(budgets);
+        let overruns: Vec<_> = overruns.filter(|it| it.is_over()).cloned().collect();
+        #[cfg(feature = "json")]
+        let overruns = match &self.baseline {
+            Some(baseline) => [overruns, baseline.check(self.auditor)?].concat(),
+            None => overruns,
+        };
+        if !overruns.is_empty() {
+            let blames_a_system = overruns.iter().any(|overrun| overrun.system.is_some());
+            let is_unsure = blames_a_system && self.auditor.workers_are_busy(PATIENCE / 20);
+            let audit = self.auditor.snapshot();
+            return Err(match is_unsure {
+                true => GateError::DetachedTask { overruns, audit },
+                false => GateError::OverBudget { overruns, audit },
+            });
+        }
+        self.check_other_threads()?;
+        #[cfg(feature = "json")]
+        if let Some(baseline) = &self.baseline {
+            baseline.accept(audit)?;
+        }
+        self.say_what_was_left_out();
+        Ok(())
+    }
+
+    /// Fails if what unknown threads allocated could have broken a budget.
+    fn check_other_threads(&self) -> Result<(), GateError> {
+        let audit = self.auditor.report();
+        let in_doubt = self.budgets.list.iter().flat_map(|budget| {
+            let overlapped: u64 = budget.rows(audit).map(|row| row.overlapped).sum();
+            let could_break = budget.overrun.kind == BudgetKind::Growth
+                || budget.peak + overlapped > budget.overrun.budget;
+            budget.rows(audit).filter(move |_| could_break)
+        });
+        #[cfg(feature = "json")]
+        let in_doubt = in_doubt.chain(
+            (audit.rows.iter()).filter(|row| self.baseline.is_some() && row.is_the_games_own()),
+        );
+        let Some(row) = in_doubt
+            .filter(|row| row.overlapped > 0)
+            .max_by_key(|row| row.overlapped)
+        else {
+            return Ok(());
+        };
+        let unknown_after = |patience| {
+            let prefixes = &self.gate.background_threads;
+            let mut threads = self.auditor.threads_in_doubt(patience);
+            threads.retain(|name| !prefixes.iter().any(|prefix| name.starts_with(prefix)));
+            Some(threads).filter(|threads| !threads.is_empty())
+        };
+        match unknown_after(Duration::ZERO).and_then(|_| unknown_after(PATIENCE)) {
+            Some(threads) => Err(GateError::UnknownThreads {
+                system: row.name.clone(),
+                threads,
+            }),
+            None => Ok(()),
+        }
+    }
+
+    fn say_what_was_left_out(&self) {
+        let mut kinds = self.budgets.list.iter().map(|budget| budget.overrun.kind);
+        if kinds.any(|kind| kind == BudgetKind::Frame)
+            && self.shipped.is_empty()
+            && bevy_tasks::cfg::multi_threaded!()
+            && !self.app.is_plugin_added::<SerialExecutorPlugin>()
+        {
+            say(
+                "`with_frame_budget` leaves out Bevy's multi-threaded executor, which makes about \
+                 one heap call for each system in each frame. `with_shipped_frame_budget` counts it.",
+            );
+        }
+    }
+}
+
+fn check_evidence(budget: &Budget, audit: &AuditReport) -> Result<(), GateError> {
+    let Some(name) = budget.overrun.system.clone() else {
+        return Ok(());
+    };
+    let paths = || budget.rows(audit).map(|row| row.name.clone()).collect();
+    // A run condition that is always false runs in every frame, and proves nothing of its system.
+    let only_conditions = budget.rows(audit).all(|row| row.kind == RowKind::Condition);
+    let is_evidence = |row: &&AuditRow| only_conditions || row.kind != RowKind::Condition;
+    let has_run = budget
+        .rows(audit)
+        .filter(is_evidence)
+        .any(|row| row.runs > 0);
+    let is_growth = budget.overrun.kind == BudgetKind::Growth;
+    match budget.fit {
+        Fit::Nothing if budget.overrun.kind == BudgetKind::System => {
+            Err(GateError::UnknownSystem { name })
+        }
+        Fit::Nothing => Err(GateError::UnknownModule { name }),
+        Fit::Module if !has_run => Err(GateError::ModuleNeverRan {
+            name,
+            systems: paths(),
+        }),
+        fit if fit != Fit::Module && budget.rows(audit).count() > 1 => {
+            Err(GateError::AmbiguousSystem {
+                name,
+                paths: paths(),
+            })
+        }
+        _ if !has_run => Err(GateError::SystemNeverRan { name }),
+        _ if is_growth && audit.live_coverage != Coverage::Complete => {
+            Err(GateError::GrowthUnknown)
+        }
+        _ => {
+            let idle = budget.rows(audit).filter(|row| row.runs == 0);
+            let idle: BTreeSet<_> = idle.map(|row| &row.name).collect();
+            if !idle.is_empty() {
+                let list = idle.iter().map(|path| format!("\n  {}", Printable(path)));
+                let (name, list) = (Printable(budget.name()), list.collect::<String>());
+                say(&format!(
+                    "These under `{name}` never ran, so they were not checked:{list}"
+                ));
+            }
+            Ok(())
+        }
+    }
+}
+
+/// Writes past the test harness, which would hide what a passing test prints.
+pub(super) fn say(note: &str) {
+    let _ = writeln!(io::stderr(), "note: {note}");
+}
