@@ -3,6 +3,7 @@
 //!
 //! ```sh
 //! frame-demo --model knight.glb --characters 2000 --report run.html
+//! frame-demo --window
 //! frame-demo compare --scenario crowd
 //! frame-demo pose knight.glb --clip 0 --time 0.5
 //! ```
