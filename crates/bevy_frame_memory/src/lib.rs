@@ -4,6 +4,8 @@
 //! |---|---|
 //! | [`FrameMemoryPlugin`] | [`FrameMemory`], an arena for each thread that is reset every tick; and [`FrameTelemetry`] |
 //! | [`StreamingRegionPlugin`] | [`StreamingRegion`], one fixed budget for streamed data |
+//! | `FileStreamingPlugin` | Files that entities want, loaded into the region and evicted by priority |
+//! | `AssetBudgetPlugin` | Ordinary assets that entities want, held and released under a byte budget |
 //! | [`SerialExecutorPlugin`] | Schedules that run with no heap call, and rayon for the parallel work |
 //! | `AllocationAuditPlugin` | `AllocationAudit`, heap allocations by system |
 //! | `AllocationGate`, in a test | A failure when a frame or a system exceeds its allocation budget |
@@ -38,6 +40,8 @@
 //! - `json` (default): `to_json` and `from_json` on reports.
 //! - `html` (default): `HtmlReport`, one offline page of charts. With `json`, `with_report` on the
 //!   plugins saves both at exit.
+//! - `html`: `HtmlReport`, one offline page of charts.
+//! - `streaming`: `FileStreamingPlugin` and `AssetBudgetPlugin`. It depends on `bevy_asset`.
 //! - `tracy`: plots, messages and memory pools, beside Bevy's `trace_tracy`.
 //! - `tracy-standalone`: the same without `trace_tracy`, through `frame_telemetry::tracy::Session`.
 //! - `hashbrown`: `Arena::hash_map` and `Arena::hash_set`.
@@ -59,6 +63,8 @@ mod par_query;
 mod region;
 #[cfg(all(feature = "html", feature = "json"))]
 mod saving;
+#[cfg(feature = "streaming")]
+mod streaming;
 mod telemetry;
 
 pub use frame_memory;
@@ -74,6 +80,11 @@ pub use gate::{AllocationGate, BudgetKind, GateError, Overrun};
 #[cfg(feature = "rayon")]
 pub use par_query::ParQuery;
 pub use region::{StreamingRegion, StreamingRegionPlugin};
+#[cfg(feature = "streaming")]
+pub use streaming::{
+    AssetBudget, AssetBudgetPlugin, FileStreaming, FileStreamingPlugin, StreamedAsset,
+    StreamedFile, StreamingSystems, WantedAsset, WantedFile,
+};
 pub use telemetry::{FrameTelemetry, WatchPool};
 
 /// What a game needs, from this crate and the three beneath it.
@@ -91,6 +102,11 @@ pub mod prelude {
     pub use crate::SerialExecutorPlugin;
     #[cfg(feature = "audit")]
     pub use crate::{AllocationAudit, AllocationAuditPlugin, AllocationGate};
+    #[cfg(feature = "streaming")]
+    pub use crate::{
+        AssetBudget, AssetBudgetPlugin, FileStreaming, FileStreamingPlugin, StreamedAsset,
+        StreamedFile, WantedAsset, WantedFile,
+    };
     pub use crate::{
         FrameMemory, FrameMemoryPlugin, FrameTelemetry, StreamingRegion, StreamingRegionPlugin,
         WatchPool,
