@@ -1,7 +1,8 @@
 //! The policy: what makes way for a waiting item, and in what order.
 //!
 //! Nothing is evicted unless a forecast shows that the item can fit. Then cached items go, oldest
-//! first. Then blocks are moved. Only then do wanted items go, the least important first.
+//! first. Blocks are moved if that cannot be enough. Only then do wanted items go, the least
+//! important first.
 
 use std::{fmt::Display, hash::Hash, sync::Arc};
 
@@ -9,7 +10,10 @@ use super::{
     Budget, Payload, Residency, Status, WaitReason, Want, budget::Holder, item::Item,
     table::reserved,
 };
-use crate::{Side, region::Fate};
+use crate::{
+    Side,
+    region::{Fate, Forecast},
+};
 
 /// The items that hold room. They are listed only in an update that runs short of it.
 pub(super) struct Candidates {
@@ -42,11 +46,19 @@ impl Candidates {
 }
 
 /// What one update has learnt and spent so far.
-#[derive(Default)]
 pub(super) struct Round {
     /// For each head, a size that no later item in the queue can exceed and still fit.
-    largest: [Option<usize>; 2],
+    largest: [usize; 2],
     moved_bytes: usize,
+}
+
+impl Default for Round {
+    fn default() -> Self {
+        Self {
+            largest: [usize::MAX; 2],
+            moved_bytes: 0,
+        }
+    }
 }
 
 impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
@@ -64,13 +76,21 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         let is_cautious = self.is_unsettled(place)
             && self.items[place].settled_for < self.settings.patience
             && !want.pinned;
+        let mut cache_is_enough = None;
         while !self.budget.fits(want) {
             let victim = self.next_victim(want);
             let is_precious = victim.is_none_or(|victim| {
                 let wanted_at = self.items[victim].wanted_at;
                 wanted_at == self.now || is_cautious && self.is_recent(wanted_at)
             });
-            if is_precious && self.make_room_gently(want, round)? {
+            // Once enough bytes are free, more evictions can only join holes, and may not even do that.
+            let is_in_vain = !is_precious
+                && self.budget.fits_after_compaction(want)
+                && !*cache_is_enough.get_or_insert_with(|| {
+                    self.forecast(want, |item, now| item.wanted_at < now, false)
+                        .fits
+                });
+            if (is_precious || is_in_vain) && self.make_room_gently(want, round)? {
                 break;
             }
             let victim = victim.ok_or(WaitReason::NoRoom)?;
@@ -107,27 +127,39 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
     /// Whether `want` would fit once all that yields to it had gone, and all else had moved.
     fn could_fit(&mut self, want: Want, round: &mut Round) -> bool {
         let side = self.budget.side(want) as usize;
-        if round.largest[side].is_some_and(|largest| want.len > largest) {
+        if want.len > round.largest[side] {
             return false;
         }
+        let may_move = self.settings.compaction_allowance > 0;
+        let forecast = self.forecast(want, |item, now| item.yields_to(want, now), may_move);
+        round.largest[side] = round.largest[side].min(forecast.largest);
+        forecast.fits
+    }
+
+    /// What would fit if each item that `yields` went. They must come first in eviction order.
+    fn forecast(
+        &mut self,
+        want: Want,
+        yields: impl Fn(&Item<K, T>, u64) -> bool,
+        may_move: bool,
+    ) -> Forecast {
         self.list_candidates();
         let (items, now) = (&self.items, self.now);
-        let goes = |item: &Item<K, T>| item.is_evictable(now) && item.yields_to(want, now);
+        let goes = |item: &Item<K, T>| item.is_evictable(now) && yields(item, now);
 
         // Usually one victim's place is enough, which spares a walk over the whole region.
-        let victims = self.candidates.victims[side].iter().rev();
-        let mut victims = victims
-            .map(|&place| &items[place])
-            .take_while(|item| item.yields_to(want, now));
-        if victims.any(|item| {
+        let victims = &self.candidates.victims[self.budget.side(want) as usize];
+        let victims = victims.iter().rev().map(|&place| &items[place]);
+        if victims.take_while(|item| yields(item, now)).any(|item| {
             goes(item) && item.held_bytes >= want.len.max(1) && item.want.align >= want.align
         }) {
-            return true;
+            return Forecast {
+                fits: true,
+                largest: usize::MAX,
+            };
         }
 
-        let may_move = self.settings.compaction_allowance > 0;
-        let forecast = self
-            .budget
+        self.budget
             .forecast(want, &self.candidates.holders, |place| {
                 let item = &items[place];
                 let fate = if item.status == Status::Cancelling || goes(item) {
@@ -138,9 +170,7 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
                     Fate::Stays
                 };
                 (fate, item.held_bytes)
-            });
-        round.largest[side] = Some(forecast.largest);
-        forecast.fits
+            })
     }
 
     fn list_candidates(&mut self) {

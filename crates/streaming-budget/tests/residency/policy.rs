@@ -101,6 +101,16 @@ fn one_head_takes_the_room_that_the_other_has_cached() {
 }
 
 #[test]
+fn the_cache_is_not_flushed_where_only_moving_can_help() {
+    let mut game = Game::new(256, impatient());
+    for tile in 1..=4 {
+        game.settle(&[(tile, want(64, 0))]);
+    }
+    game.settle(&[(4, want(64, 0)), (5, want(64, 0).with_side(Side::Top))]);
+    assert_eq!(game.resident(), [2, 3, 4, 5]);
+}
+
+#[test]
 fn the_bytes_and_loads_in_flight_are_capped_and_a_large_item_loads_alone() {
     let mut game = Game::new(1024, impatient().max_in_flight(100, 3));
     let wants = [(1, 48), (2, 48), (3, 200), (4, 1), (5, 1), (6, 1), (7, 1)]
