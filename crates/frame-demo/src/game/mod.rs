@@ -90,7 +90,7 @@ pub fn build_app_with_modes(
         app.add_plugins(AllocationAuditPlugin::default().with_warmup_frames(warmup as u64));
     }
 
-    let streaming = Streaming::new(content, app.world().resource())?;
+    let streaming = Streaming::new(scenario, content, app.world().resource())?;
     let crowd = Crowd::new(scenario.characters, scenario.seed);
     app.world_mut().spawn_batch(crowd.characters());
     app.insert_resource(streaming)

@@ -13,6 +13,8 @@ pub const ROUNDS: usize = 100;
 pub const POOL_SLOTS: usize = 1 << 24;
 /// Sections, forms or models in one scenario.
 pub const STREAMED_ITEMS: usize = 64;
+/// Tiles each way from the player, in an open world.
+pub const VIEW_DISTANCE: usize = 8;
 
 pub const SCENARIO_FILE_BYTES: usize = 1 << 20;
 /// One section or form, generated or imported.

@@ -10,6 +10,7 @@ mod models;
 #[cfg(target_os = "linux")]
 mod observers;
 mod pictures;
+mod open_world;
 mod program;
 mod runs;
 mod scenarios;

@@ -101,7 +101,7 @@ fn the_scenarios_in_assets_are_the_built_in_ones() {
         .unwrap()
         .map(|entry| entry.unwrap().file_name())
         .collect();
-    assert_eq!(names.len(), 4);
+    assert_eq!(names.len(), 5);
     for name in names {
         let read = |folder: &str| fs::read_to_string(package.join(folder).join(&name)).unwrap();
         assert_eq!(read("../../assets"), read("scenarios"));

@@ -1,6 +1,7 @@
 //! The thread that reads files into blocks. It neither takes nor drops a block that loads, so the
 //! region's layout never depends on how long a read takes.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Seek};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
@@ -12,13 +13,25 @@ use streaming_budget::{Block, PackedRecords};
 
 pub type Loaded = PackedRecords<Block>;
 
-/// One load at a time for each head. A channel would call the heap on its first blocking wait,
-/// which might come at any frame; a mutex and a condition variable do not.
-#[derive(Default)]
+/// The most loads that may be requested and not yet taken.
+pub const MAX_LOADS: usize = 16;
+
+/// Loads are read and taken in the order requested. A channel would call the heap on its first
+/// blocking wait, which might come at any frame; a mutex and a condition variable do not.
 struct Desk {
-    requests: [Option<(Block, Arc<File>)>; 2],
-    results: [Option<Result<Loaded>>; 2],
+    requests: VecDeque<(Block, Arc<File>)>,
+    results: VecDeque<Result<Loaded>>,
     closed: bool,
+}
+
+impl Default for Desk {
+    fn default() -> Self {
+        Self {
+            requests: VecDeque::with_capacity(MAX_LOADS),
+            results: VecDeque::with_capacity(MAX_LOADS),
+            closed: false,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -60,27 +73,25 @@ impl Loader {
         })
     }
 
-    pub fn request(&self, lane: usize, block: Block, file: Arc<File>) {
+    pub fn request(&self, block: Block, file: Arc<File>) {
         self.shared
-            .change(|desk| desk.requests[lane] = Some((block, file)));
+            .change(|desk| desk.requests.push_back((block, file)));
     }
 
-    /// Waits for the lane's load to end, and says whether it had to.
-    pub fn wait(&self, lane: usize) -> bool {
+    /// Waits for the oldest `count` loads to end, and says whether it had to.
+    pub fn wait(&self, count: usize) -> bool {
         let mut late = false;
         drop(self.shared.wait_until(|desk| {
-            late |= desk.results[lane].is_none();
-            desk.results[lane].is_some()
+            late |= desk.results.len() < count;
+            desk.results.len() >= count
         }));
         late
     }
 
-    pub fn take(&self, lane: usize) -> Result<Loaded> {
-        self.shared
-            .wait_until(|desk| desk.results[lane].is_some())
-            .results[lane]
-            .take()
-            .expect("it was waited for")
+    /// The oldest load, once it has ended.
+    pub fn take(&self) -> Result<Loaded> {
+        let mut desk = self.shared.wait_until(|desk| !desk.results.is_empty());
+        desk.results.pop_front().expect("it was waited for")
     }
 }
 
@@ -98,17 +109,13 @@ fn serve(shared: &Shared) {
     mark_background_thread();
     tracy::set_thread_name("loader");
     loop {
-        let mut desk =
-            shared.wait_until(|desk| desk.closed || desk.requests.iter().any(Option::is_some));
-        let mut requests = desk.requests.iter_mut().enumerate();
-        let Some((lane, (block, file))) =
-            requests.find_map(|(lane, request)| Some((lane, request.take()?)))
-        else {
+        let mut desk = shared.wait_until(|desk| desk.closed || !desk.requests.is_empty());
+        let Some((block, file)) = desk.requests.pop_front().filter(|_| !desk.closed) else {
             return;
         };
         drop(desk);
         let loaded = read(block, &file);
-        shared.change(|desk| desk.results[lane] = Some(loaded));
+        shared.change(|desk| desk.results.push_back(loaded));
     }
 }
 

@@ -7,6 +7,7 @@ mod crowd;
 mod loader;
 mod skinning;
 mod streaming;
+mod wander;
 
 use bevy_ecs::prelude::*;
 

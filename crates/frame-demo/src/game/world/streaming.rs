@@ -1,15 +1,22 @@
-//! Swaps level sections at the bottom of the region, and forms at the top, each on its own timeline.
+//! Says what the level and the forms need in each frame. Residency decides what is loaded.
+
+use std::collections::VecDeque;
+use std::fmt;
 
 use anyhow::{Context, Error, Result};
 use bevy_ecs::prelude::{Res, ResMut, Resource};
 use bevy_frame_memory::StreamingRegion;
 use frame_telemetry::zone;
-use streaming_budget::{Head, OutOfBudget, Request};
+use glam::IVec2;
+use streaming_budget::{Head, Load, Residency, ResidencyStats, Side, Status, Want};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Frame;
-use super::loader::{Loaded, Loader};
+use super::loader::{Loaded, Loader, MAX_LOADS};
+use super::wander::Wanderer;
 use crate::engine::animation::Form;
 use crate::prepare::content::{Catalog, Content, Section, Stored};
+use crate::prepare::scenario::Scenario;
 
 /// How many frames the player takes to cross a section, and keeps a form.
 const SECTION_FRAMES: usize = 120;
@@ -18,8 +25,8 @@ const FORM_FRAMES: usize = 85;
 /// A load takes effect this many frames after its request, however soon it is read.
 const LOAD_FRAMES: usize = 12;
 
-const LEVEL: usize = 0;
-const FORM: usize = 1;
+/// The most that an open world has in flight.
+const IN_FLIGHT_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct StreamingCounts {
@@ -27,125 +34,252 @@ pub struct StreamingCounts {
     pub form_loads: u64,
     /// Loads that did not fit when they were wanted, and so waited for room.
     pub refused_loads: u64,
-    /// Of those, the ones that never got it, so that the resident item stood in throughout.
+    /// Items that had no room when they stopped being wanted, so that a stand-in served.
     pub skipped_loads: u64,
     /// Frames that had to wait for a late read.
     pub stalls: u64,
     /// The smallest region in which every item fits, and no load so far would have been refused.
     pub region_needed_bytes: usize,
+    /// Items that were dropped to make room for others.
+    pub evictions: u64,
+    /// Items that were wanted again, and were still there.
+    pub cache_hits: u64,
 }
 
-enum State {
-    /// The item has no block yet.
-    Wanted {
-        refused: bool,
-    },
-    Loading {
-        due: usize,
-    },
-    Loaded(Loaded),
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Item {
+    /// The coarse world or the base form, which is always there.
+    StandIn(Side),
+    /// A section or a form, by its place in the scenario's list.
+    Listed(Side, usize),
+    Tile(IVec2),
 }
 
-/// What one head holds, and is about to.
-struct Lane {
-    number: usize,
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::StandIn(Side::Bottom) => f.write_str("coarse world"),
+            Self::StandIn(Side::Top) => f.write_str("base form"),
+            Self::Listed(Side::Bottom, index) => write!(f, "section {}", index + 1),
+            Self::Listed(Side::Top, index) => write!(f, "form {}", index + 1),
+            Self::Tile(tile) => write!(f, "tile {}, {}", tile.x, tile.y),
+        }
+    }
+}
+
+/// The level's files, which go at the bottom of the region, and the forms', which go at the top.
+struct Files([Catalog; 2]);
+
+impl Files {
+    fn of(&self, item: Item) -> (Side, &Stored) {
+        let catalog = |side: Side| &self.0[side as usize];
+        match item {
+            Item::StandIn(side) => (side, &catalog(side).resident),
+            Item::Listed(side, index) => (side, &catalog(side).streamed[index]),
+            Item::Tile(tile) => {
+                let files = &catalog(Side::Bottom).streamed;
+                let index = xxh3_64(bytemuck::bytes_of(&tile)) % files.len() as u64;
+                (Side::Bottom, &files[index as usize])
+            }
+        }
+    }
+
+    /// The section or form whose turn it is.
+    fn listed(&self, side: Side, frame: usize) -> Item {
+        Item::Listed(
+            side,
+            frame / period(side) % self.0[side as usize].streamed.len(),
+        )
+    }
+}
+
+fn period(side: Side) -> usize {
+    match side {
+        Side::Bottom => SECTION_FRAMES,
+        Side::Top => FORM_FRAMES,
+    }
+}
+
+#[derive(Resource)]
+pub struct Streaming {
+    residency: Residency<Item, Loaded>,
+    files: Files,
     head: Head,
-    items: Vec<Stored>,
-    /// Frames for each item.
-    period: usize,
-    state: State,
-    resident: Loaded,
-    resident_bytes: usize,
-    loads: u64,
+    loader: Loader,
+    /// The loads in the order that the loader has them, each with the frame in which it is due.
+    loading: VecDeque<(usize, Item, Load<Loaded>)>,
+    /// With a player who wanders, the level is tiles. Without, its sections take turns.
+    wanderer: Option<Wanderer>,
+    frame: usize,
+    counts: StreamingCounts,
+    /// A load that failed, for the runner to take.
+    pub failure: Option<Error>,
 }
 
-impl Lane {
-    fn new(
-        number: usize,
-        head: &Head,
-        catalog: &Catalog,
-        period: usize,
-        loader: &Loader,
-    ) -> Result<Self> {
-        let item = &catalog.resident;
-        loader.request(
-            number,
-            head.try_alloc_with(Request::new(item.len).with_label("resident"))?,
-            item.file.clone(),
-        );
-        Ok(Self {
-            number,
-            head: head.clone(),
-            items: catalog.streamed.clone(),
-            period,
-            state: State::Wanted { refused: false },
-            resident: loader.take(number).with_context(|| cannot_load(item))?,
-            resident_bytes: item.held_bytes(),
-            loads: 0,
-        })
-    }
-
-    fn item(&self, frame: usize) -> &Stored {
-        &self.items[frame / self.period % self.items.len()]
-    }
-
-    fn current(&self) -> &Loaded {
-        match &self.state {
-            State::Loaded(loaded) => loaded,
-            _ => &self.resident,
-        }
-    }
-
-    /// Drops an item whose time is over.
-    fn release(&mut self, frame: usize, counts: &mut StreamingCounts) {
-        if frame > 0 && frame.is_multiple_of(self.period) {
-            counts.skipped_loads += u64::from(matches!(self.state, State::Wanted { .. }));
-            self.state = State::Wanted { refused: false };
-        }
-    }
-
-    /// Starts loading the wanted item if it fits, and will be due while it is still wanted.
-    fn request(&mut self, frame: usize, due: usize, loader: &Loader, counts: &mut StreamingCounts) {
-        let State::Wanted { refused } = self.state else {
-            return;
+impl Streaming {
+    /// Loads all that the first frame wants, as a loading screen would.
+    pub fn new(scenario: &Scenario, content: &Content, region: &StreamingRegion) -> Result<Self> {
+        let wanderer = (scenario.view_distance > 0)
+            .then(|| Wanderer::new(scenario.seed, scenario.view_distance));
+        let in_flight_bytes = if wanderer.is_some() {
+            IN_FLIGHT_BYTES
+        } else {
+            usize::MAX
         };
-        let item = self.item(frame);
-        let request = Request::new(item.len).with_label("streamed");
-        // Asking first keeps a long wait from counting as a refusal in every frame.
-        if due / self.period != frame / self.period || (refused && !self.head.fits(request)) {
-            return;
-        }
-        self.state = match self.head.try_alloc_with(request) {
-            Ok(block) => {
-                loader.request(self.number, block, item.file.clone());
-                State::Loading { due }
-            }
-            Err(OutOfBudget { .. }) => {
-                counts.refused_loads += 1;
-                State::Wanted { refused: true }
-            }
+        let settings = Residency::builder()
+            .max_items(1024)
+            .max_in_flight(in_flight_bytes, MAX_LOADS);
+        let mut streaming = Self {
+            residency: settings.build_in(&region.bottom)?,
+            files: Files([content.sections.clone(), content.forms.clone()]),
+            head: region.bottom.clone(),
+            loader: Loader::spawn().context("cannot start the loader thread")?,
+            loading: VecDeque::with_capacity(MAX_LOADS),
+            wanderer,
+            frame: 0,
+            counts: StreamingCounts {
+                region_needed_bytes: content.least_region_bytes,
+                ..StreamingCounts::default()
+            },
+            failure: None,
         };
-    }
-
-    fn is_waiting(&self) -> bool {
-        matches!(self.state, State::Wanted { refused: true })
-    }
-
-    fn is_due(&self, frame: usize) -> bool {
-        matches!(self.state, State::Loading { due } if due == frame)
-    }
-
-    fn finish(&mut self, frame: usize, loader: &Loader) -> Result<()> {
-        if self.is_due(frame) {
-            self.state = State::Loaded(
-                loader
-                    .take(self.number)
-                    .with_context(|| cannot_load(self.item(frame)))?,
-            );
-            self.loads += 1;
+        loop {
+            streaming.update(0)?;
+            if streaming.loading.is_empty() {
+                return Ok(streaming);
+            }
         }
+    }
+
+    fn advance(&mut self, frame: usize) -> Result<()> {
+        self.frame = frame;
+        for side in self.sides_in_rotation() {
+            if frame > 0 && frame.is_multiple_of(period(side)) {
+                let over = self.files.listed(side, frame - 1);
+                self.counts.skipped_loads += u64::from(is_unserved(self.residency.status(&over)));
+                // Where both heads take turns there is no cache, so each holds what is in play.
+                if self.wanderer.is_none() {
+                    self.residency.forget(&over);
+                }
+            }
+        }
+        if let Some(player) = &mut self.wanderer {
+            let window = player.window();
+            player.step();
+            for tile in window.filter(|&tile| !player.sees(tile)) {
+                let status = self.residency.status(&Item::Tile(tile));
+                self.counts.skipped_loads += u64::from(is_unserved(status));
+            }
+        }
+        self.update(frame + LOAD_FRAMES)
+    }
+
+    /// Finishes the loads that are due, and starts loads that will be due in frame `due`.
+    fn update(&mut self, due: usize) -> Result<()> {
+        while let Some((_, item, load)) = self.loading.pop_front_if(|load| load.0 <= self.frame) {
+            let (side, stored) = self.files.of(item);
+            let loaded = self.loader.take().with_context(|| cannot_load(stored))?;
+            if !load.is_cancelled() {
+                load.finish(Ok(loaded));
+                let loads = match side {
+                    Side::Bottom => &mut self.counts.level_loads,
+                    Side::Top => &mut self.counts.form_loads,
+                };
+                *loads += u64::from(!matches!(item, Item::StandIn(_)));
+            }
+        }
+        self.want_all(due)?;
+        self.residency.update(|&item, load, block| {
+            self.loader
+                .request(block, self.files.of(item).1.file.clone());
+            self.loading.push_back((due, item, load));
+        });
         Ok(())
     }
+
+    fn want_all(&mut self, due: usize) -> Result<()> {
+        let stand_ins = [Side::Bottom, Side::Top].map(|side| (Item::StandIn(side), 2));
+        // These have one priority, so the one that has waited longer is served first.
+        let listed =
+            (self.sides_in_rotation()).map(|side| (self.files.listed(side, self.frame), 1));
+        let tiles = self.wanderer.iter().flat_map(|player| {
+            (player.window()).map(|tile| (Item::Tile(tile), player.priority(tile)))
+        });
+
+        let mut needed_bytes = 0;
+        for (item, priority) in stand_ins.into_iter().chain(listed).chain(tiles) {
+            let (side, stored) = self.files.of(item);
+            needed_bytes += stored.held_bytes();
+            let want = Want::new(stored.len)
+                .with_side(side)
+                .with_priority(priority);
+            let is_too_late = due / period(side) != self.frame / period(side);
+            match item {
+                Item::Tile(_) => self.residency.want(&item, want)?,
+                Item::Listed(..) if is_too_late && is_unserved(self.residency.status(&item)) => {}
+                _ => self.residency.want(&item, want.pinned())?,
+            }
+        }
+        self.counts.region_needed_bytes = self.counts.region_needed_bytes.max(needed_bytes);
+        Ok(())
+    }
+
+    fn sides_in_rotation(&self) -> impl Iterator<Item = Side> + use<> {
+        let level = self.wanderer.is_none().then_some(Side::Bottom);
+        level.into_iter().chain([Side::Top])
+    }
+
+    /// Waits for the loads that take effect in `frame`, so that the frame's time leaves that out.
+    pub fn wait_for(&mut self, frame: usize) {
+        let due = self.loading.iter().filter(|load| load.0 <= frame).count();
+        self.counts.stalls += u64::from(self.loader.wait(due));
+    }
+
+    fn stand_in(&self, side: Side) -> &Loaded {
+        (self.residency.get(&Item::StandIn(side))).expect("it is pinned, and was loaded first")
+    }
+
+    fn current(&self, side: Side) -> &Loaded {
+        let listed = self.residency.get(&self.files.listed(side, self.frame));
+        listed.unwrap_or_else(|| self.stand_in(side))
+    }
+
+    /// The ground round the player.
+    pub fn section(&self) -> Section<'_> {
+        match &self.wanderer {
+            Some(player) => {
+                Section::among_tiles(self.stand_in(Side::Bottom), player.within, |offset| {
+                    self.residency.get(&Item::Tile(player.tile + offset))
+                })
+            }
+            None => Section::new(
+                self.current(Side::Bottom),
+                (self.frame % SECTION_FRAMES) as f32 / SECTION_FRAMES as f32,
+            ),
+        }
+    }
+
+    pub fn form(&self) -> Form<'_> {
+        Form::new(self.current(Side::Top))
+    }
+
+    pub fn residency(&self) -> ResidencyStats {
+        self.residency.stats()
+    }
+
+    pub fn counts(&self) -> StreamingCounts {
+        let (region, residency) = (self.head.stats(), self.residency());
+        StreamingCounts {
+            refused_loads: region.bottom.refused + region.top.refused,
+            evictions: residency.evictions,
+            cache_hits: residency.hits,
+            ..self.counts
+        }
+    }
+}
+
+fn is_unserved(status: Status) -> bool {
+    !matches!(status, Status::Loading | Status::Resident)
 }
 
 fn cannot_load(item: &Stored) -> String {
@@ -155,96 +289,7 @@ fn cannot_load(item: &Stored) -> String {
     )
 }
 
-#[derive(Resource)]
-pub struct Streaming {
-    loader: Loader,
-    lanes: [Lane; 2],
-    frame: usize,
-    counts: StreamingCounts,
-    /// A load that failed, for the runner to take.
-    pub failure: Option<Error>,
-}
-
-impl Streaming {
-    /// Loads the resident items and the first section and form, as a loading screen would.
-    pub fn new(content: &Content, region: &StreamingRegion) -> Result<Self> {
-        let loader = Loader::spawn().context("cannot start the loader thread")?;
-        let lanes = [
-            Lane::new(
-                LEVEL,
-                &region.bottom,
-                &content.sections,
-                SECTION_FRAMES,
-                &loader,
-            )?,
-            Lane::new(FORM, &region.top, &content.forms, FORM_FRAMES, &loader)?,
-        ];
-        let mut streaming = Self {
-            loader,
-            lanes,
-            frame: 0,
-            counts: StreamingCounts {
-                region_needed_bytes: content.least_region_bytes,
-                ..StreamingCounts::default()
-            },
-            failure: None,
-        };
-        streaming.update(0, 0)?;
-        Ok(streaming)
-    }
-
-    fn update(&mut self, frame: usize, due: usize) -> Result<()> {
-        self.frame = frame;
-        let needed = self
-            .lanes
-            .iter()
-            .map(|lane| lane.resident_bytes + lane.item(frame).held_bytes())
-            .sum();
-        self.counts.region_needed_bytes = self.counts.region_needed_bytes.max(needed);
-        // Both release first, so that each can have the room that the other has just left.
-        self.lanes
-            .iter_mut()
-            .for_each(|lane| lane.release(frame, &mut self.counts));
-        // One that has been waiting asks first, so that neither can starve the other.
-        let mut lanes = self.lanes.each_mut();
-        lanes.sort_unstable_by_key(|lane| (!lane.is_waiting(), lane.number));
-        for lane in lanes {
-            lane.request(frame, due, &self.loader, &mut self.counts);
-            lane.finish(frame, &self.loader)?;
-        }
-        Ok(())
-    }
-
-    /// Waits for the loads that take effect in `frame`, so that the frame's time leaves that out.
-    pub fn wait_for(&mut self, frame: usize) {
-        let late = self
-            .lanes
-            .iter()
-            .filter(|lane| lane.is_due(frame) && self.loader.wait(lane.number));
-        self.counts.stalls += u64::from(late.count() > 0);
-    }
-
-    pub fn section(&self) -> Section<'_> {
-        Section::new(
-            self.lanes[LEVEL].current(),
-            (self.frame % SECTION_FRAMES) as f32 / SECTION_FRAMES as f32,
-        )
-    }
-
-    pub fn form(&self) -> Form<'_> {
-        Form::new(self.lanes[FORM].current())
-    }
-
-    pub fn counts(&self) -> StreamingCounts {
-        StreamingCounts {
-            level_loads: self.lanes[LEVEL].loads,
-            form_loads: self.lanes[FORM].loads,
-            ..self.counts
-        }
-    }
-}
-
 pub fn stream(frame: Res<Frame>, mut streaming: ResMut<Streaming>) {
     let _zone = zone!("stream");
-    streaming.failure = streaming.update(frame.0, frame.0 + LOAD_FRAMES).err();
+    streaming.failure = streaming.advance(frame.0).err();
 }

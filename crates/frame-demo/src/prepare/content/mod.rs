@@ -23,10 +23,11 @@ use crate::prepare::scenario::Scenario;
 const REVISION: u32 = 3;
 
 /// What one head streams.
+#[derive(Clone)]
 pub struct Catalog {
     /// Stays loaded, and stands in while none of the others is.
     pub resident: Stored,
-    /// Loaded one at a time, in rotation.
+    /// Loaded in rotation, or as the tiles of an open world.
     pub streamed: Vec<Stored>,
 }
 
@@ -112,11 +113,12 @@ impl Content {
             );
             cache.get(name, key, || build(seed, bytes), say)
         };
-        let coarse = generate(
-            "the coarse world".into(),
-            SMALLEST_SECTION,
-            &Section::generate,
-        )?;
+        let (coarse, kind, terrain): (_, _, &dyn Fn(u64, usize) -> Records) =
+            match scenario.view_distance {
+                0 => ("the coarse world", "section", &Section::generate),
+                _ => ("the coarse tile", "tile", &Section::generate_tile),
+            };
+        let coarse = generate(coarse.into(), SMALLEST_SECTION, terrain)?;
         let base = generate("the base form".into(), SMALLEST_FORM, &creature::generate)?;
         let mut generate_all = |kind: &str, sizes: &[usize], build| {
             let each = sizes
@@ -127,7 +129,7 @@ impl Content {
         };
         let sections = Catalog {
             resident: coarse,
-            streamed: generate_all("section", &scenario.sections, &Section::generate)?,
+            streamed: generate_all(kind, &scenario.sections, terrain)?,
         };
         if scenario.models.is_empty() {
             forms = generate_all("form", &scenario.forms, &creature::generate)?;
@@ -146,9 +148,9 @@ impl Content {
             section
         };
         let least_region_bytes = resident + largest.held_bytes();
-        let region_bytes = scenario
-            .region
-            .unwrap_or(resident + section.held_bytes() + form.held_bytes());
+        let window = (2 * scenario.view_distance as u64 + 1).pow(2) * section.held_bytes() as u64;
+        let ample = (window + (resident + form.held_bytes()) as u64).min(limits::TOTAL_BYTES);
+        let region_bytes = scenario.region.unwrap_or(ample.try_into()?);
         ensure!(
             region_bytes >= least_region_bytes,
             "{} can never fit: it needs {} beside the {} that stay resident, but `region` in {} is {}; it must be at least {least_region_bytes} bytes",

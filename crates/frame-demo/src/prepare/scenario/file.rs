@@ -16,7 +16,7 @@ use crate::prepare::{input, limits};
 /// The newest version of the format.
 const FORMAT: u64 = 1;
 
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 15] = [
     "format",
     "frames",
     "characters",
@@ -27,6 +27,7 @@ const KEYS: [&str; 14] = [
     "models",
     "clips",
     "sections",
+    "view_distance",
     "forms",
     "region",
     "arena",
@@ -83,6 +84,9 @@ fn set(key: &str, value: &Value, folder: &Path, scenario: &mut Scenario) -> Resu
         }
         "clips" => scenario.clips = clips(value)?,
         "sections" => scenario.sections = sizes(SMALLEST_SECTION)?,
+        "view_distance" => {
+            scenario.view_distance = value::whole(value, 0..=limits::VIEW_DISTANCE as u64)? as usize
+        }
         "forms" => scenario.forms = sizes(SMALLEST_FORM)?,
         "region" => scenario.region = Some(value::size(value, 1..=limits::TOTAL_BYTES)?),
         "arena" => scenario.arena = value::size(value, 0..=limits::TOTAL_BYTES)?,

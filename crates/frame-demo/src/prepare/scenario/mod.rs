@@ -14,7 +14,7 @@ use crate::prepare::import::ClipChoices;
 use crate::prepare::{input, limits};
 
 /// The scenarios that work by name, from any folder.
-const BUILT_IN: [(&str, &str); 4] = [
+const BUILT_IN: [(&str, &str); 5] = [
     ("default", include_str!("../../../scenarios/default.toml")),
     ("crowd", include_str!("../../../scenarios/crowd.toml")),
     (
@@ -24,6 +24,10 @@ const BUILT_IN: [(&str, &str); 4] = [
     (
         "small-arenas",
         include_str!("../../../scenarios/small-arenas.toml"),
+    ),
+    (
+        "open-world",
+        include_str!("../../../scenarios/open-world.toml"),
     ),
 ];
 
@@ -43,8 +47,10 @@ pub struct Scenario {
     pub models: Vec<PathBuf>,
     pub clips: ClipChoices,
     pub sections: Vec<usize>,
+    /// Unless it is 0, the sections are the tiles of an open world, seen this many each way.
+    pub view_distance: usize,
     pub forms: Vec<usize>,
-    /// `None` makes it large enough for any section with any form.
+    /// `None` makes it large enough for any section, or any window of tiles, with any form.
     pub region: Option<usize>,
     pub arena: usize,
     pub pool: usize,
@@ -85,6 +91,7 @@ impl Scenario {
         }
         // The default region suits only the default content.
         if scenario.models.is_empty()
+            && scenario.view_distance == 0
             && (&scenario.sections, &scenario.forms) == (&default.sections, &default.forms)
         {
             scenario.region = scenario.region.or(default.region);
