@@ -5,6 +5,7 @@ mod contenders;
 mod counter;
 mod pool;
 mod records;
+mod region;
 mod reset;
 mod scope;
 mod threads;
@@ -27,6 +28,8 @@ fn main() -> std::process::ExitCode {
         pool::boxes_table(),
         records::build_table(),
         records::read_table(),
+        region::scaling_table(),
+        region::compact_table(),
         counter::table(),
     ])
 }
