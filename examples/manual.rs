@@ -31,6 +31,9 @@ mod pools {}
 #[doc = include_str!("../docs/record-tables.md")]
 mod record_tables {}
 
+#[doc = include_str!("../docs/residency.md")]
+mod residency {}
+
 #[doc = include_str!("../docs/sizing.md")]
 mod sizing {}
 

@@ -190,7 +190,7 @@ fn main() -> Result {
     assert_eq!((failures.len(), stats.failures), (damaged, damaged as u64));
     assert_eq!(stats.loads as usize + damaged, (SIDE * SIDE) as usize);
     if let [first, .., last] = resident[..] {
-        assert!(last < first + 2048, "memory grew as 140 MiB went by");
+        assert!(last < first + 2048, "memory grew as 150 MiB went by");
     }
     Ok(())
 }

@@ -9,8 +9,8 @@ mod gltf;
 mod models;
 #[cfg(target_os = "linux")]
 mod observers;
-mod pictures;
 mod open_world;
+mod pictures;
 mod program;
 mod runs;
 mod scenarios;
