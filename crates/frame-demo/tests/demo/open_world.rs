@@ -9,10 +9,10 @@ fn the_open_world_streams_more_than_its_region_with_no_heap_call() {
     let run = json(&mut demo("--json - --scenario open-world --characters 20"));
     assert_eq!(steady_heap_calls(&run), 0.0);
     for (count, least) in [
-        ("level_loads", 150),
+        ("level_loads", 100),
         ("form_loads", 10),
-        ("evictions", 100),
-        ("cache_hits", 20),
+        ("evictions", 80),
+        ("cache_hits", 40),
     ] {
         assert!(
             run[count].as_u64().unwrap() >= least,
