@@ -40,7 +40,6 @@
 //! - `json` (default): `to_json` and `from_json` on reports.
 //! - `html` (default): `HtmlReport`, one offline page of charts. With `json`, `with_report` on the
 //!   plugins saves both at exit.
-//! - `html`: `HtmlReport`, one offline page of charts.
 //! - `streaming`: `FileStreamingPlugin` and `AssetBudgetPlugin`. It depends on `bevy_asset`.
 //! - `tracy`: plots, messages and memory pools, beside Bevy's `trace_tracy`.
 //! - `tracy-standalone`: the same without `trace_tracy`, through `frame_telemetry::tracy::Session`.
