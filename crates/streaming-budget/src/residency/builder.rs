@@ -45,9 +45,9 @@ impl ResidencyBuilder {
     /// Sets how many updates count as a moment, to stop thrashing. The default is 60, and 0 turns
     /// this off.
     ///
-    /// An item that is wanted again a moment after it lost its room does not displace another that
-    /// was wanted a moment ago, until it has waited this long, and its load is not cancelled again
-    /// within that moment. Pinned items never wait for this.
+    /// An item that loses its room, comes back and loses it again, each within a moment, then waits
+    /// this long before it displaces another that was wanted a moment ago. Pinned items never wait
+    /// for this. Nor is a load cancelled within a moment of its item's coming back.
     pub fn patience(mut self, updates: u32) -> Self {
         self.patience = updates;
         self

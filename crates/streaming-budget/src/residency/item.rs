@@ -24,8 +24,11 @@ pub(super) struct Item<K, T> {
     pub(super) was_refused: bool,
     /// Whether the result of its cancelled load must not be kept.
     pub(super) is_forgotten: bool,
-    /// The latest update in which it was wanted and then lost its room, or was kept from room.
+    /// The latest update in which it was wanted and then lost its room, came back, or was kept from
+    /// coming back.
     pub(super) contended_at: Option<u64>,
+    /// Whether its latest load began a moment after it had lost its room.
+    pub(super) has_come_back: bool,
     /// The updates that it has spent settling.
     pub(super) settled_for: u32,
     /// The room that it holds, while it is in flight or resident.
@@ -50,6 +53,7 @@ impl<K, T: Payload> Item<K, T> {
             was_refused: false,
             is_forgotten: false,
             contended_at: None,
+            has_come_back: false,
             settled_for: 0,
             held_bytes: 0,
             room_id: 0,

@@ -73,7 +73,9 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
             return Err(WaitReason::InFlightLimit);
         }
 
+        // A player who turns back once is served at once. Twice in a moment is pacing.
         let is_cautious = self.is_unsettled(place)
+            && self.items[place].has_come_back
             && self.items[place].settled_for < self.settings.patience
             && !want.pinned;
         let mut cache_is_enough = None;
@@ -108,7 +110,7 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         Ok(())
     }
 
-    /// Whether the item lost its room, or was kept from room, a moment ago.
+    /// Whether the item lost its room, or tried to get it back, a moment ago.
     pub(super) fn is_unsettled(&self, place: usize) -> bool {
         (self.items[place].contended_at).is_some_and(|update| self.is_recent(update))
     }

@@ -44,8 +44,8 @@ pub enum WaitReason {
     Compaction,
     /// Room is being made for an item that comes before it.
     Queued,
-    /// It was dropped a moment ago, and would now displace another item that was wanted a moment
-    /// ago. See [`ResidencyBuilder::patience`](super::ResidencyBuilder::patience).
+    /// It has just lost its room twice, and would now displace another item that was wanted a
+    /// moment ago. See [`ResidencyBuilder::patience`](super::ResidencyBuilder::patience).
     Settling,
     /// The residency [tracks as many items](TooManyItems) as it can.
     TooManyItems,
@@ -60,7 +60,7 @@ impl fmt::Display for WaitReason {
             Self::RoomInFlight => "its room is held by loads that must end first",
             Self::Compaction => "blocks are being moved to make its room",
             Self::Queued => "room is being made for an item that comes before it",
-            Self::Settling => "it was dropped a moment ago, and would displace a recent item",
+            Self::Settling => "it has just lost its room twice, and would displace a recent item",
             Self::TooManyItems => "more items are wanted than max_items allows",
         })
     }
@@ -150,6 +150,8 @@ impl Error for TooManyItems {}
 pub struct ResidencyStats {
     /// The region's capacity, or the byte budget.
     pub budget_bytes: usize,
+    /// The sizes of the wanted items, summed, whether they fit or not. Failed ones are left out.
+    pub wanted_bytes: usize,
     /// The sizes of the resident items, summed.
     pub resident_bytes: usize,
     /// The part of `resident_bytes` that is no longer wanted.

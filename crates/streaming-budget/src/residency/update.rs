@@ -150,12 +150,14 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         place: usize,
         start: &mut impl FnMut(&K, Load<T>, B::Room),
     ) -> Result<(), WaitReason> {
+        let is_coming_back = self.is_unsettled(place);
         let item = &mut self.items[place];
         // Another user of the region may have been quicker.
         let (room, id) = (self.budget.take(item.want, item.key())).ok_or(WaitReason::NoRoom)?;
         let len = item.want.len;
         (item.has_waited, item.was_refused, item.settled_for) = (false, false, 0);
-        item.room_id = id;
+        (item.room_id, item.has_come_back) = (id, is_coming_back);
+        item.contended_at = is_coming_back.then_some(self.now);
         self.candidates.add_holder(id, place);
         if item.cell.value().is_some() {
             self.make_resident(place, len);
@@ -199,20 +201,28 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
     }
 
     pub(super) fn cancel(&mut self, place: usize) {
+        self.note_loss(place);
         let item = &mut self.items[place];
         item.cell.cancel();
-        (item.status, item.contended_at) = (Status::Cancelling, Some(item.wanted_at));
+        item.status = Status::Cancelling;
         self.stats.cancellations += 1;
     }
 
     pub(super) fn evict(&mut self, place: usize) {
         self.release(place);
+        self.note_loss(place);
         let item = &mut self.items[place];
-        item.contended_at = Some(item.wanted_at);
         if item.wanted_at == self.now {
             item.status = Status::Waiting(WaitReason::NextUpdate);
         }
         self.stats.evictions += 1;
+    }
+
+    fn note_loss(&mut self, place: usize) {
+        let is_unsettled = self.is_unsettled(place);
+        let item = &mut self.items[place];
+        item.has_come_back &= is_unsettled;
+        item.contended_at = Some(item.wanted_at);
     }
 
     /// Drops a resident item's contents.
@@ -227,8 +237,10 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
 
     fn sum_up(&mut self) {
         let stats = &mut self.stats;
-        (stats.cached_bytes, stats.waiting) = (stats.resident_bytes, 0);
-        for item in self.active.iter().map(|&place| &self.items[place]) {
+        (stats.cached_bytes, stats.wanted_bytes, stats.waiting) = (stats.resident_bytes, 0, 0);
+        let active = self.active.iter().map(|&place| &self.items[place]);
+        for item in active.filter(|item| item.wanted_at == self.now && item.failure.is_none()) {
+            stats.wanted_bytes = stats.wanted_bytes.saturating_add(item.want.len);
             match item.status {
                 Status::Resident => stats.cached_bytes -= item.held_bytes,
                 Status::Waiting(_) => stats.waiting += 1,

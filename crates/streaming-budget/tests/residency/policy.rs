@@ -173,15 +173,23 @@ fn pacing_over_a_border_does_not_thrash() {
     let window = [1, 2, 3, 4].map(|tile| (tile, want(64, 0)));
     let sliding = [&window[..3], &window[1..]];
     assert_eq!(loads_while_pacing(256, 60, sliding), 4);
-    assert_eq!(loads_while_pacing(192, 60, sliding), 4);
+    assert_eq!(loads_while_pacing(192, 60, sliding), 6);
     assert_eq!(loads_while_pacing(192, 0, sliding), 102);
 
     let swapping = [
         &[(1, want(64, 1)), (2, want(64, 0))][..],
         &[(1, want(64, 0)), (2, want(64, 1))],
     ];
-    assert_eq!(loads_while_pacing(64, 60, swapping), 2);
+    assert_eq!(loads_while_pacing(64, 60, swapping), 4);
     assert_eq!(loads_while_pacing(64, 0, swapping), 100);
+}
+
+#[test]
+fn a_player_who_turns_back_once_is_served_at_once() {
+    let mut game = Game::new(128, Residency::builder());
+    let path = [1, 2, 3, 4, 5, 4, 3, 2, 1];
+    let loaded = path.map(|tile| game.settle(&[(tile, want(64, 0))]));
+    assert_eq!(loaded.concat(), [1, 2, 3, 4, 5, 3, 2, 1]);
 }
 
 #[test]
