@@ -69,8 +69,8 @@ pub use counter::{
 pub use report::{
     ArenaCandidate, ArenaSetSizing, ArenaSizing, AuditReport, AuditRow, CallSite, CodeLocation,
     Coverage, Findings, FrameRecord, Growing, Growth, HeadSizing, Metric, MetricSummary,
-    PoolSizing, RegionSizing, Report, RowGrowth, RowKind, SharedArenaSizing, SlowFrame, Spike,
-    Summary, Unit,
+    PoolSizing, RegionSizing, Report, ResidencySummary, RowGrowth, RowKind, SharedArenaSizing,
+    SlowFrame, Spike, Summary, Unit,
 };
 #[cfg(feature = "html")]
 pub use show::HtmlReport;

@@ -1,7 +1,7 @@
 //! The public recorder: it gathers with [`Recorder`], and hands each frame's result to Tracy.
 
 use frame_memory::{ArenaStats, PoolStats, SharedArenaStats};
-use streaming_budget::Head;
+use streaming_budget::{Head, ResidencyStats};
 
 use crate::{
     Auditor, FrameRecord, HeapStats, Metric, Report, heap_stats, recorder::Recorder,
@@ -56,8 +56,8 @@ impl Telemetry {
 
     /// Follows both heads of `head`'s region, in place of any earlier region.
     ///
-    /// While a Tracy viewer is connected, this takes the region's
-    /// [observer](Head::set_observer), to show its blocks and refused loads.
+    /// While a Tracy viewer is connected, this [adds an observer](Head::add_observer) to the
+    /// region, to show its blocks and refused loads.
     pub fn watch_region(&mut self, head: &Head) {
         self.recorder.watch_region(head);
         self.tracy.watch_region(head);
@@ -73,6 +73,11 @@ impl Telemetry {
     /// and before the arena's reset.
     pub fn record_shared_arena(&mut self, name: &str, stats: SharedArenaStats) {
         self.recorder.record_shared_arena(name, stats);
+    }
+
+    /// Notes a residency's figures under `name`. Call it after each of its updates.
+    pub fn record_residency(&mut self, name: &str, stats: ResidencyStats) {
+        self.recorder.record_residency(name, stats);
     }
 
     /// Notes a pool's figures under `name`. Call it in each frame, before the frame ends.
@@ -155,6 +160,8 @@ impl Telemetry {
     /// | `SET worker N peak bytes`, `SET worker N spilled bytes` | The same, in the set of that name |
     /// | `ARENA used bytes`, `ARENA refused` | The use of the shared arena of that name |
     /// | `HEAD bytes` | The bytes that the head of that name holds |
+    /// | `RESIDENCY wanted bytes`, `resident bytes`, `in-flight bytes`, `waiting` | How the residency of that name stands |
+    /// | `RESIDENCY loads`, `evictions`, `hits`, `waits`, `failures`, `moved bytes` | What it did in the frame |
     /// | `POOL values` | The values in the pool of that name |
     pub fn metrics(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
         (self.typed_metrics().iter()).map(|metric| (&*metric.name, metric.value))

@@ -12,7 +12,7 @@ use streaming_budget::{
     ByteBudget, Load, Payload, Residency, ResidencyBuilder, ResidencyStats, Status, Want,
 };
 
-use super::{Key, StreamedAsset, StreamingSystems, WantedAsset};
+use super::{Key, StreamedAsset, StreamingSystems, WantedAsset, record};
 
 /// Loads the asset of each entity with a [`WantedAsset`], and keeps all such assets under one budget.
 ///
@@ -115,7 +115,16 @@ impl Plugin for AssetBudgetPlugin {
                 .in_set(StreamingSystems)
                 .after(AssetTrackingSystems),
         )
-        .add_systems(PreUpdate, update.in_set(Step::Update).in_set(Step::All));
+        .add_systems(
+            PreUpdate,
+            (
+                update,
+                record("assets", AssetBudget::stats).ambiguous_with_all(),
+            )
+                .chain()
+                .in_set(Step::Update)
+                .in_set(Step::All),
+        );
         for (place, add_systems) in self.types.iter().enumerate() {
             add_systems(app, place);
         }

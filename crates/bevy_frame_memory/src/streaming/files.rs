@@ -10,7 +10,7 @@ use streaming_budget::{
     Block, InUse, Residency, ResidencyBuilder, ResidencyStats, Side, Status, Want,
 };
 
-use super::{Key, Progress, StreamingSystems, read::read};
+use super::{Key, Progress, StreamingSystems, read::read, record};
 use crate::StreamingRegion;
 
 /// Gives each entity with a [`WantedFile`] that file's bytes, in a block of the [`StreamingRegion`].
@@ -67,7 +67,15 @@ impl Plugin for FileStreamingPlugin {
             reads: Vec::new(),
             reloads: Vec::new(),
         })
-        .add_systems(PreUpdate, stream_files.in_set(StreamingSystems));
+        .add_systems(
+            PreUpdate,
+            (
+                stream_files,
+                record("files", FileStreaming::stats).ambiguous_with_all(),
+            )
+                .chain()
+                .in_set(StreamingSystems),
+        );
     }
 }
 

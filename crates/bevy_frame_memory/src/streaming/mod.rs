@@ -16,7 +16,9 @@ use std::{
 use bevy_asset::AssetPath;
 use bevy_ecs::prelude::*;
 use bevy_platform::hash::FixedHasher;
-use streaming_budget::{Budget, Payload, Residency, Status, WaitReason};
+use streaming_budget::{Budget, Payload, Residency, ResidencyStats, Status, WaitReason};
+
+use crate::FrameTelemetry;
 
 pub use assets::{AssetBudget, AssetBudgetPlugin};
 pub use files::{FileStreaming, FileStreamingPlugin, StreamedFile, WantedFile};
@@ -26,6 +28,18 @@ pub use wanted_asset::{StreamedAsset, WantedAsset};
 /// and [`StreamedAsset`] up to date.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StreamingSystems;
+
+/// A system that gives the telemetry, if the app has any, the figures of the residency in `R`.
+fn record<R: Resource>(
+    name: &'static str,
+    stats: fn(&R) -> ResidencyStats,
+) -> impl FnMut(Res<R>, Option<ResMut<FrameTelemetry>>) {
+    move |owner, telemetry| {
+        if let Some(mut telemetry) = telemetry {
+            telemetry.record_residency(name, stats(&owner));
+        }
+    }
+}
 
 /// What is streamed: a path, as some type. Each is looked up in every frame, so it is hashed once.
 #[derive(Clone, Debug, PartialEq, Eq)]

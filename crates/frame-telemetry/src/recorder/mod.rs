@@ -2,12 +2,13 @@
 
 mod history;
 mod metrics;
+mod residency;
 mod watched;
 
 use std::{iter, mem};
 
 use frame_memory::{ArenaStats, PoolStats, SharedArenaStats};
-use streaming_budget::Head;
+use streaming_budget::{Head, ResidencyStats};
 use web_time::Instant;
 
 use crate::{
@@ -17,6 +18,7 @@ use crate::{
 };
 use history::History;
 use metrics::{MetricId, Metrics};
+use residency::WatchedResidency;
 pub(crate) use watched::Spill;
 use watched::{WatchedArenas, WatchedPool, WatchedRegion, WatchedSharedArena};
 
@@ -34,6 +36,7 @@ pub(crate) struct Recorder {
     arena_sets: Vec<WatchedArenas>,
     shared_arenas: Vec<WatchedSharedArena>,
     region: Option<WatchedRegion>,
+    residencies: Vec<WatchedResidency>,
     pools: Vec<WatchedPool>,
     metrics: Metrics,
     /// The metrics that repeat a field of the frame's record.
@@ -68,6 +71,7 @@ impl Recorder {
             arena_sets: Vec::new(),
             shared_arenas: Vec::new(),
             region: None,
+            residencies: Vec::new(),
             pools: Vec::new(),
             metrics,
             recorded,
@@ -101,6 +105,11 @@ impl Recorder {
         arena.record(stats, &mut self.metrics);
     }
 
+    pub(crate) fn record_residency(&mut self, name: &str, stats: ResidencyStats) {
+        let new = || WatchedResidency::new(name, &mut self.metrics);
+        find_or_add(&mut self.residencies, |it| it.name == name, new).record(stats);
+    }
+
     pub(crate) fn record_pool(&mut self, name: &str, stats: PoolStats) {
         let new = || WatchedPool::new(name, &mut self.metrics);
         let pool = find_or_add(&mut self.pools, |pool| pool.name == name, new);
@@ -131,6 +140,9 @@ impl Recorder {
 
         if let Some(region) = &mut self.region {
             (record.bottom_bytes, record.top_bytes) = region.record(&mut self.metrics);
+        }
+        for residency in &mut self.residencies {
+            residency.end_frame(&mut self.metrics);
         }
         for (worker, stats) in arenas.into_iter().enumerate() {
             self.arenas.record(worker, stats, &mut self.metrics);
@@ -194,6 +206,7 @@ impl Recorder {
                 .collect(),
             shared_arenas: (self.shared_arenas.iter().map(WatchedSharedArena::sizing)).collect(),
             region: (self.region.as_ref()).map(|region| RegionSizing::new(region.head.stats())),
+            residencies: (self.residencies.iter().map(WatchedResidency::summary)).collect(),
             pools: (self.pools.iter())
                 .map(|pool| PoolSizing::new(&pool.name, pool.stats))
                 .collect(),

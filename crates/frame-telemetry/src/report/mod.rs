@@ -7,6 +7,7 @@ mod metric;
 mod names;
 pub(crate) mod origin;
 mod record;
+mod residency;
 mod sites;
 mod sizing;
 
@@ -15,6 +16,7 @@ pub use findings::{ArenaCandidate, Findings, Growing, Spike};
 pub use growth::{Growth, RowGrowth};
 pub use metric::{Metric, MetricSummary, Unit};
 pub use record::FrameRecord;
+pub use residency::ResidencySummary;
 pub use sites::{CallSite, CodeLocation};
 pub use sizing::{
     ArenaSetSizing, ArenaSizing, HeadSizing, PoolSizing, RegionSizing, SharedArenaSizing,
@@ -47,6 +49,12 @@ pub struct Report {
     pub shared_arenas: Vec<SharedArenaSizing>,
     /// The region, if one was watched.
     pub region: Option<RegionSizing>,
+    /// Each residency that was [recorded](crate::Telemetry::record_residency).
+    #[cfg_attr(
+        feature = "json",
+        serde(default, skip_serializing_if = "Vec::is_empty")
+    )]
+    pub residencies: Vec<ResidencySummary>,
     /// Each pool that was recorded.
     pub pools: Vec<PoolSizing>,
     /// Every [metric](Metric), over the frames after warm-up.

@@ -6,6 +6,7 @@ mod findings;
 mod html;
 #[cfg(feature = "json")]
 mod json;
+mod residency;
 mod tables;
 pub(crate) mod text;
 

@@ -112,7 +112,11 @@ impl fmt::Display for Report {
         if let Some(audit) = &self.audit {
             write!(f, "\n{audit}")?;
         }
-        for table in [self.sizing_table(), self.slowest_table()] {
+        for table in [
+            self.sizing_table(),
+            self.residency_table(),
+            self.slowest_table(),
+        ] {
             if !table.rows.is_empty() {
                 write!(f, "\n{table}")?;
             }

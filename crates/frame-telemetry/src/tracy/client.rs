@@ -145,7 +145,20 @@ impl Client {
     }
 
     pub(super) fn warning(&self, text: &str) {
-        let severity = sys::TracyMessageSeverity_TracyMessageSeverityWarning as i8;
+        self.log(
+            sys::TracyMessageSeverity_TracyMessageSeverityWarning as i8,
+            text,
+        );
+    }
+
+    pub(super) fn info(&self, text: &str) {
+        self.log(
+            sys::TracyMessageSeverity_TracyMessageSeverityInfo as i8,
+            text,
+        );
+    }
+
+    fn log(&self, severity: i8, text: &str) {
         let len = text.floor_char_boundary(usize::from(u16::MAX) - 1);
         // SAFETY: `self` keeps the client alive. Tracy copies `len` bytes, within its limit.
         unsafe { sys::___tracy_emit_logString(severity, 0, 0, len, text.as_ptr().cast()) }

@@ -1,10 +1,12 @@
 //! A region's blocks in Tracy's memory view, one pool for each head.
 
-use std::{ffi::CStr, sync::Arc};
+use std::{ffi::CStr, fmt::Write, sync::Arc};
 
-use streaming_budget::{BlockInfo, Head, RegionEvent, RegionObserver, Side};
+use arrayvec::ArrayString;
+use streaming_budget::{BlockInfo, Head, ObserverGuard, RegionEvent, RegionObserver, Side};
 
 use super::{client::Client, intern, is_connected, message};
+use crate::Printable;
 
 /// Observes a region for as long as a viewer is connected. Attaching replays the live blocks, so
 /// the viewer never hears of a release without having heard of the block.
@@ -12,7 +14,7 @@ use super::{client::Client, intern, is_connected, message};
 pub(crate) struct RegionPools {
     head: Head,
     pools: Arc<Pools>,
-    attached: bool,
+    attached: Option<ObserverGuard>,
 }
 
 impl RegionPools {
@@ -24,21 +26,21 @@ impl RegionPools {
                 bottom: intern(stats.bottom.name),
                 top: intern(stats.top.name),
             }),
-            attached: false,
+            attached: None,
         }
     }
 
     pub(crate) fn follow_viewer(&mut self) {
         if !is_connected() {
             self.detach();
-        } else if !std::mem::replace(&mut self.attached, true) {
-            self.head.set_observer(self.pools.clone());
+        } else if self.attached.is_none() {
+            self.attached = Some(self.head.add_observer(self.pools.clone()));
         }
     }
 
     fn detach(&mut self) {
-        if std::mem::take(&mut self.attached) {
-            self.head.remove_observer();
+        if let Some(guard) = self.attached.take() {
+            drop(guard);
             // An address that is taken twice with no release between ends the capture.
             if let Some(client) = Client::running() {
                 client.pool_clear(self.pools.bottom);
@@ -88,14 +90,33 @@ impl Pools {
 impl RegionObserver for Pools {
     fn observe(&self, event: RegionEvent<'_>) {
         match event {
-            RegionEvent::Taken(block) => self.taken(block),
+            RegionEvent::Taken(block) => {
+                self.taken(block);
+                announce(block);
+            }
+            RegionEvent::Relabelled(block) => announce(block),
             RegionEvent::Released(block) => self.released(block),
-            RegionEvent::Shrunk { from, to, .. } => {
+            RegionEvent::Shrunk { from, to, .. } | RegionEvent::Moved { from, to, .. } => {
                 self.released(from);
                 self.taken(to);
+                if to.address != from.address {
+                    announce(to);
+                }
             }
             RegionEvent::Refused(error) => message(format_args!("load refused: {error}")),
             _ => {}
         }
+    }
+}
+
+/// The memory view has no names for blocks, so a message says which label is at which address.
+fn announce(block: &BlockInfo) {
+    let label = block.label_text();
+    if let Some(client) = Client::running().filter(|_| block.len > 0 && !label.is_empty()) {
+        let (label, len, address) = (Printable(label), block.len, block.address);
+        let mut text = ArrayString::<1024>::new();
+        // A label too long for the buffer is cut short.
+        let _ = write!(text, "{len} B at {address:#x}: {label}");
+        client.info(&text);
     }
 }

@@ -1,6 +1,7 @@
 //! A real Tracy client on loopback. A process can start only one, so each test runs in a child.
 
 mod at_exit;
+mod region;
 mod viewer;
 
 use std::{
@@ -20,6 +21,9 @@ use frame_telemetry::{
     zone,
 };
 use libtest_mimic::{Arguments, Trial};
+use region::{
+    moves_labels_and_residency_arrive, the_games_own_observer_hears_all_as_a_viewer_comes_and_goes,
+};
 use streaming_budget::{Block, Region};
 use viewer::{Capture, Viewer};
 
@@ -189,6 +193,8 @@ fn main() {
         every_frame_arrives_and_steady_ones_make_no_heap_call,
         blocks_spills_and_systems_arrive,
         a_second_viewer_follows_one_that_disconnected,
+        moves_labels_and_residency_arrive,
+        the_games_own_observer_hears_all_as_a_viewer_comes_and_goes,
         the_exit_is_clean_while_workers_still_emit_zones,
     ];
     if let Ok(chosen) = env::var("TRACY_TEST") {

@@ -5,10 +5,10 @@ use std::fmt;
 
 use anyhow::{Context, Error, Result};
 use bevy_ecs::prelude::{Res, ResMut, Resource};
-use bevy_frame_memory::StreamingRegion;
+use bevy_frame_memory::{FrameTelemetry, StreamingRegion};
 use frame_telemetry::zone;
 use glam::IVec2;
-use streaming_budget::{Head, Load, Residency, ResidencyStats, Side, Status, Want};
+use streaming_budget::{Head, Load, Residency, Side, Status, Want};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Frame;
@@ -263,12 +263,8 @@ impl Streaming {
         Form::new(self.current(Side::Top))
     }
 
-    pub fn residency(&self) -> ResidencyStats {
-        self.residency.stats()
-    }
-
     pub fn counts(&self) -> StreamingCounts {
-        let (region, residency) = (self.head.stats(), self.residency());
+        let (region, residency) = (self.head.stats(), self.residency.stats());
         StreamingCounts {
             refused_loads: region.bottom.refused + region.top.refused,
             evictions: residency.evictions,
@@ -289,7 +285,14 @@ fn cannot_load(item: &Stored) -> String {
     )
 }
 
-pub fn stream(frame: Res<Frame>, mut streaming: ResMut<Streaming>) {
+pub fn stream(
+    frame: Res<Frame>,
+    mut streaming: ResMut<Streaming>,
+    telemetry: Option<ResMut<FrameTelemetry>>,
+) {
     let _zone = zone!("stream");
     streaming.failure = streaming.advance(frame.0).err();
+    if let Some(mut telemetry) = telemetry {
+        telemetry.record_residency("streaming", streaming.residency.stats());
+    }
 }

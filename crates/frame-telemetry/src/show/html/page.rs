@@ -190,6 +190,11 @@ fn memory(report: &Report, color: RGBColor) -> Markup {
                 section.card { h2 { "Slowest frames" } (name_first(slowest)) }
             }
         }
+        @if !report.residencies.is_empty() { section.card {
+            h2 { "Streaming" }
+            (name_first(report.residency_table()))
+            p.note { "A cache grows to fill any budget. Size the budget by the most that was wanted." }
+        } }
         @if let Some(audit) = &report.audit { (audit::owners(audit)) (audit::rows(audit)) }
         @if !report.metrics.is_empty() { section.card {
             details { summary { "Every figure that is published in each frame" } (metrics(report)) }
