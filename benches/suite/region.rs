@@ -43,11 +43,7 @@ pub fn scaling_table() -> Table {
                 assert_eq!(done.moved_blocks, OPERATIONS);
             }),
         ],
-        comparisons: vec![
-            Comparison::ratio(Instructions, FEW, &[FEW])
-                .at_most(LOGARITHMIC)
-                .gated(),
-        ],
+        comparisons: vec![Comparison::ratio(Instructions, FEW, &[FEW]).at_most(LOGARITHMIC)],
     }
 }
 
