@@ -4,10 +4,12 @@ mod allocate;
 mod contenders;
 mod counter;
 mod pool;
+mod query;
 mod records;
 mod region;
 mod reset;
 mod scope;
+mod sort;
 mod threads;
 mod vector;
 mod workers;
@@ -16,6 +18,7 @@ fn main() -> std::process::ExitCode {
     benches::main(vec![
         allocate::table(),
         vector::table(),
+        sort::table(),
         scope::table(),
         scope::slow_paths_table(),
         workers::table(),
@@ -23,6 +26,7 @@ fn main() -> std::process::ExitCode {
         threads::shared_arena_table(),
         threads::lease_table(),
         threads::padding_table(),
+        query::table(),
         pool::handles_table(),
         pool::iteration_table(),
         pool::boxes_table(),

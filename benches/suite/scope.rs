@@ -57,6 +57,17 @@ pub fn slow_paths_table() -> Table {
             arena.scope(|tmp| _ = black_box(tmp.alloc(value)));
         });
     };
+    let pinning = |meter| {
+        frames(meter, |arena: &mut Arena, value| {
+            if value == 0 {
+                pin(arena);
+            }
+            arena.scope(|tmp| {
+                black_box(tmp.alloc(value));
+                black_box(arena.alloc(value));
+            });
+        });
+    };
     let row = |name| Row::new(name, SCOPES);
     Table {
         title: "Scope: slow paths",
@@ -69,9 +80,25 @@ pub fn slow_paths_table() -> Table {
             row("one from the outer arena, inside the scope")
                 .with(OURS, outer)
                 .with(INLINE, inline),
+            row("the same, into bytes that an earlier one pinned")
+                .with(OURS, pinning)
+                .with(INLINE, inline),
         ],
         comparisons: vec![Comparison::extra("the inline path", &[INLINE]).gated()],
     }
+}
+
+/// Leaves `arena` a hole with room for a frame's values.
+#[inline(never)]
+fn pin(arena: &Arena) {
+    arena.scope(|tmp| {
+        black_box(tmp.alloc_uninit::<[u64; SCOPES]>());
+        tmp.scope(|inner| {
+            black_box(inner.alloc(0u8));
+            black_box(tmp.alloc_uninit::<[u64; SCOPES]>());
+        });
+        black_box(arena.alloc(0u64));
+    });
 }
 
 fn frames<C: Contender>(meter: Meter, scope: impl Fn(&mut C, u64)) {

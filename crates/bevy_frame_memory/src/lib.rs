@@ -44,12 +44,14 @@
 //! - `tracy`: plots, messages and memory pools, beside Bevy's `trace_tracy`.
 //! - `tracy-standalone`: the same without `trace_tracy`, through `frame_telemetry::tracy::Session`.
 //! - `hashbrown`: `Arena::hash_map` and `Arena::hash_set`.
+//! - `bytemuck`, `serde`, `std-allocator`: `frame-memory`'s features of those names.
 //! - `rayon`: `ParQuery`, a parallel loop over a query that makes no heap call.
 //! - `hotpatching`: needed with `audit` whenever Bevy's feature of that name is on.
 
 mod arenas;
 #[cfg(feature = "audit")]
 mod audit;
+mod commands;
 mod diagnostics;
 mod executor;
 #[cfg(all(feature = "json", any(feature = "audit", feature = "html")))]
@@ -70,9 +72,13 @@ pub use frame_memory;
 pub use frame_telemetry;
 pub use streaming_budget;
 
-pub use arenas::{FrameMemory, FrameMemoryPlugin, ResetFrameMemory};
+pub use arenas::{
+    FixedTickMemory, FrameMemory, FrameMemoryPlugin, ResetFixedTickMemory, ResetFrameMemory,
+    TwoFrameMemory, WatchSharedArena,
+};
 #[cfg(feature = "audit")]
 pub use audit::{AllocationAudit, AllocationAuditPlugin};
+pub use commands::FrameCommands;
 pub use executor::SerialExecutorPlugin;
 #[cfg(feature = "audit")]
 pub use gate::{AllocationGate, BudgetKind, GateError, Overrun};
@@ -89,7 +95,8 @@ pub use telemetry::{FrameTelemetry, WatchPool};
 /// What a game needs, from this crate and the three beneath it.
 pub mod prelude {
     pub use frame_memory::{
-        Arena, ArenaConfig, ArenaVec, FrameHandle, ParList, Pool, PoolHandle, SharedArena,
+        Arena, ArenaBox, ArenaConfig, ArenaString, ArenaVec, FrameHandle, FrameHandleMut, ParList,
+        Pool, PoolHandle, RefSlice, SharedArena,
     };
     #[cfg(feature = "html")]
     pub use frame_telemetry::HtmlReport;
@@ -98,13 +105,15 @@ pub mod prelude {
 
     #[cfg(feature = "rayon")]
     pub use crate::ParQuery;
-    pub use crate::SerialExecutorPlugin;
     #[cfg(feature = "audit")]
     pub use crate::{AllocationAudit, AllocationAuditPlugin, AllocationGate};
     #[cfg(feature = "streaming")]
     pub use crate::{
         AssetBudget, AssetBudgetPlugin, FileStreaming, FileStreamingPlugin, StreamedAsset,
         StreamedFile, WantedAsset, WantedFile,
+    };
+    pub use crate::{
+        FixedTickMemory, FrameCommands, SerialExecutorPlugin, TwoFrameMemory, WatchSharedArena,
     };
     pub use crate::{
         FrameMemory, FrameMemoryPlugin, FrameTelemetry, StreamingRegion, StreamingRegionPlugin,

@@ -4,7 +4,10 @@
 mod pool;
 mod serial;
 
-use std::collections::HashSet;
+use std::{
+    collections::HashSet,
+    thread::{self, ThreadId},
+};
 
 use bevy_app::{App, Main, Plugin, SubApps};
 use bevy_ecs::{
@@ -60,7 +63,10 @@ impl SerialExecutorPlugin {
     }
 
     fn take_over(&self, apps: &mut SubApps) {
-        let adopted = || Adopted(self.excepted.iter().copied().collect());
+        let adopted = || Adopted {
+            labels: self.excepted.iter().copied().collect(),
+            main_thread: thread::current().id(),
+        };
         apps.main.world_mut().get_resource_or_insert_with(adopted);
         for sub_app in apps.sub_apps.values_mut() {
             if !sub_app.world().contains_resource::<Adopted>() {
@@ -82,7 +88,7 @@ impl Plugin for SerialExecutorPlugin {
         #[cfg(feature = "rayon")]
         {
             pool::join(self.threads);
-            crate::arenas::recount_workers(app);
+            crate::arenas::provide_arenas(app);
         }
         self.take_over(app.sub_apps_mut());
         order_steps(app);
@@ -99,14 +105,17 @@ impl Plugin for SerialExecutorPlugin {
 
 /// The schedules that have been given our executor, or are excepted. Each gets it once, so an
 /// executor that is set later, such as the audit's, stays.
-#[derive(Resource, Default)]
-struct Adopted(HashSet<InternedScheduleLabel>);
+#[derive(Resource)]
+struct Adopted {
+    labels: HashSet<InternedScheduleLabel>,
+    main_thread: ThreadId,
+}
 
 fn adopt(world: &mut World) {
     let Some(mut adopted) = world.get_resource_mut::<Adopted>() else {
         return;
     };
-    let mut labels = std::mem::take(&mut adopted.0);
+    let (mut labels, main_thread) = (std::mem::take(&mut adopted.labels), adopted.main_thread);
     if let Some(mut schedules) = world.get_resource_mut::<Schedules>() {
         for (_, schedule) in schedules.bypass_change_detection().iter_mut() {
             if !labels.contains(&schedule.label()) {
@@ -114,12 +123,12 @@ fn adopt(world: &mut World) {
                 // The renderer applies extraction's commands itself, and Bevy cannot say so. The
                 // label goes by name, to keep `bevy_render` out of our dependencies.
                 let applies = format!("{:?}", schedule.label()) != "ExtractSchedule";
-                schedule.set_executor(SerialExecutor::new());
+                schedule.set_executor(SerialExecutor::new(main_thread));
                 schedule.set_apply_final_deferred(applies);
             }
         }
     }
-    world.resource_mut::<Adopted>().0 = labels;
+    world.resource_mut::<Adopted>().labels = labels;
 }
 
 #[cfg(not(feature = "rayon"))]

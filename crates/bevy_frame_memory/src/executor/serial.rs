@@ -5,6 +5,8 @@
     reason = "Bevy shows an executor its systems in no other way"
 )]
 
+use std::thread::{self, ThreadId};
+
 use bevy_ecs::{
     error::ErrorHandler,
     prelude::*,
@@ -22,21 +24,22 @@ pub(super) struct SerialExecutor {
     /// `None` from each rebuild of the schedule until its next run.
     chosen: Option<Box<dyn SystemExecutor>>,
     apply_final_deferred: bool,
+    main_thread: ThreadId,
 }
 
 impl SerialExecutor {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(main_thread: ThreadId) -> Self {
         Self {
             chosen: None,
             apply_final_deferred: true,
+            main_thread,
         }
     }
 }
 
-fn needs_main_thread(schedule: &mut SystemSchedule, world: &World) -> bool {
-    // Pipelining gives both worlds the first resource, and only the main world has the second.
-    let pipelined = world.contains_resource::<MainThreadExecutor>()
-        && !world.contains_resource::<bevy_app::MainScheduleOrder>();
+fn needs_main_thread(schedule: &mut SystemSchedule, world: &World, main: ThreadId) -> bool {
+    let pipelined =
+        world.contains_resource::<MainThreadExecutor>() && thread::current().id() != main;
     // SAFETY: the systems are only read.
     let mut systems = unsafe { schedule.systems_mut() }.iter();
     // An exclusive system is not `Send` either, but runs on the calling thread in any executor.
@@ -56,10 +59,11 @@ impl SystemExecutor for SerialExecutor {
         error_handler: ErrorHandler,
     ) {
         let executor = self.chosen.get_or_insert_with(|| {
-            let mut executor: Box<dyn SystemExecutor> = match needs_main_thread(schedule, world) {
-                true => Box::new(MultiThreadedExecutor::new()),
-                false => Box::new(SingleThreadedExecutor::new()),
-            };
+            let mut executor: Box<dyn SystemExecutor> =
+                match needs_main_thread(schedule, world, self.main_thread) {
+                    true => Box::new(MultiThreadedExecutor::new()),
+                    false => Box::new(SingleThreadedExecutor::new()),
+                };
             executor.init(schedule);
             executor
         });

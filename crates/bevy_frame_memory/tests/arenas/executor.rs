@@ -17,6 +17,7 @@ trials![
     systems_stay_on_the_main_thread_and_rayon_makes_no_heap_call,
     only_extraction_leaves_its_commands_unapplied,
     a_pipelined_renderers_non_send_system_runs_on_the_main_thread,
+    a_non_send_system_on_the_main_thread_costs_no_heap_call,
     rayons_threads_get_arenas_whichever_plugin_comes_first,
 ];
 
@@ -104,6 +105,13 @@ fn a_pipelined_renderers_non_send_system_runs_on_the_main_thread() {
         thread::yield_now();
     }
     assert!(RAN_ON_MAIN.load(SeqCst));
+}
+
+fn a_non_send_system_on_the_main_thread_costs_no_heap_call() {
+    let mut app = game();
+    app.init_resource::<MainThreadExecutor>()
+        .add_systems(Update, |_: NonSendMarker| ());
+    assert_eq!(steady_heap_calls(&mut app), 0);
 }
 
 fn rayons_threads_get_arenas_whichever_plugin_comes_first() {

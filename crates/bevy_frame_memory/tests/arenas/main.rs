@@ -24,7 +24,10 @@ macro_rules! trials {
     };
 }
 
+mod commands;
 mod executor;
+mod figures;
+mod lifetimes;
 mod parallel;
 
 /// The size of both Bevy's compute pool and rayon's.
@@ -101,7 +104,13 @@ fn start_threads() {
 
 fn main() {
     start_threads();
-    let trials = [executor::trials, parallel::trials];
+    let trials = [
+        commands::trials,
+        executor::trials,
+        figures::trials,
+        lifetimes::trials,
+        parallel::trials,
+    ];
     let arguments = Arguments {
         test_threads: Some(1),
         ..Arguments::from_args()

@@ -30,8 +30,7 @@ impl Arena {
         });
     }
 
-    /// As [`sort`](Self::sort), by a key. Each key is made once and kept in the scratch, which is
-    /// the fastest of the three for large items.
+    /// As [`sort`](Self::sort), by a key. Each key is made once and kept in the scratch.
     ///
     /// ```
     /// let arena = frame_memory::Arena::with_capacity(4096);
