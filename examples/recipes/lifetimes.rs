@@ -28,7 +28,7 @@ pub const RECIPES: &[Recipe] = &[
     (
         "the render world",
         |app| _ = add_renderer(app).add_systems(Render, queue_before),
-        |app| _ = give_the_renderer_arenas(add_renderer(app)),
+        |app| give_the_renderer_arenas(add_renderer(app)),
     ),
     (
         "rollback",

@@ -117,7 +117,7 @@ fn order_before(units: Query<(Entity, &Health)>) {
 
 // After
 fn order_after(frame: Res<FrameMemory>, units: Query<(Entity, &Health)>) {
-    let turns = frame.local().collect(&units);
+    let turns = frame.local().collect(units.iter());
     frame.local().sort_by_key(turns, |(_, hp)| hp.0);
     show(turns);
 }
