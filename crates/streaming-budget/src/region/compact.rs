@@ -70,10 +70,10 @@ impl Head {
         blocks: impl IntoIterator<Item = &'a mut Block>,
         allowance: usize,
     ) -> Compaction {
-        self.move_blocks(blocks, true, |moved_bytes, len| {
+        self.move_blocks(blocks, true, |done, len| {
             if len > allowance {
                 Turn::Skip
-            } else if len > allowance - moved_bytes {
+            } else if len > allowance - done.moved_bytes {
                 Turn::Stop
             } else {
                 Turn::Move
@@ -81,13 +81,13 @@ impl Head {
         })
     }
 
-    /// Gives `decide` the bytes moved so far and the length of each block that could move, from
+    /// Gives `decide` what is done so far and the length of each block that could move, from
     /// the ends inwards. Only with `may_pass` does a block move past its neighbours.
     pub(crate) fn move_blocks<'a>(
         &self,
         blocks: impl IntoIterator<Item = &'a mut Block>,
         may_pass: bool,
-        mut decide: impl FnMut(usize, usize) -> Turn,
+        mut decide: impl FnMut(Compaction, usize) -> Turn,
     ) -> Compaction {
         self.shared.forbid_observers();
         let mut lent = (self.shared.lent.lock()).unwrap_or_else(PoisonError::into_inner);
@@ -115,7 +115,7 @@ impl Head {
             if !block.can_move(may_pass) {
                 continue;
             }
-            match decide(done.moved_bytes, block.len()) {
+            match decide(done, block.len()) {
                 Turn::Move if block.move_nearer(may_pass) => {
                     done.moved_bytes += block.len();
                     done.moved_blocks += 1;

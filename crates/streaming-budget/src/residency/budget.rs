@@ -122,12 +122,12 @@ pub trait Account<Room> {
         false
     }
 
-    /// Slides `blocks` until `want` fits, or `may_move` refuses the bytes moved and the next length.
+    /// Slides `blocks` until `want` fits, or `may_move` refuses what is done and the next length.
     fn compact<'a>(
         &self,
         _want: Want,
         _blocks: impl Iterator<Item = &'a mut Block>,
-        _may_move: impl Fn(usize, usize) -> bool,
+        _may_move: impl Fn(Compaction, usize) -> bool,
     ) -> Compaction {
         Compaction::default()
     }
@@ -196,17 +196,16 @@ impl Account<Block> for RegionBudget {
         &self,
         want: Want,
         blocks: impl Iterator<Item = &'a mut Block>,
-        may_move: impl Fn(usize, usize) -> bool,
+        may_move: impl Fn(Compaction, usize) -> bool,
     ) -> Compaction {
         // No block passes another, which is what the forecast assumes.
-        self.head(want)
-            .move_blocks(blocks, false, |moved_bytes, len| {
-                if may_move(moved_bytes, len) && !self.fits(want) {
-                    Turn::Move
-                } else {
-                    Turn::Stop
-                }
-            })
+        self.head(want).move_blocks(blocks, false, |done, len| {
+            if may_move(done, len) && !self.fits(want) {
+                Turn::Move
+            } else {
+                Turn::Stop
+            }
+        })
     }
 }
 

@@ -53,8 +53,8 @@ impl ResidencyBuilder {
         self
     }
 
-    /// Caps the bytes that one update copies to close holes. A block over the cap moves alone. The
-    /// default is 4 MiB, and with 0 nothing ever moves.
+    /// Caps the bytes that one update copies to close holes. A block over the cap moves alone, and
+    /// no update moves more than 1,024 blocks. The default is 4 MiB, and with 0 nothing ever moves.
     pub fn compaction_allowance(mut self, bytes: usize) -> Self {
         self.compaction_allowance = bytes;
         self

@@ -15,6 +15,9 @@ use crate::{
     region::{Fate, Forecast},
 };
 
+/// The most blocks that one update moves. For small blocks the ledger costs more than the copy.
+const MAX_MOVES: usize = 1024;
+
 /// The items that hold room. They are listed only in an update that runs short of it.
 pub(super) struct Candidates {
     is_listed: bool,
@@ -50,6 +53,7 @@ pub(super) struct Round {
     /// For each head, a size that no later item in the queue can exceed and still fit.
     largest: [usize; 2],
     moved_bytes: usize,
+    moved_blocks: usize,
 }
 
 impl Default for Round {
@@ -57,6 +61,7 @@ impl Default for Round {
         Self {
             largest: [usize::MAX; 2],
             moved_bytes: 0,
+            moved_blocks: 0,
         }
     }
 }
@@ -235,11 +240,13 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
             .iter_mut()
             .filter(|item| item.status == Status::Resident && !item.is_in_use());
         let blocks = idle.filter_map(|item| Arc::get_mut(&mut item.cell)?.value_mut()?.block_mut());
-        let done = self.budget.compact(want, blocks, |moved_bytes, len| {
-            let spent = round.moved_bytes + moved_bytes;
-            spent == 0 || spent + len <= allowance
+        let done = self.budget.compact(want, blocks, |done, len| {
+            let moves = round.moved_blocks + done.moved_blocks;
+            moves == 0
+                || moves < MAX_MOVES && round.moved_bytes + done.moved_bytes + len <= allowance
         });
         round.moved_bytes += done.moved_bytes;
+        round.moved_blocks += done.moved_blocks;
         self.stats.moved_bytes += done.moved_bytes as u64;
 
         if self.budget.fits(want) {

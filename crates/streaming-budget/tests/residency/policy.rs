@@ -92,6 +92,30 @@ fn blocks_move_within_the_allowance_before_a_wanted_item_is_evicted() {
 }
 
 #[test]
+fn an_update_moves_a_bounded_number_of_small_blocks() {
+    let (level, _) = Region::with_capacity(16 * 1502).split();
+    let mut items: Residency<u32> = impatient()
+        .max_in_flight(1 << 20, 2000)
+        .build_in(&level)
+        .unwrap();
+    let mut first = level.try_alloc(16).ok();
+    let moved_blocks = [1500, 1501, 1501].map(|count| {
+        for item in 0..count {
+            items
+                .want(&item, Want::new(if item < 1500 { 16 } else { 32 }))
+                .unwrap();
+        }
+        items.update(|_, load, block| load.finish(Ok(block)));
+        first.take();
+        items.stats().moved_bytes / 16
+    });
+    assert_eq!(
+        (moved_blocks, items.status(&1500)),
+        ([0, 1024, 1500], Status::Loading)
+    );
+}
+
+#[test]
 fn one_head_takes_the_room_that_the_other_has_cached() {
     let mut game = Game::new(256, impatient());
     game.settle(&[1, 2, 3, 4].map(|tile| (tile, want(64, 0))));
