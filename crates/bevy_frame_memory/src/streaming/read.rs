@@ -69,15 +69,13 @@ async fn measure(reader: &mut dyn Reader, limit: usize) -> io::Result<usize> {
     let len = match reader.seekable() {
         Ok(reader) => {
             let len = reader.seek(SeekFrom::End(0)).await;
-            // A folder opens like a file on some systems, and only a read says what is wrong.
-            // After the seek, a reader that reads ahead has nothing to fetch.
-            let _ = reader
-                .read(&mut [0])
-                .await
-                .or_else(|error| match error.kind() {
-                    ErrorKind::InvalidInput => Err(ErrorKind::IsADirectory.into()),
-                    _ => Err(error),
-                })?;
+            // A folder opens like a file on some systems, and only a read says what is wrong. Its
+            // end may be an offset that no read accepts. A file's end leaves nothing to read ahead.
+            let probe = reader.read(&mut [0]).await;
+            probe.map_err(|error| match error.kind() {
+                ErrorKind::InvalidInput => ErrorKind::IsADirectory.into(),
+                _ => error,
+            })?;
             len?
         }
         Err(_) => copy(reader.take(limit as u64 + 1), sink()).await?,
