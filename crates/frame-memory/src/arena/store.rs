@@ -103,8 +103,15 @@ impl Store {
 
     /// Keeps a frame's figures, and gives another buffer if the arena should grow or shrink. If the
     /// heap refuses one, the arena keeps the one that it has.
+    #[inline]
     pub(super) fn end_frame(&self, stats: ArenaStats) -> Option<Buffer> {
         self.previous.set(stats);
+        let can_grow = self.config.max_capacity > self.config.capacity();
+        can_grow.then(|| self.resized_buffer(stats))?
+    }
+
+    #[inline(never)]
+    fn resized_buffer(&self, stats: ArenaStats) -> Option<Buffer> {
         let mut resizer = self.resizer.get();
         let capacity = resizer.after_frame(self.config, stats);
         self.resizer.set(resizer);
