@@ -54,33 +54,32 @@ pub fn draw<M: Memory>(
     let capacity =
         section.prop_count() + visible.len() + projectiles.len() + hits.len() * GLYPHS_A_LABEL;
     memory.share(&mut list.0, capacity, |list| {
-        let mut add = |material, position, what| {
-            list.push(DrawCommand::new(material, &camera, position, what))
-        };
-        for (index, prop) in (0..).zip(section.props()) {
+        let command =
+            |material, position, what| DrawCommand::new(material, &camera, position, what);
+        section.props().enumerate().for_each(|(index, prop)| {
             if camera.sees(prop.position, prop.radius) {
-                add(Material::Prop, prop.position, index);
+                list.push(command(Material::Prop, prop.position, index as u32));
             }
-        }
+        });
         // A character's skinning matrices are at its place in the list of the visible.
         for (skin, &entity) in (0..).zip(visible) {
             let placement = characters.get(entity).expect("it is a character");
-            add(Material::Character, placement.position, skin);
+            list.push(command(Material::Character, placement.position, skin));
         }
         for (index, projectile) in (0..).zip(projectiles) {
             if camera.sees(projectile.position, 0.0) {
-                add(Material::Projectile, projectile.position, index);
+                list.push(command(Material::Projectile, projectile.position, index));
             }
         }
         memory.with_scratch(|scratch| {
             for hit in hits {
                 let label = scratch.text(format_args!("{hit}"));
                 for (column, glyph) in (0..).zip(label.bytes()) {
-                    add(
+                    list.push(command(
                         Material::Glyph,
                         hit.position,
                         column << 8 | u32::from(glyph),
-                    );
+                    ));
                 }
             }
         });

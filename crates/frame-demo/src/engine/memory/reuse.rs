@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bevy_ecs::prelude::{Entity, Resource};
 use crossbeam_utils::CachePadded;
+use glam::Vec2;
 
 use super::{Memory, Scratch};
 use crate::engine::animation::{Affine8, Joints8};
@@ -27,7 +28,7 @@ pub struct Spares {
     poses: Stack<Vec<Joints8>>,
     matrices: Stack<Vec<Affine8>>,
     indices: Stack<Vec<u32>>,
-    entities: Stack<Vec<Entity>>,
+    places: Stack<Vec<(Entity, Vec2)>>,
     texts: Stack<String>,
 }
 
@@ -56,9 +57,9 @@ impl Item for u32 {
     }
 }
 
-impl Item for Entity {
+impl Item for (Entity, Vec2) {
     fn spares(spares: &Spares) -> &Stack<Vec<Self>> {
-        &spares.entities
+        &spares.places
     }
 }
 
@@ -145,7 +146,7 @@ impl Spares {
                 .sum()
         }
         let texts: usize = self.texts.borrow().iter().map(String::capacity).sum();
-        of(&self.poses) + of(&self.matrices) + of(&self.indices) + of(&self.entities) + texts
+        of(&self.poses) + of(&self.matrices) + of(&self.indices) + of(&self.places) + texts
     }
 }
 

@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 use frame_telemetry::zone;
-use glam::{Vec2, Vec3, Vec3Swizzles};
+use glam::{U16Vec2, Vec2, Vec3, Vec3Swizzles};
 
 use super::Projectiles;
 use crate::engine::memory::{List, Memory, Scratch};
@@ -51,24 +51,26 @@ fn search(
 ) {
     const END: u32 = u32::MAX;
     let width = (side / CELL) as usize + 1;
+    // The cast stops at 0, and the largest crowd's grid is under 600 cells wide.
     let cell = |at: Vec2| {
         ((at + side / 2.0) / CELL)
-            .clamp(Vec2::ZERO, Vec2::splat((width - 1) as f32))
-            .as_uvec2()
+            .as_u16vec2()
+            .min(U16Vec2::splat(width as u16 - 1))
             .as_usizevec2()
     };
 
     // Each cell starts a list of its characters, linked through `next`.
     let mut first = scratch.repeat(width * width, END);
     let mut next = scratch.repeat(characters.len(), END);
-    let mut entities = scratch.repeat(characters.len(), Entity::PLACEHOLDER);
-    let (first, next, entities) = (&mut *first, &mut *next, &mut *entities);
+    // Copies save a look-up in the query for each character that a projectile passes over.
+    let mut places = scratch.repeat(characters.len(), (Entity::PLACEHOLDER, Vec2::ZERO));
+    let (first, next, places) = (&mut *first, &mut *next, &mut *places);
     characters
         .enumerate()
         .for_each(|(index, (entity, position))| {
             let cell = cell(position.xz());
             next[index] = std::mem::replace(&mut first[cell.y * width + cell.x], index as u32);
-            entities[index] = entity;
+            places[index] = (entity, position.xz());
         });
 
     let low = (0..)
@@ -82,10 +84,13 @@ fn search(
         for row in from.y..to.y + 1 {
             for &(mut index) in &first[row * width + from.x..row * width + to.x + 1] {
                 while index != END {
-                    pairs.push(Pair {
-                        projectile,
-                        character: entities[index as usize],
-                    });
+                    let (character, at) = places[index as usize];
+                    if (at - position.xz()).abs().max_element() <= Character::RADIUS {
+                        pairs.push(Pair {
+                            projectile,
+                            character,
+                        });
+                    }
                     index = next[index as usize];
                 }
             }
@@ -131,7 +136,7 @@ mod tests {
             }
         }
         assert!(
-            touching > 100 && pairs.len() < 40 * touching,
+            touching > 100 && pairs.len() < 2 * touching,
             "{touching} of {}",
             pairs.len()
         );

@@ -75,10 +75,10 @@ pub fn fly(
         flight.position.y > Section::HIGHEST
             || flight.position.y > section.height(flight.position.xz())
     });
-    for (owner, placement, mut behaviour) in &mut characters {
-        if !behaviour.fires() {
-            continue;
-        }
+    let firing = characters
+        .iter_mut()
+        .filter(|(.., behaviour)| behaviour.fires());
+    firing.for_each(|(owner, placement, mut behaviour)| {
         let random = &mut behaviour.random;
         let ahead = placement.facing * (8.0 + 6.0 * random.f32());
         let flight = Flight {
@@ -91,7 +91,7 @@ pub fn fly(
             element: random.u16(..ELEMENTS.len() as u16),
         };
         pool.insert_recycling_with_cold(flight, payload);
-    }
+    });
 }
 
 /// Tests each pair exactly. A projectile hits at most one character, and never its owner.

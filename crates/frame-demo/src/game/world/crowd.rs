@@ -7,6 +7,7 @@ use bevy_frame_memory::prelude::*;
 use fastrand::Rng;
 use frame_telemetry::zone;
 use glam::{Vec2, Vec3, Vec3Swizzles};
+use rayon::prelude::*;
 
 use super::{STEP, Streaming};
 use crate::engine::animation::{Animator, Lower, Upper};
@@ -192,11 +193,19 @@ fn step(
     (position.x, position.z) = (at.x, at.y);
 }
 
-/// Nearly every look at the terrain misses the cache. In a loop of their own, the misses overlap.
-pub fn follow_terrain(streaming: Res<Streaming>, mut characters: ParQuery<&mut Placement>) {
-    let _zone = zone!("follow terrain");
+/// Nearly every look at the terrain misses the cache. In a tight loop over a slice of components,
+/// the misses overlap.
+pub fn follow_terrain(streaming: Res<Streaming>, mut characters: Query<&mut Placement>) {
     let section = streaming.section();
-    characters.par_for_each(|mut placement| {
-        placement.position.y = section.height(placement.position.xz());
-    });
+    let tables = characters
+        .contiguous_iter_mut()
+        .expect("placements are stored in tables");
+    for mut placements in tables {
+        placements.par_chunks_mut(256).for_each(|batch| {
+            let _zone = zone!("follow terrain");
+            for Placement { position, .. } in batch {
+                position.y = section.height(position.xz());
+            }
+        });
+    }
 }
