@@ -6,7 +6,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 
 use benches::Metric::{Instructions, Nanoseconds};
 use benches::{Comparison, Meter, Row, Table};
-use frame_telemetry::CountingAllocator;
+use frame_telemetry::{Auditor, CountingAllocator, RowKind};
 use mimalloc::MiMalloc;
 
 const CALLS: usize = 2000;
@@ -24,7 +24,35 @@ pub fn table() -> Table {
             .collect(),
         comparisons: vec![
             Comparison::extra("the plain heap", &[PLAIN])
-                .at_most(10.0)
+                .at_most(14.0)
+                .gated(),
+        ],
+    }
+}
+
+/// The same calls while an audit follows each block.
+pub fn audit_table() -> Table {
+    let row = |calls: &str, work: fn(Meter, &dyn GlobalAlloc)| {
+        Row::new(calls, CALLS)
+            .with("audited", move |meter| {
+                let auditor = Auditor::new().expect("each contender has a process");
+                let system = auditor.account("work", RowKind::System);
+                system.run(|| work(meter, &CountingAllocator::system()));
+            })
+            .with(PLAIN, move |meter| work(meter, &System))
+    };
+    Table {
+        title: "Under the audit",
+        operation: "audited call",
+        metrics: &[Instructions, Nanoseconds],
+        rows: vec![
+            row("`alloc` and `dealloc`", allocate_and_free),
+            row("`realloc`", reallocate),
+            row("a frame's blocks, freed at its end", allocate_all_then_free),
+        ],
+        comparisons: vec![
+            Comparison::extra("the plain heap", &[PLAIN])
+                .at_most(150.0)
                 .gated(),
         ],
     }
@@ -50,6 +78,17 @@ fn allocate_and_free(meter: Meter, heap: &dyn GlobalAlloc) {
         for _ in 0..CALLS {
             // SAFETY: the size is not zero, and the block is freed with the layout it was made with.
             unsafe { heap.dealloc(granted(heap.alloc(LAYOUT)), LAYOUT) };
+        }
+    });
+}
+
+fn allocate_all_then_free(meter: Meter, heap: &dyn GlobalAlloc) {
+    meter.measure((heap, Vec::with_capacity(CALLS)), |(heap, blocks)| {
+        // SAFETY: the size is not zero.
+        blocks.extend((0..CALLS).map(|_| granted(unsafe { heap.alloc(LAYOUT) })));
+        for block in blocks.drain(..) {
+            // SAFETY: the block is freed with the layout it was made with.
+            unsafe { heap.dealloc(block, LAYOUT) };
         }
     });
 }

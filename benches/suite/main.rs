@@ -35,5 +35,6 @@ fn main() -> std::process::ExitCode {
         region::scaling_table(),
         region::compact_table(),
         counter::table(),
+        counter::audit_table(),
     ])
 }

@@ -2,10 +2,12 @@
 
 use std::{
     alloc::System,
+    env,
     hint::black_box,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    process::Command,
     sync::{
-        Barrier,
+        Barrier, Mutex,
         atomic::{AtomicU64, Ordering},
     },
     thread,
@@ -13,7 +15,8 @@ use std::{
 
 use frame_memory::{FrameArenas, Pool};
 use frame_telemetry::{
-    Auditor, CountingAllocator, HeapStats, RowKind, Telemetry, heap_stats, mark_background_thread,
+    Auditor, CountingAllocator, Coverage, HeapStats, RowKind, Telemetry, heap_stats,
+    mark_background_thread,
 };
 use libtest_mimic::{Arguments, Trial};
 use streaming_budget::Region;
@@ -57,13 +60,131 @@ fn cost_on_threads(threads: usize, work: impl Fn() + Sync) -> HeapStats {
     })
 }
 
-fn alloc_zeroed_and_realloc_count_and_dealloc_does_not() {
+fn alloc_zeroed_and_realloc_count_as_calls_and_realloc_frees_too() {
     let counted = cost(|| {
         let mut bytes = black_box(Vec::<u8>::with_capacity(10));
         bytes.reserve_exact(300);
         black_box((bytes, vec![0_u8; 5000]));
     });
     assert_eq!((counted.allocations, counted.bytes), (3, 5310));
+    assert_eq!((counted.frees, counted.freed_bytes), (3, 5310));
+}
+
+fn a_refused_call_holds_no_bytes() {
+    let work = || {
+        let mut kept = black_box(vec![0_u8; 100]);
+        kept.try_reserve(isize::MAX as usize / 2).unwrap_err();
+        black_box(Vec::<u8>::new())
+            .try_reserve(isize::MAX as usize / 2)
+            .unwrap_err();
+        black_box(kept)
+    };
+    let counted = cost(|| drop(work()));
+    assert_eq!(
+        (counted.allocations, counted.bytes, counted.freed_bytes),
+        (3, 100, 100)
+    );
+
+    let mut auditor = Auditor::new().unwrap();
+    let mut kept = Some(auditor.account("work", RowKind::System).run(work));
+    for live_bytes in [100, 0] {
+        auditor.end_frame();
+        let row = auditor.report().system("work").unwrap();
+        assert_eq!((row.total, row.live_bytes), (3, live_bytes));
+        kept.take();
+    }
+}
+
+fn no_block_is_lost_while_threads_free_and_displace_each_others() {
+    // Far more blocks than the table of recent ones has places.
+    let shelves: Vec<Mutex<Vec<u8>>> = (0..50_000).map(|_| Mutex::default()).collect();
+    let mut auditor = Auditor::new().unwrap();
+    let account = auditor.account("work", RowKind::System);
+    let (start, end) = (Barrier::new(5), Barrier::new(5));
+    thread::scope(|scope| {
+        for seed in 0..4 {
+            let (shelves, start, end) = (&shelves, &start, &end);
+            scope.spawn(move || {
+                let mut random = fastrand::Rng::with_seed(seed);
+                (start.wait(), start.wait());
+                for _ in 0..200_000 {
+                    let mut shelf = shelves[random.usize(..shelves.len())].lock().unwrap();
+                    match random.bool() {
+                        true => *shelf = Vec::with_capacity(random.usize(1..200)),
+                        false => (*shelf).reserve_exact(random.usize(1..200)),
+                    }
+                }
+                (end.wait(), end.wait());
+            });
+        }
+        start.wait();
+        account.run(|| (start.wait(), end.wait()));
+        end.wait();
+    });
+    auditor.end_frame();
+    let held: usize = shelves.iter().map(|it| it.lock().unwrap().capacity()).sum();
+    assert_eq!(
+        auditor.report().system("work").unwrap().live_bytes,
+        held as u64
+    );
+    drop(shelves);
+    auditor.end_frame();
+    assert_eq!(auditor.report().system("work").unwrap().live_bytes, 0);
+}
+
+fn an_account_of_an_audit_that_has_ended_charges_nothing() {
+    let stale = Auditor::new().unwrap().account("old", RowKind::System);
+    let mut auditor = Auditor::new().unwrap();
+    let _takes_the_same_place = auditor.account("new", RowKind::System);
+    stale.run(|| allocate(5));
+    auditor.end_frame();
+    let row = auditor.report().system("new").unwrap();
+    assert_eq!((row.runs, row.total), (0, 0));
+}
+
+fn with_no_memory_for_its_table_the_audit_goes_on_and_says_so() {
+    const BLOCKS: usize = 200_000;
+    if !cfg!(target_os = "linux") {
+        return eprintln!("skipped: it limits memory as Linux does");
+    }
+    if env::var_os("IS_THE_CHILD").is_none() {
+        let mut child = Command::new("sh");
+        child.args(["-c", "ulimit -v 400000 && exec \"$0\" with_no_memory"]);
+        let child = child
+            .arg(env::current_exe().unwrap())
+            .env("IS_THE_CHILD", "1");
+        let output = child.output().unwrap();
+        return assert!(
+            String::from_utf8_lossy(&output.stdout).contains(" 1 passed"),
+            "{output:?}"
+        );
+    }
+
+    // The game's blocks fit in small holes, and nothing larger is left for the audit.
+    let new_block = || Some(black_box(Box::new([0_u64; 3])));
+    let mut blocks: Vec<_> = (0..2 * BLOCKS).map(|_| new_block()).collect();
+    let mut hog = Vec::<Vec<u8>>::with_capacity(1 << 20);
+    let mut auditor = Auditor::new().unwrap();
+    let system = auditor.account("game", RowKind::System);
+    auditor.end_frame();
+    for size in [1 << 24, 1 << 16, 1 << 10] {
+        let mut more = Vec::new();
+        while more.try_reserve_exact(size).is_ok() {
+            hog.push(std::mem::take(&mut more));
+        }
+    }
+    system.run(|| {
+        for block in blocks.iter_mut().step_by(2) {
+            *block = None;
+            *block = new_block();
+        }
+    });
+    drop((hog, blocks));
+    auditor.end_frame();
+    let row = auditor.report().system("game").unwrap();
+    assert_eq!((row.total, row.live_bytes), (BLOCKS as u64, 0));
+    assert_eq!(auditor.report().live_coverage, Coverage::Incomplete);
+    assert!(auditor.report().to_string().contains("are incomplete"));
 }
 
 fn no_call_is_lost_with_more_threads_than_slots() {
@@ -71,6 +192,7 @@ fn no_call_is_lost_with_more_threads_than_slots() {
     for _ in 0..2 {
         let counted = cost_on_threads(300, || allocate(2000));
         assert_eq!((counted.allocations, counted.bytes), (600_000, 4_800_000));
+        assert_eq!((counted.frees, counted.live_bytes()), (600_000, 0));
     }
 }
 
@@ -131,6 +253,7 @@ fn recording_a_steady_frame_makes_no_heap_call() {
         telemetry.begin_frame();
         let _block = account.run(|| level.try_alloc(*arenas.local().alloc(64)).unwrap());
         telemetry.record_pool("sparks", pool.stats());
+        telemetry.record_arenas("render", arenas.stats());
         auditor.end_frame();
         telemetry.end_frame(arenas.stats());
         arenas.reset();
@@ -207,7 +330,11 @@ fn main() {
         };
     }
     let trials = trials![
-        alloc_zeroed_and_realloc_count_and_dealloc_does_not,
+        alloc_zeroed_and_realloc_count_as_calls_and_realloc_frees_too,
+        a_refused_call_holds_no_bytes,
+        no_block_is_lost_while_threads_free_and_displace_each_others,
+        an_account_of_an_audit_that_has_ended_charges_nothing,
+        with_no_memory_for_its_table_the_audit_goes_on_and_says_so,
         no_call_is_lost_with_more_threads_than_slots,
         a_thread_local_destructor_is_counted,
         a_background_thread_is_counted_apart_and_in_the_total,

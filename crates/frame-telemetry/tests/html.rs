@@ -54,6 +54,34 @@ fn names_stay_text() {
     assert!(page.contains(MARKUP_AS_TEXT));
 }
 
+#[cfg(feature = "json")]
+#[test]
+fn symbols_and_files_stay_text() {
+    let place = serde_json::json!({"function": MARKUP, "file": MARKUP, "line": 7});
+    let mut audit: serde_json::Value = include_str!("fixtures/audit-1.json").parse().unwrap();
+    audit["live_coverage"] = "complete".into();
+    let row = &mut audit["rows"][2];
+    row["name"] = MARKUP.into();
+    row["live_history"] = (0..64).collect();
+    row["sites"] = serde_json::json!([{
+        "function": MARKUP, "file": MARKUP, "line": 7, "callers": [place], "total": 9,
+        "total_bytes": 9, "worst_frame_bytes": 9, "temporary": 9, "live_bytes": 9, "growth_bytes": 9,
+    }]);
+    let audit = frame_telemetry::AuditReport::from_json(&audit.to_string()).unwrap();
+
+    let page = page(&run(100, "level").with_audit(&audit));
+    for section in [
+        "Growing",
+        "Could use an arena",
+        "Live bytes by owner",
+        "Call sites",
+    ] {
+        assert!(page.contains(section), "{section}");
+    }
+    assert!(!page.contains("Spikes") && !page.contains("<script") && !page.contains("<img"));
+    assert!(!format!("{page}{audit}").contains(['\u{1b}', '\u{202e}']));
+}
+
 #[test]
 fn a_long_run_is_small_and_shows_its_one_slow_frame() {
     let mut report = run(144_000, "level");

@@ -66,3 +66,14 @@ fn bad_json_is_refused_with_its_cause() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_first_release_report_shows_the_new_figures_as_not_measured() {
+    let report = Report::from_json(REPORT_1).unwrap();
+    let text = report.to_string();
+    assert!(text.contains("Live heap: not measured"), "{text}");
+    assert!(text.contains("temporary allocations were not measured"));
+    assert!(!text.contains("growth  system") && !text.contains("Could use an arena"));
+    let audit = report.audit.unwrap();
+    assert_eq!(audit.growth_since(&audit).bytes, None);
+}

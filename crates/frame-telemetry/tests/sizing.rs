@@ -147,3 +147,39 @@ fn a_name_cannot_steer_the_terminal() {
         "{text}"
     );
 }
+
+#[test]
+fn a_further_set_and_a_shared_arena_have_typed_metrics_and_sizes() {
+    use frame_telemetry::Unit;
+
+    let (arena, shared) = (
+        frame_memory::Arena::with_capacity(1024),
+        frame_memory::SharedArena::fixed(256),
+    );
+    arena.alloc([0_u8; 300]);
+    shared.alloc([0_u8; 100]);
+    let mut telemetry = Telemetry::new(4).with_warmup_frames(0);
+    telemetry.record_arenas("render", [arena.stats()]);
+    telemetry.record_shared_arena("odd bytes", shared.stats());
+    telemetry.end_frame([]);
+
+    let metrics = telemetry.typed_metrics()[2..].iter();
+    assert!(
+        metrics
+            .map(|it| (&*it.source, it.quantity, it.unit, it.value))
+            .eq([
+                ("render worker 0", "peak bytes", Unit::Bytes, 300),
+                ("render worker 0", "spilled bytes", Unit::Bytes, 0),
+                ("odd bytes", "used bytes", Unit::Bytes, 100),
+                ("odd bytes", "refused", Unit::Count, 0),
+            ])
+    );
+    let report = telemetry.report();
+    assert_eq!(report.arena_sets[0].arenas[0].recommended_capacity, 600);
+    assert_eq!(report.shared_arenas[0].recommended_capacity, 200);
+    assert_eq!(
+        (report.metrics[2].mean, report.metrics[2].peak),
+        (300.0, 300)
+    );
+    assert!(report.to_string().contains("render worker 0 arena"));
+}

@@ -3,7 +3,7 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, HashMap},
-    ptr,
+    mem, ptr,
 };
 
 use super::Audit;
@@ -18,6 +18,9 @@ use crate::{
 
 /// Nearer callers are kept first. The nearest in the game's own code is kept however far up it is.
 const MAX_CALLERS: usize = 12;
+
+/// In a snapshot, so many of a row's sites keep all their callers, by calls and by live bytes.
+const CHIEF_SITES: usize = 5;
 
 impl Audit {
     /// Fills in the sites of every row and observer in a copy of the report.
@@ -37,7 +40,9 @@ impl Audit {
         let rows = report.rows.iter_mut().chain(&mut report.observers);
         for (row, owners) in rows.zip(self.owners()) {
             let stacks = owners.iter().filter_map(|owner| stacks.get(owner));
-            row.sites = symbols.sites(row, stacks.flatten());
+            let mut sites = symbols.sites(row, stacks.flatten());
+            thin_callers(&mut sites, row);
+            row.sites = sites;
         }
         report
     }
@@ -114,6 +119,20 @@ impl Symbols {
         .filter(|(_, origin)| *origin != Origin::Plumbing)
         .map(|(place, origin)| (place.clone(), origin))
         .collect()
+    }
+}
+
+/// A game's start-up leaves thousands of minor sites. Each keeps only its caller in the game's code.
+fn thin_callers(sites: &mut [CallSite], row: &AuditRow) {
+    let mut live: Vec<_> = sites.iter().map(|site| Reverse(site.live_bytes)).collect();
+    live.sort_unstable();
+    let much = live.get(CHIEF_SITES).map_or(0, |bytes| bytes.0);
+    for site in sites.iter_mut().skip(CHIEF_SITES) {
+        if site.live_bytes <= much {
+            let mut callers = mem::take(&mut site.callers).into_iter();
+            site.callers
+                .extend(callers.find(|it| origin::of(it, row) == Origin::Game));
+        }
     }
 }
 

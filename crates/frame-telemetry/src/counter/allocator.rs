@@ -100,9 +100,7 @@ fn counted<F: FnOnce(Layout) -> *mut u8>(layout: Layout, allocate: F) -> *mut u8
     #[cold]
     #[inline(never)]
     fn cold(allocate: impl FnOnce(Layout) -> *mut u8, layout: Layout) -> *mut u8 {
-        let block = allocate(layout);
-        note_allocation(block, layout.size());
-        block
+        note_allocation(allocate(layout), layout.size())
     }
 
     match tally::at_hand(layout.size()) {
@@ -114,15 +112,26 @@ fn counted<F: FnOnce(Layout) -> *mut u8>(layout: Layout, allocate: F) -> *mut u8
     }
 }
 
-/// A call that failed is still a call, but it holds no bytes.
 #[inline(always)]
-fn note_allocation(block: *mut u8, size: usize) {
-    if block.is_null() {
-        tally::count_allocation(0);
-        tracker::refused();
-    } else {
+fn note_allocation(block: *mut u8, size: usize) -> *mut u8 {
+    #[cold]
+    #[inline(never)]
+    fn rarely(block: *mut u8, size: usize) -> *mut u8 {
+        if block.is_null() {
+            // A call that failed is still a call, but it holds no bytes.
+            tally::count_allocation(0);
+            tracker::refused();
+            return block;
+        }
         tally::count_allocation(size);
-        tracker::allocated(block.addr(), size);
+        tracker::allocated(block, size)
+    }
+    match tally::held() {
+        Some(tally) if !block.is_null() => {
+            tally.count_allocation(size);
+            tracker::allocated(block, size)
+        }
+        _ => rarely(block, size),
     }
 }
 
@@ -135,7 +144,7 @@ impl<A: GlobalAlloc> CountingAllocator<A> {
         let old = tracker::forget(ptr.addr());
         // SAFETY: the arguments are those of `realloc`'s caller.
         let block = unsafe { self.inner.realloc(ptr, layout, new_size) };
-        note_allocation(block, new_size);
+        let block = note_allocation(block, new_size);
         if !block.is_null() {
             tally::count_free(layout.size());
         }
@@ -151,9 +160,7 @@ impl<A: GlobalAlloc> CountingAllocator<A> {
     #[inline(never)]
     unsafe fn dealloc_cold(&self, ptr: *mut u8, layout: Layout) {
         tally::count_free(layout.size());
-        if let Some(block) = tracker::forget(ptr.addr()) {
-            block.freed(layout.size());
-        }
+        tracker::freed(ptr.addr(), layout.size());
         // SAFETY: the arguments are those of `dealloc`'s caller.
         unsafe { self.inner.dealloc(ptr, layout) }
     }

@@ -140,8 +140,9 @@ pub(super) fn at_hand(bytes: usize) -> Option<&'static Tally> {
     (bytes < tally.hot_limit.load(Relaxed)).then_some(tally)
 }
 
+/// This thread's tally, if it has found one.
 #[inline]
-fn held() -> Option<&'static Tally> {
+pub(super) fn held() -> Option<&'static Tally> {
     Some(TALLY.get()).filter(|tally| !ptr::eq(*tally, &NO_TALLY))
 }
 
@@ -151,22 +152,17 @@ fn find() -> Option<&'static Tally> {
     Some(tally)
 }
 
-/// Counts an allocation on the cold path.
-#[inline]
+/// Counts an allocation for a thread that may have no tally yet.
 pub(super) fn count_allocation(bytes: usize) {
-    #[cold]
-    fn without_a_tally(bytes: usize) {
-        if let Some(tally) = find() {
-            return tally.count_allocation(bytes);
-        }
-        let shared = SHARED.this_threads_tally();
-        shared.allocations.fetch_add(1, Relaxed);
-        shared.bytes.fetch_add(bytes as u64, Relaxed);
+    if let Some(tally) = find() {
+        return tally.count_allocation(bytes);
     }
-    held().map_or_else(|| without_a_tally(bytes), |own| own.count_allocation(bytes));
+    let shared = SHARED.this_threads_tally();
+    shared.allocations.fetch_add(1, Relaxed);
+    shared.bytes.fetch_add(bytes as u64, Relaxed);
 }
 
-/// Counts a free on the cold path.
+/// Counts a free for a thread that may have no tally yet.
 #[inline]
 pub(super) fn count_free(bytes: usize) {
     #[cold]

@@ -38,8 +38,13 @@ pub(crate) enum Origin {
 
 /// Whose code `location` is, in a stack of `row`'s.
 pub(crate) fn of(location: &CodeLocation, row: &AuditRow) -> Origin {
-    // `#[global_allocator]` makes these, in the game's own file.
-    if location.function.starts_with("__r") || location.function.contains("::__rust_") {
+    // `#[global_allocator]` makes the first two, in the game's own file. The last is the unwinder,
+    // through which the standard library allocates a `Backtrace`.
+    let function = &location.function;
+    if function.starts_with("__r")
+        || function.contains("::__rust_")
+        || function.starts_with("_Unwind_")
+    {
         return Origin::Plumbing;
     }
     match &location.file {

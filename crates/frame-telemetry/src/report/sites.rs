@@ -27,7 +27,8 @@ pub struct CallSite {
     pub file: Option<String>,
     /// The line, from 1, if the program has debug information.
     pub line: Option<u32>,
-    /// The functions above it on its busiest stack, nearest first, up to the system.
+    /// The functions above it on its busiest stack, nearest first, up to the system. In a
+    /// snapshot, a row's minor sites keep only the nearest in the game's own code.
     pub callers: Vec<CodeLocation>,
     /// Its allocations since the warm-up.
     pub total: u64,

@@ -1,13 +1,14 @@
 //! Who owns each heap block while an audit runs.
 //!
 //! The counter's cold path reports each allocation and free here. An allocation is added to an
-//! [owner](owners), and a side table remembers that owner under the block's address, so that the
+//! [owner](owners), and a [side table](blocks) remembers that owner under the block's address, so that the
 //! free finds it from any thread. A header before each block would be simpler, but would crash on
 //! any block that bypassed the global allocator. Blocks older than the audit are not in the table.
 //!
 //! All of this runs inside the global allocator, so it takes its memory straight from the system,
 //! where the counter does not see it, and never panics.
 
+mod blocks;
 mod lock;
 pub(crate) mod owners;
 mod slab;
@@ -18,29 +19,18 @@ pub(crate) mod threads;
 #[cfg(feature = "call-sites")]
 mod unwind;
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::{
+    hint::black_box,
+    sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
+};
 
 use crate::counter;
-use lock::SpinLock;
-use owners::OwnerId;
-use table::Table;
+use owners::{Owner, OwnerId};
 
 static TRACKING: AtomicBool = AtomicBool::new(false);
 static LOST_A_BLOCK: AtomicBool = AtomicBool::new(false);
 /// Stamps each block, so that its free can tell whether it lived within one frame.
 static FRAME: AtomicU32 = AtomicU32::new(0);
-
-/// The side table, split so that threads seldom wait and no resize takes long.
-static SHARDS: [Shard; 1024] = [const { Shard(SpinLock::new(Table::new())) }; 1024];
-
-#[repr(align(64))]
-struct Shard(SpinLock<Table>);
-
-/// Blocks in the same 256 KiB share a shard, which keeps a run of allocations within the cache.
-#[inline]
-fn shard(address: usize) -> &'static SpinLock<Table> {
-    &SHARDS[(address >> 18) % SHARDS.len()].0
-}
 
 /// Starts from nothing. Only one audit may call this, until it calls [`stop`].
 pub(crate) fn start() {
@@ -58,9 +48,7 @@ pub(crate) fn stop() {
     TRACKING.store(false, Relaxed);
     #[cfg(feature = "call-sites")]
     stacks::stop();
-    for shard in &SHARDS {
-        *shard.0.lock() = Table::new();
-    }
+    blocks::clear();
 }
 
 pub(crate) fn next_frame() {
@@ -76,20 +64,45 @@ pub(crate) fn mark_incomplete() {
     LOST_A_BLOCK.store(true, Relaxed);
 }
 
+/// Charges a new block, and gives it back so that callers can end with a jump here.
 #[inline(always)]
-pub(crate) fn allocated(address: usize, size: usize) {
-    if TRACKING.load(Relaxed) {
-        let block = Block {
-            owner: owner_of_this_call(),
-            frame: FRAME.load(Relaxed),
-        };
-        block.owner.get().add_allocation(size);
-        block.remember(address, size);
+pub(crate) fn allocated(start: *mut u8, size: usize) -> *mut u8 {
+    match threads::is_a_worker() {
+        true => allocated_by_a_worker(start, size),
+        false => allocated_anyhow(start, size),
     }
+}
+
+/// The usual case. It leaves for any other by a jump and makes no call, so it saves no registers.
+#[inline(never)]
+fn allocated_by_a_worker(start: *mut u8, size: usize) -> *mut u8 {
+    #[cfg(feature = "call-sites")]
+    if stacks::are_recorded() {
+        return allocated_anyhow(start, size);
+    }
+    let block = Block::new(threads::current());
+    if TRACKING.load(Relaxed) && blocks::try_insert(start.addr(), block.0) {
+        threads::note_a_workers_call();
+        block.owner().add_allocation(size);
+        return start;
+    }
+    allocated_anyhow(start, size)
+}
+
+#[inline(never)]
+fn allocated_anyhow(start: *mut u8, size: usize) -> *mut u8 {
+    if TRACKING.load(Relaxed) {
+        let block = Block::new(owner_of_this_call());
+        block.owner().add_allocation(size);
+        block.remember(start.addr(), size);
+    }
+    // Hides that this is the argument, which callers would otherwise keep across the call.
+    black_box(start)
 }
 
 /// Charges a call that the heap refused.
 #[cold]
+#[inline(never)]
 pub(crate) fn refused() {
     if TRACKING.load(Relaxed) {
         owner_of_this_call().get().add_allocation(0);
@@ -106,43 +119,58 @@ fn owner_of_this_call() -> OwnerId {
     owner
 }
 
-/// Takes a block out of the table, if it is there.
-#[inline(always)]
-pub(crate) fn forget(address: usize) -> Option<Block> {
-    if !TRACKING.load(Relaxed) {
-        return None;
+/// Takes a block out of the table, and charges its free.
+#[inline(never)]
+pub(crate) fn freed(address: usize, size: usize) {
+    #[inline(never)]
+    fn older(address: usize, size: usize) {
+        if let Some(value) = blocks::remove_older(address) {
+            Block(value).freed(size);
+        }
     }
-    let [owner, frame] = shard(address).lock().remove(address as u64)?;
-    let owner = OwnerId::from_bits(owner);
-    Some(Block { owner, frame })
+    if TRACKING.load(Relaxed) {
+        match blocks::try_remove(address) {
+            Some(value) => Block(value).freed(size),
+            None => older(address, size),
+        }
+    }
 }
 
-/// What the table holds about a live block. Its size comes with its free.
-#[derive(Clone, Copy)]
-pub(crate) struct Block {
-    owner: OwnerId,
-    frame: u32,
+/// Takes a block out of the table, if it is there, for a caller that may yet put it back.
+#[inline(never)]
+pub(crate) fn forget(address: usize) -> Option<Block> {
+    let value = TRACKING
+        .load(Relaxed)
+        .then(|| blocks::try_remove(address))?;
+    value.or_else(|| blocks::remove_older(address)).map(Block)
 }
+
+/// What the table holds about a live block: its frame in the upper half, and its owner in the lower.
+/// Its size comes with its free.
+#[derive(Clone, Copy)]
+pub(crate) struct Block(u64);
 
 impl Block {
     #[inline(always)]
-    pub(crate) fn remember(self, address: usize, size: usize) {
-        let value = [self.owner.to_bits(), self.frame];
-        if !shard(address).lock().insert(address as u64, value) {
-            self.lose(size);
-        }
-    }
-
-    /// A block whose free cannot be seen is left out of the live bytes, or it would look leaked.
-    #[cold]
-    fn lose(self, size: usize) {
-        mark_incomplete();
-        self.owner.get().add_free(size, false);
+    fn new(owner: OwnerId) -> Self {
+        Self(u64::from(FRAME.load(Relaxed)) << 32 | u64::from(owner.to_bits()))
     }
 
     #[inline(always)]
+    fn owner(self) -> &'static Owner {
+        OwnerId::from_bits(self.0 as u32).get()
+    }
+
+    pub(crate) fn remember(self, address: usize, size: usize) {
+        // A block whose free cannot be seen is left out of the live bytes, or it would look leaked.
+        if !blocks::insert(address, self.0) {
+            mark_incomplete();
+            self.owner().add_free(size, false);
+        }
+    }
+
     pub(crate) fn freed(self, size: usize) {
-        let is_temporary = self.frame == FRAME.load(Relaxed);
-        self.owner.get().add_free(size, is_temporary);
+        let is_temporary = (self.0 >> 32) as u32 == FRAME.load(Relaxed);
+        self.owner().add_free(size, is_temporary);
     }
 }

@@ -64,8 +64,8 @@ impl Store {
         let addresses = frames.iter().map(|frame| frame.return_address);
         let seed = unwind::mix(0x1319_8a2e_0370_7344, charged.to_bits().into());
         let key = (addresses.clone()).fold(seed, |key, address| unwind::mix(key, address as u64));
-        if let Some([owner, _]) = self.known.get(key) {
-            return Some(OwnerId::from_bits(owner));
+        if let Some(owner) = self.known.get(key) {
+            return Some(OwnerId::from_bits(owner as u32));
         }
         if self.stacks.len == MAX_STACKS {
             return None;
@@ -81,7 +81,7 @@ impl Store {
             addresses: start..self.addresses.len,
             totals: Totals::default(),
         })?;
-        self.known.insert(key, [owner.to_bits(), 0]);
+        self.known.insert(key, owner.to_bits().into());
         Some(owner)
     }
 }

@@ -1,19 +1,16 @@
 //! A hash table of 16-byte entries, with linear probing.
 //!
-//! A general table would do, but this one is on the path of every allocation under an audit. It
-//! leaves no tombstones, so it never rehashes in a steady frame, and it survives a refused resize.
+//! It leaves no tombstones, so it never rehashes in a steady frame, and it survives a refused resize.
 
 use std::mem;
 
 use super::slab::Slab;
 
-pub(super) type Value = [u32; 2];
-
 #[derive(Clone, Copy, Default)]
 struct Entry {
     /// 0 marks a vacant entry.
     key: u64,
-    value: Value,
+    value: u64,
 }
 
 /// Maps keys other than 0 to values. It doubles when three quarters full, so past its first 16
@@ -62,25 +59,31 @@ impl Table {
 
     #[cfg(any(feature = "call-sites", test))]
     #[inline]
-    pub(super) fn get(&self, key: u64) -> Option<Value> {
+    pub(super) fn get(&self, key: u64) -> Option<u64> {
         let (index, found) = self.probe(key)?;
         found.then(|| self.entries[index].value)
     }
 
+    /// Says whether one more key fits, after growing if need be.
+    #[inline]
+    pub(super) fn make_room(&mut self) -> bool {
+        self.room > 0 || self.grow()
+    }
+
     /// Sets `key`'s value. It changes nothing and gives `false` if there is no memory for it.
-    #[inline(always)]
-    pub(super) fn insert(&mut self, key: u64, value: Value) -> bool {
-        if self.room == 0 && !self.grow() {
-            return false;
+    #[inline]
+    pub(super) fn insert(&mut self, key: u64, value: u64) -> bool {
+        let has_room = self.make_room();
+        if has_room {
+            self.place(key, value);
         }
-        self.place(Entry { key, value });
-        true
+        has_room
     }
 
     #[inline(always)]
-    fn place(&mut self, entry: Entry) {
-        if let Some((index, found)) = self.probe(entry.key) {
-            self.entries[index] = entry;
+    fn place(&mut self, key: u64, value: u64) {
+        if let Some((index, found)) = self.probe(key) {
+            self.entries[index] = Entry { key, value };
             self.room -= usize::from(!found);
         }
     }
@@ -94,32 +97,33 @@ impl Table {
         let old = mem::replace(&mut self.entries, larger);
         (self.room, self.shift) = (len / 4 * 3, 64 - len.ilog2());
         for entry in old.iter().filter(|entry| entry.key != 0) {
-            self.place(*entry);
+            self.place(entry.key, entry.value);
         }
         true
     }
 
     #[inline(always)]
-    pub(super) fn remove(&mut self, key: u64) -> Option<Value> {
-        let (mut vacancy, true) = self.probe(key)? else {
+    pub(super) fn remove(&mut self, key: u64) -> Option<u64> {
+        let (index, true) = self.probe(key)? else {
             return None;
         };
-        let value = self.entries[vacancy].value;
+        let Entry { value, .. } = mem::take(&mut self.entries[index]);
         self.room += 1;
-        // Moves back each later entry that a probe could no longer reach across the vacancy.
-        let mut index = vacancy;
-        loop {
-            index = self.after(index);
-            let entry = self.entries[index];
-            if entry.key == 0 {
-                self.entries[vacancy].key = 0;
-                return Some(value);
-            }
+        self.close_the_gap(index);
+        Some(value)
+    }
+
+    /// Moves back each later entry that a probe could no longer reach across the vacancy.
+    #[inline(always)]
+    fn close_the_gap(&mut self, mut vacancy: usize) {
+        let mut index = self.after(vacancy);
+        while self.entries[index].key != 0 {
             let distance = |from: usize| index.wrapping_sub(from) & (self.entries.len() - 1);
-            if distance(self.home(entry.key)) >= distance(vacancy) {
-                self.entries[vacancy] = entry;
+            if distance(self.home(self.entries[index].key)) >= distance(vacancy) {
+                self.entries.swap(vacancy, index);
                 vacancy = index;
             }
+            index = self.after(index);
         }
     }
 }
@@ -140,8 +144,8 @@ mod tests {
                 let key = keys[random.usize(..keys.len())];
                 assert_eq!(table.get(key), model.get(&key).copied());
                 if random.u8(..5) < 3 {
-                    assert!(table.insert(key, [step, 7]));
-                    model.insert(key, [step, 7]);
+                    assert!(table.insert(key, step));
+                    model.insert(key, step);
                 } else {
                     assert_eq!(table.remove(key), model.remove(&key));
                 }
@@ -154,7 +158,7 @@ mod tests {
     fn a_key_never_costs_more_than_43_bytes() {
         let mut table = Table::new();
         for keys in 1..200_000 {
-            assert!(table.insert(keys * 32, [0, 0]));
+            assert!(table.insert(keys * 32, 0));
             assert!(keys < 16 || size_of_val(&*table.entries) as u64 <= 43 * keys);
         }
     }

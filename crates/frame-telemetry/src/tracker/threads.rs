@@ -190,21 +190,24 @@ pub(crate) fn as_the_audit<R>(work: impl FnOnce() -> R) -> R {
 }
 
 #[inline(always)]
-pub(super) fn owner() -> OwnerId {
-    if ROLE.get() == Role::Worker {
-        RUN_HAS_ALLOCATED.store(true, Relaxed);
-        OwnerId::from_bits(CURRENT.load(Relaxed))
-    } else {
-        owner_off_the_workers()
-    }
+pub(super) fn is_a_worker() -> bool {
+    ROLE.get() == Role::Worker
 }
 
-#[cold]
-fn owner_off_the_workers() -> OwnerId {
+#[inline(always)]
+pub(super) fn note_a_workers_call() {
+    RUN_HAS_ALLOCATED.store(true, Relaxed);
+}
+
+pub(super) fn owner() -> OwnerId {
     match ROLE.get() {
         Role::Audit => OwnerId::AUDIT,
         Role::Background => OwnerId::BACKGROUND,
-        Role::Worker | Role::Unsorted => {
+        Role::Worker => {
+            note_a_workers_call();
+            current()
+        }
+        Role::Unsorted => {
             let sorter = *SORTER.lock();
             sorter.map_or_else(current, sort_this_thread)
         }

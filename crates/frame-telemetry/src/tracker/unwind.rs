@@ -94,7 +94,8 @@ impl Paths {
     pub(super) fn recognise(&self, start: Start) -> Option<u32> {
         let mut key = start.key();
         loop {
-            match self.steps.get(key)? {
+            let step = self.steps.get(key)?;
+            match [(step >> 32) as u32, step as u32] {
                 [0, stack] => return Some(stack),
                 // SAFETY: this thread has been at this very depth with these very return addresses
                 // before, and the unwinder then found a frame at this address. A frame of varying
@@ -127,7 +128,8 @@ impl Paths {
         self.set(key, [0, stack])
     }
 
-    fn set(&mut self, key: u64, step: [u32; 2]) -> Option<()> {
+    fn set(&mut self, key: u64, [offset, stack]: [u32; 2]) -> Option<()> {
+        let step = u64::from(offset) << 32 | u64::from(stack);
         self.len += usize::from(self.steps.get(key).is_none());
         self.steps.insert(key, step).then_some(())
     }

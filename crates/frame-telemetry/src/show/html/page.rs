@@ -160,6 +160,7 @@ fn timeline(runs: &[Run<'_>]) -> Markup {
 fn memory(report: &Report, color: RGBColor) -> Markup {
     let (sizing, slowest) = (report.sizing_table(), report.slowest_table());
     html! {
+        @if let Some(audit) = &report.audit { (audit::owners(audit)) (audit::rows(audit)) }
         div.pair {
             @if !report.arenas.is_empty() { section.card {
                 h2 { "Arena use by worker" }
@@ -186,16 +187,15 @@ fn memory(report: &Report, color: RGBColor) -> Markup {
                     p.note { "Give each worker's arena " b { (size(bytes)) } " (" (bytes) " bytes)." }
                 }
             } }
-            @if !slowest.rows.is_empty() {
-                section.card { h2 { "Slowest frames" } (name_first(slowest)) }
-            }
+        }
+        @if !slowest.rows.is_empty() {
+            section.card { h2 { "Slowest frames" } (name_first(slowest)) }
         }
         @if !report.residencies.is_empty() { section.card {
             h2 { "Streaming" }
             (name_first(report.residency_table()))
             p.note { "A cache grows to fill any budget. Size the budget by the most that was wanted." }
         } }
-        @if let Some(audit) = &report.audit { (audit::owners(audit)) (audit::rows(audit)) }
         @if !report.metrics.is_empty() { section.card {
             details { summary { "Every figure that is published in each frame" } (metrics(report)) }
         } }
