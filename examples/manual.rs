@@ -25,6 +25,9 @@ mod bevy {}
 #[doc = include_str!("../docs/finding-allocations.md")]
 mod finding_allocations {}
 
+#[doc = include_str!("../docs/gate.md")]
+mod gate {}
+
 #[doc = include_str!("../docs/pools.md")]
 mod pools {}
 

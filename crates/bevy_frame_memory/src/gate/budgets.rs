@@ -45,10 +45,6 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    pub(super) fn name(&self) -> &str {
-        self.overrun.system.as_deref().unwrap_or_default()
-    }
-
     pub(super) fn rows<'a>(&self, audit: &'a AuditReport) -> impl Iterator<Item = &'a AuditRow> {
         self.rows.iter().map(|id| id.get(audit))
     }

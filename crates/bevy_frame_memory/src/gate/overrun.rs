@@ -196,6 +196,10 @@ pub(super) fn write_overruns(
             let is_own = row.is_the_games_own() && measure == Measure::Calls;
             Reverse((is_named(row), is_own, measure.of_row(row)))
         });
+        // Beside one huge request, the engine's many small ones explain nothing.
+        let largest = rows.iter().map(|row| measure.of_row(row)).max();
+        let small = largest.filter(|_| measure == Measure::Bytes).unwrap_or(0) / 100;
+        rows.retain(|row| is_named(row) || measure.of_row(row) >= small);
         write_rows(f, &rows, measure)?;
     }
     if overruns

@@ -41,6 +41,7 @@ impl Verdict<'_> {
         for budget in &self.budgets.list {
             check_evidence(budget, audit)?;
         }
+        self.list_idle_systems();
 
         let budgets = self.budgets.list.iter().map(|budget| &budget.overrun);
         let overruns = self.shipped.iter().chain(budgets);
@@ -102,6 +103,18 @@ impl Verdict<'_> {
         }
     }
 
+    fn list_idle_systems(&self) {
+        let audit = self.auditor.report();
+        let covered = self.budgets.list.iter().flat_map(|it| it.rows(audit));
+        let idle = covered.filter(|row| row.runs == 0);
+        let idle: BTreeSet<_> = idle.map(|row| &row.name).collect();
+        if !idle.is_empty() {
+            let list = idle.iter().map(|path| format!("\n  {}", Printable(path)));
+            let list: String = list.collect();
+            say(&format!("These never ran, so they were not checked:{list}"));
+        }
+    }
+
     fn say_what_was_left_out(&self) {
         let mut kinds = self.budgets.list.iter().map(|budget| budget.overrun.kind);
         if kinds.any(|kind| kind == BudgetKind::Frame)
@@ -149,18 +162,7 @@ fn check_evidence(budget: &Budget, audit: &AuditReport) -> Result<(), GateError>
         _ if is_growth && audit.live_coverage != Coverage::Complete => {
             Err(GateError::GrowthUnknown)
         }
-        _ => {
-            let idle = budget.rows(audit).filter(|row| row.runs == 0);
-            let idle: BTreeSet<_> = idle.map(|row| &row.name).collect();
-            if !idle.is_empty() {
-                let list = idle.iter().map(|path| format!("\n  {}", Printable(path)));
-                let (name, list) = (Printable(budget.name()), list.collect::<String>());
-                say(&format!(
-                    "These under `{name}` never ran, so they were not checked:{list}"
-                ));
-            }
-            Ok(())
-        }
+        _ => Ok(()),
     }
 }
 

@@ -95,7 +95,7 @@ fn a_module_lists_its_systems_that_never_ran() {
         gate.run(&mut game()).unwrap();
     });
     let expected = "\
-note: These under `counted` never ran, so they were not checked:
+note: These never ran, so they were not checked:
   counted::budgets::ai::sleep
   counted::budgets::menu::draw
 ";

@@ -60,9 +60,11 @@ fn of_file(file: &str) -> Origin {
     let words = folder.unwrap_or_default().split('-');
     let words = words.take_while(|word| !word.contains('.'));
     let package = words.collect::<Vec<_>>().join("_");
+    // A C library with debug information, such as the one that starts threads, is not the game's.
+    let is_rust = file.ends_with(".rs");
     if is_in(PLUMBING, &package) || in_std.iter().any(|folder| file.contains(folder)) {
         Origin::Plumbing
-    } else if is_engine(&package) || within_cargos_cache(file).is_some() {
+    } else if is_engine(&package) || within_cargos_cache(file).is_some() || !is_rust {
         Origin::Dependency
     } else {
         Origin::Game
@@ -126,6 +128,7 @@ mod tests {
                 Dependency,
             ),
             ("spawn", "/bevy/crates/bevy_ecs/src/world.rs", Dependency),
+            ("start_thread", "./nptl/pthread_create.c", Dependency),
             ("think", "/home/src/bevy_game/src/ai.rs", Game),
             ("test", "/us/crates/frame-telemetry/tests/sites.rs", Game),
             ("__rustc::__rust_realloc", "", Plumbing),

@@ -40,6 +40,8 @@ enum Role {
 
 thread_local! {
     static ROLE: Cell<Role> = const { Cell::new(Role::Unsorted) };
+    /// Whether the thread works apart from the frame. `ROLE` hides that during the audit's work.
+    static IS_BACKGROUND: Cell<bool> = const { Cell::new(false) };
     /// An address in the frame that entered the running system, or `usize::MAX`.
     static STACK_BASE: Cell<usize> = const { Cell::new(usize::MAX) };
     static NUMBER: Cell<u64> = const { Cell::new(0) };
@@ -89,11 +91,14 @@ fn become_a_worker() {
 }
 
 pub(crate) fn mark_background() {
-    ROLE.set(Role::Background);
+    IS_BACKGROUND.set(true);
+    if ROLE.get() != Role::Audit {
+        ROLE.set(Role::Background);
+    }
 }
 
 pub(crate) fn is_background() -> bool {
-    ROLE.get() == Role::Background
+    IS_BACKGROUND.get()
 }
 
 pub(crate) fn current() -> OwnerId {
@@ -180,6 +185,9 @@ pub(crate) fn as_the_audit<R>(work: impl FnOnce() -> R) -> R {
         fn drop(&mut self) {
             std::sync::atomic::compiler_fence(SeqCst);
             ROLE.set(self.0);
+            if is_background() {
+                mark_background();
+            }
         }
     }
 
@@ -228,7 +236,7 @@ fn sort_this_thread(sorter: fn() -> ThreadRole) -> OwnerId {
     ask(&mut || role = sorter());
     match role {
         ThreadRole::Worker => ROLE.set(Role::Worker),
-        ThreadRole::Background => ROLE.set(Role::Background),
+        ThreadRole::Background => mark_background(),
         // Starting a thread allocates, so a system that has not allocated did not start this one.
         ThreadRole::Unknown
             if birth != 0 && birth == current_run() && RUN_HAS_ALLOCATED.load(Relaxed) => {}
