@@ -182,10 +182,11 @@ impl<'s, D: IterQueryData, F: QueryFilter> Rows<'_, 's, D, F> {
 }
 
 // SAFETY: it declares the access of `Query<D, F>`, and fetches only what that query would.
+// That relies on `init_state` giving the same access each time that it is called on one world.
 unsafe impl<D: IterQueryData + 'static, F: QueryFilter + 'static> SystemParam
     for ParQuery<'_, '_, D, F>
 {
-    /// A `QueryState` keeps its own copies of the other two private.
+    /// `QueryState` keeps its fetch and filter states private, so this has a second copy of each.
     type State = (QueryState<D, F>, D::State, F::State);
     type Item<'w, 's> = ParQuery<'w, 's, D, F>;
 

@@ -70,7 +70,14 @@ impl Auditor {
     ///
     /// `role` runs inside the allocator, on the thread in question, at each of its allocations until
     /// it gives a known role. Keep it short. If it panics, the process aborts.
-    pub fn sort_threads(&mut self, role: fn() -> ThreadRole) {
+    ///
+    /// # Safety
+    ///
+    /// `role` can run in the middle of any code that allocates, such as `Rc::make_mut`, which does
+    /// not expect the program to be re-entered. It may only read the thread's name, atomics, and
+    /// thread-locals that hold plain values.
+    #[expect(unsafe_code, reason = "the caller's code runs inside the allocator")]
+    pub unsafe fn sort_threads(&mut self, role: fn() -> ThreadRole) {
         threads::sort_by(role);
     }
 

@@ -320,10 +320,31 @@ fn only_one_auditor_lives_at_a_time() {
     assert!(Auditor::new().is_ok());
 }
 
+#[cfg(feature = "call-sites")]
+fn a_stack_that_is_gone_is_not_read_again() {
+    use corosensei::{on_stack, stack::DefaultStack};
+
+    #[inline(never)]
+    fn job(stack: &mut DefaultStack) {
+        on_stack(stack, || allocate(1));
+    }
+    let mut auditor = Auditor::new().unwrap();
+    let system = auditor.account("jobs", RowKind::System);
+    // Stacks this small lie close enough to pass for one.
+    let [outer, mut inner] = [(); 2].map(|()| DefaultStack::new(48 << 10).unwrap());
+    auditor.record_call_sites();
+    system.run(|| {
+        on_stack(outer, || job(&mut inner));
+        job(&mut inner);
+    });
+    auditor.end_frame();
+    assert_eq!(auditor.report().system("jobs").unwrap().total, 2);
+}
+
 fn main() {
     macro_rules! trials {
-        ($($test:ident,)*) => {
-            vec![$(Trial::test(stringify!($test), || {
+        ($($(#[$only:meta])? $test:ident,)*) => {
+            vec![$($(#[$only])? Trial::test(stringify!($test), || {
                 $test();
                 Ok(())
             })),*]
@@ -343,6 +364,8 @@ fn main() {
         an_account_is_charged_only_for_itself_even_when_an_inner_one_panics,
         a_row_has_the_last_mean_and_worst_frames,
         only_one_auditor_lives_at_a_time,
+        #[cfg(feature = "call-sites")]
+        a_stack_that_is_gone_is_not_read_again,
     ];
     let arguments = Arguments {
         test_threads: Some(1),

@@ -10,7 +10,7 @@ use std::{
 };
 
 use bevy_tasks::{AsyncComputeTaskPool, ComputeTaskPool, IoTaskPool, TaskPool};
-use frame_telemetry::{ThreadRole, is_background_thread, mark_background_thread};
+use frame_telemetry::{Auditor, ThreadRole, is_background_thread, mark_background_thread};
 
 /// How long to wait for a pool's threads to finish what they are doing.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -27,8 +27,13 @@ const BACKGROUND_NAMES: [&str; 4] = [
 /// Whether some thread of a background pool was too busy to be marked.
 static MISSED_A_THREAD: AtomicBool = AtomicBool::new(false);
 
-/// The calling thread's role. This runs inside the allocator.
-pub(super) fn role() -> ThreadRole {
+#[expect(unsafe_code, reason = "`role` runs inside the allocator")]
+pub(super) fn sort_threads(auditor: &mut Auditor) {
+    // SAFETY: `role` reads only the thread's name, an atomic, and rayon's index of the thread.
+    unsafe { auditor.sort_threads(role) };
+}
+
+fn role() -> ThreadRole {
     let thread = thread::current();
     let name = thread.name().unwrap_or_default();
     // Every pool that was given no name has this one, background pools too.

@@ -114,7 +114,7 @@ impl AllocationAuditPlugin {
 
     pub(crate) fn install(&self, app: &mut App) -> Result<(), AuditInUse> {
         let mut auditor = Auditor::new()?.with_warmup_frames(self.warmup_frames);
-        auditor.sort_threads(background::role);
+        background::sort_threads(&mut auditor);
         if self.call_sites {
             auditor.record_call_sites();
         }

@@ -81,7 +81,7 @@ fn reroute(world: &mut World, entity: Entity) -> Option<()> {
         // these very keys.
         stand_in = unsafe { stand_in.with_event_key(key) };
     }
-    // Registering lists the observer on each entity that it watches, where it is listed already.
+    // Registering would add the observer to each target's list a second time, so set those aside.
     let lists: Vec<_> = (watched.iter())
         .map(|&target| replace(world, target, ObservedBy::default()))
         .collect();

@@ -22,9 +22,18 @@ use bevy_ecs::{
 /// sends a `NonSend` system back there. On macOS, the system that creates surfaces is one.
 pub(super) struct SerialExecutor {
     /// `None` from each rebuild of the schedule until its next run.
-    chosen: Option<Box<dyn SystemExecutor>>,
+    chosen: Option<(Kind, Box<dyn SystemExecutor>)>,
     apply_final_deferred: bool,
     main_thread: ThreadId,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// No system needs the main thread.
+    Serial,
+    /// One does, and the schedule has so far run only there.
+    SerialOnTheMainThread,
+    MultiThreaded,
 }
 
 impl SerialExecutor {
@@ -37,13 +46,11 @@ impl SerialExecutor {
     }
 }
 
-fn needs_main_thread(schedule: &mut SystemSchedule, world: &World, main: ThreadId) -> bool {
-    let pipelined =
-        world.contains_resource::<MainThreadExecutor>() && thread::current().id() != main;
+fn needs_main_thread(schedule: &mut SystemSchedule) -> bool {
     // SAFETY: the systems are only read.
     let mut systems = unsafe { schedule.systems_mut() }.iter();
     // An exclusive system is not `Send` either, but runs on the calling thread in any executor.
-    pipelined && systems.any(|system| !system.is_send() && !system.access().is_exclusive())
+    systems.any(|system| !system.is_send() && !system.access().is_exclusive())
 }
 
 impl SystemExecutor for SerialExecutor {
@@ -58,15 +65,21 @@ impl SystemExecutor for SerialExecutor {
         skip_systems: Option<&FixedBitSet>,
         error_handler: ErrorHandler,
     ) {
-        let executor = self.chosen.get_or_insert_with(|| {
-            let mut executor: Box<dyn SystemExecutor> =
-                match needs_main_thread(schedule, world, self.main_thread) {
-                    true => Box::new(MultiThreadedExecutor::new()),
-                    false => Box::new(SingleThreadedExecutor::new()),
-                };
+        let (kind, executor) = self.chosen.get_or_insert_with(|| {
+            let mut executor = SingleThreadedExecutor::new();
             executor.init(schedule);
-            executor
+            match needs_main_thread(schedule) {
+                true => (Kind::SerialOnTheMainThread, Box::new(executor)),
+                false => (Kind::Serial, Box::new(executor)),
+            }
         });
+        if *kind == Kind::SerialOnTheMainThread
+            && world.contains_resource::<MainThreadExecutor>()
+            && thread::current().id() != self.main_thread
+        {
+            (*kind, *executor) = (Kind::MultiThreaded, Box::new(MultiThreadedExecutor::new()));
+            executor.init(schedule);
+        }
         executor.set_apply_final_deferred(self.apply_final_deferred);
         executor.run(schedule, world, skip_systems, error_handler);
     }

@@ -99,6 +99,9 @@ fn a_pipelined_renderers_non_send_system_runs_on_the_main_thread() {
         MainThreadExecutor::new(),
     );
     render.insert_resource(executor.clone());
+    // A first run on the main thread must not settle the matter.
+    render.update();
+    assert!(RAN_ON_MAIN.swap(false, SeqCst));
     let rendering = thread::spawn(move || render.update());
     while !rendering.is_finished() {
         executor.0.ticker().unwrap().try_tick();

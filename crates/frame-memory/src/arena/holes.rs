@@ -17,7 +17,7 @@ use crate::poison;
 /// The address of no record.
 const NONE: usize = 0;
 
-/// Holds nothing, and is no real hole: none ends at address 0.
+/// Stands for "no hole". A real hole never ends at address 0.
 const NO_GAP: Gap = Gap { below: 0, above: 0 };
 
 /// The bytes that [`Holes::pin`] needs for a second or later pin in one scope.
@@ -34,7 +34,7 @@ pub(super) struct Holes {
 #[derive(Clone, Copy)]
 struct Pin {
     bytes: Gap,
-    /// The address of the pin before this one. It lies within `bytes`, outside any scope's.
+    /// Where the previous pin is stored: in a part of `bytes` that no scope uses.
     older: usize,
 }
 
@@ -117,8 +117,8 @@ impl Holes {
     ///
     /// # Safety
     ///
-    /// They will, and are in `buffer`. If [`has_pin`](Self::has_pin), then [`PIN_RECORD`] of them,
-    /// at `record`, are free already.
+    /// `bytes` are in `buffer`, and will be free when that scope ends. If there is already a pin,
+    /// the [`PIN_RECORD`] bytes at `record` are among them and are free now.
     pub(super) unsafe fn pin(&self, buffer: &Buffer, bytes: Gap, record: usize) {
         let mut older = NONE;
         if self.has_pin() {

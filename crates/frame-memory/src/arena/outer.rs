@@ -101,7 +101,7 @@ impl Cursor {
                 false => free.without_high(skipped).place_high(layout),
             }
         };
-        // If there is no room for the record, the pinned bytes are given up and not the request.
+        // If the request fits only without the record, serve it and never reuse the pinned bytes.
         let record = PIN_RECORD * usize::from(self.holes.has_pin());
         let recorded = pins.then(|| place(record)).flatten();
         let span = recorded.or_else(|| place(0))?;

@@ -5,7 +5,8 @@ use super::{ArenaConfig, ArenaStats};
 /// A frame is quiet if it uses no more than this part of the buffer, so a shrink at least halves it.
 const QUIET_DIVISOR: usize = 4;
 
-/// A shrink was a mistake if the arena grows again within this many quiet spells.
+/// A shrink was a mistake if the arena grows again within this many times the quiet period that the
+/// shrink waited for.
 const SPELLS_OF_REGRET: u64 = 4;
 
 #[derive(Clone, Copy, Default)]

@@ -64,7 +64,7 @@ unsafe impl<T: Send> Send for ParList<'_, T> {}
 unsafe impl<T: Send> Sync for ParList<'_, T> {}
 
 struct Lane<T> {
-    /// Other threads read these two fields, which do not change once the lane is in a bucket.
+    /// Other threads read `owner` and `older`, which do not change once the lane is in a bucket.
     owner: *const Arena,
     older: AtomicPtr<Self>,
     /// Where the next item goes, and how many more fit in the last chunk.

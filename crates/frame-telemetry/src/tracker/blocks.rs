@@ -98,7 +98,7 @@ pub(super) fn insert(address: usize, value: u64) -> bool {
 #[inline(always)]
 pub(super) fn try_remove(address: usize) -> Option<u64> {
     let place = Place::of(address);
-    // A block never returns to its place, so if it is still there, this value was its own.
+    // A block that was pushed out never comes back, so if the swap succeeds, this value was its own.
     let value = place.value.load(Relaxed);
     let is_there = (place.address).compare_exchange(address, VACANT, Release, Acquire);
     is_there.is_ok().then_some(value)

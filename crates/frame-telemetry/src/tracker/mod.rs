@@ -6,7 +6,7 @@
 //! any block that bypassed the global allocator. Blocks older than the audit are not in the table.
 //!
 //! All of this runs inside the global allocator, so it takes its memory straight from the system,
-//! where the counter does not see it, and never panics.
+//! where the counter does not see it, and lets no panic out.
 
 mod blocks;
 mod lock;
@@ -15,6 +15,8 @@ mod slab;
 #[cfg(feature = "call-sites")]
 pub(crate) mod stacks;
 mod table;
+#[cfg(feature = "call-sites")]
+mod thread_stack;
 pub(crate) mod threads;
 #[cfg(feature = "call-sites")]
 mod unwind;
@@ -96,7 +98,7 @@ fn allocated_anyhow(start: *mut u8, size: usize) -> *mut u8 {
         block.owner().add_allocation(size);
         block.remember(start.addr(), size);
     }
-    // Hides that this is the argument, which callers would otherwise keep across the call.
+    // If the optimiser saw that this returns `start`, callers would save it and lose their tail call.
     black_box(start)
 }
 

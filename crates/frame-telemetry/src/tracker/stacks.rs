@@ -11,6 +11,7 @@ use super::{
     owners::{self, OwnerId},
     slab::Slab,
     table::Table,
+    thread_stack::StackAbove,
     threads,
     unwind::{self, Frames, Paths, Start},
 };
@@ -118,8 +119,9 @@ pub(super) fn owner_for_this_stack(charged: OwnerId) -> OwnerId {
         thread: threads::number(),
         owner: charged.to_bits(),
     };
-    let recognised = STORE.lock().paths.recognise(start);
-    let owner = recognised.map_or_else(|| unwind_and_learn(start), OwnerId::from_bits);
+    let live = StackAbove::new(&marker);
+    let recognised = (live.as_ref()).and_then(|live| STORE.lock().paths.recognise(start, live));
+    let owner = recognised.map_or_else(|| unwind_and_learn(start, live), OwnerId::from_bits);
     // Keeps this frame in place below the walk, which a tail call would not.
     black_box(&marker);
     owner
@@ -127,7 +129,7 @@ pub(super) fn owner_for_this_stack(charged: OwnerId) -> OwnerId {
 
 #[cold]
 #[inline(never)]
-fn unwind_and_learn(start: Start) -> OwnerId {
+fn unwind_and_learn(start: Start, live: Option<StackAbove<'_>>) -> OwnerId {
     let charged = OwnerId::from_bits(start.owner);
     let frames = threads::as_the_audit(|| unwind::unwind(start.top, threads::stack_base()));
     let mut store = STORE.lock();
@@ -135,7 +137,9 @@ fn unwind_and_learn(start: Start) -> OwnerId {
         LOST_A_STACK.store(true, Relaxed);
         charged
     });
-    store.paths.learn(start, &frames, owner.to_bits());
+    if let Some(live) = live {
+        store.paths.learn(start, &live, &frames, owner.to_bits());
+    }
     owner
 }
 

@@ -241,7 +241,7 @@ fn sort_this_thread(sorter: fn() -> ThreadRole) -> OwnerId {
         ThreadRole::Unknown
             if birth != 0 && birth == current_run() && RUN_HAS_ALLOCATED.load(Relaxed) => {}
         ThreadRole::Unknown => {
-            note_stranger();
+            ask(&mut note_stranger);
             current().get().add_overlap();
             return OwnerId::BACKGROUND;
         }

@@ -4,14 +4,11 @@
 //! allocator in every frame. On x86-64 each call leaves its return address on the stack, and the
 //! function that it returns to has a frame of a fixed size. So the return addresses read so far say
 //! where the next one is. [`Paths`] maps each such prefix to that place, or to the finished stack.
-#![expect(
-    unsafe_code,
-    reason = "unwinds without a lock, and reads return addresses"
-)]
+#![expect(unsafe_code, reason = "unwinds without a lock")]
 
 use arrayvec::ArrayVec;
 
-use super::table::Table;
+use super::{table::Table, thread_stack::StackAbove};
 
 /// Deep enough to reach a game's code from inside a graphics library, in a debug build.
 const MAX_FRAMES: usize = 96;
@@ -75,8 +72,8 @@ impl Start {
 }
 
 pub(super) struct Paths {
-    /// From the hash of a start and the return addresses so far, to the offset of the next return
-    /// address from the top, or else to 0 and the finished stack's number.
+    /// A key is the hash of a start and the return addresses so far. Its value is
+    /// `[offset of the next return address from the top, 0]`, or `[0, number]` for a finished stack.
     steps: Table,
     len: usize,
 }
@@ -91,39 +88,38 @@ impl Paths {
 
     /// The number that [`learn`](Self::learn) was given for the stack that is there now.
     #[inline]
-    pub(super) fn recognise(&self, start: Start) -> Option<u32> {
+    pub(super) fn recognise(&self, start: Start, live: &StackAbove<'_>) -> Option<u32> {
         let mut key = start.key();
         loop {
             let step = self.steps.get(key)?;
             match [(step >> 32) as u32, step as u32] {
                 [0, stack] => return Some(stack),
-                // SAFETY: this thread has been at this very depth with these very return addresses
-                // before, and the unwinder then found a frame at this address. A frame of varying
-                // size may leave another word there now, which matches no step.
-                [offset, _] => key = mix(key, unsafe { peek(start.top + offset as usize) }?),
+                // A frame of varying size may leave another word there now, which matches no step.
+                [offset, _] => key = mix(key, live.word(offset as usize)?),
             }
         }
     }
 
     /// Remembers the way through `frames`, which were just unwound from `start`.
-    pub(super) fn learn(&mut self, start: Start, frames: &Frames, stack: u32) -> Option<()> {
+    pub(super) fn learn(
+        &mut self,
+        start: Start,
+        live: &StackAbove<'_>,
+        frames: &Frames,
+        stack: u32,
+    ) -> Option<()> {
         if self.len > MAX_PREFIXES {
             *self = Self::new();
         }
         let mut key = start.key();
-        let mut below = start.top;
         for frame in frames {
             let place = frame.stack_pointer.checked_sub(size_of::<usize>())?;
-            // A longer stride could be a leap to another stack, which may be gone next time.
-            let stride = place.checked_sub(below)?;
-            // SAFETY: the unwinder has just found a live frame that begins above this word.
-            if !(1..1 << 16).contains(&stride)
-                || unsafe { peek(place) }? != frame.return_address as u64
-            {
+            let offset = place.checked_sub(start.top).filter(|&offset| offset > 0)?;
+            if live.word(offset)? != frame.return_address as u64 {
                 return None;
             }
-            self.set(key, [u32::try_from(place - start.top).ok()?, 0])?;
-            (key, below) = (mix(key, frame.return_address as u64), place);
+            self.set(key, [u32::try_from(offset).ok()?, 0])?;
+            key = mix(key, frame.return_address as u64);
         }
         self.set(key, [0, stack])
     }
@@ -132,33 +128,5 @@ impl Paths {
         let step = u64::from(offset) << 32 | u64::from(stack);
         self.len += usize::from(self.steps.get(key).is_none());
         self.steps.insert(key, step).then_some(())
-    }
-}
-
-/// The word at `address`, or `None` where return addresses have no fixed place.
-///
-/// # Safety
-///
-/// The address must be in the calling thread's stack. The word need not be initialised.
-#[inline]
-unsafe fn peek(address: usize) -> Option<u64> {
-    #[cfg(all(target_arch = "x86_64", target_pointer_width = "64", not(miri)))]
-    {
-        let word: u64;
-        // SAFETY: the stack is readable, and assembly may read what Rust has no pointer to.
-        unsafe {
-            std::arch::asm!(
-                "mov {word}, qword ptr [{address}]",
-                word = lateout(reg) word,
-                address = in(reg) address,
-                options(nostack, readonly, preserves_flags),
-            );
-        }
-        Some(word)
-    }
-    #[cfg(not(all(target_arch = "x86_64", target_pointer_width = "64", not(miri))))]
-    {
-        let _ = address;
-        None
     }
 }

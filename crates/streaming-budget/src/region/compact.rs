@@ -110,7 +110,8 @@ impl Head {
         let mut done = Compaction::default();
         for Lent { mut block, .. } in lent.drain(..) {
             // SAFETY: the list was cleared under its lock, so each pointer comes from a
-            // `&'a mut Block` of this call. It outlives the call, and is followed once.
+            // `&'a mut Block` of this call. That borrow lasts for the whole call, and each pointer
+            // is dereferenced once.
             let block = unsafe { block.as_mut() };
             if !block.can_move(may_pass) {
                 continue;

@@ -84,8 +84,8 @@ impl Ledger {
         stack.stats.live_bytes -= block.len;
     }
 
-    /// A place nearer to its head's end for a block, if there is one. Only with `may_pass` is that
-    /// beyond its neighbours.
+    /// A place nearer to its head's end for a block, if there is one. It may jump over other
+    /// blocks only if `may_pass`.
     pub(super) fn nearer_spot(
         &self,
         entry: NodeId,

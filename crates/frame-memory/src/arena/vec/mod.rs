@@ -99,7 +99,7 @@ impl<'a, T> ArenaVec<'a, T> {
         self.grow::<F>(more, doubling.max(more))
     }
 
-    /// Makes room for `wanted` more items, or a few if that is none; failing that, for `more`.
+    /// Tries to make room for `wanted` more items, and at least a few. Failing that, for `more`.
     #[inline(always)]
     #[track_caller]
     fn grow<F: OnFailure>(&mut self, more: usize, wanted: usize) -> Result<(), F::Error> {
