@@ -21,7 +21,6 @@ type Failure = Box<dyn Error + Send + Sync>;
 fn aim(arenas: &FrameArenas, frame: usize) {
     let squads = 40 + frame.abs_diff(FRAMES / 2) / 10;
     (0..squads).into_par_iter().for_each(|squad| {
-        #[cfg(feature = "tracy")]
         let _zone = frame_telemetry::zone!("aim");
         arenas.local().scope(|tmp| {
             let distances = tmp.alloc_slice_fill_with(64 * squad + 1, |i| (i * 7919 + frame) % 997);
@@ -61,7 +60,7 @@ fn main() -> Result<(), Failure> {
     #[cfg(feature = "tracy")]
     let _session = {
         let session = frame_telemetry::tracy::Session::start()?;
-        eprintln!("waiting for a Tracy viewer");
+        eprintln!("waiting for a Tracy viewer on port {}", session.port());
         while !session.wait_for_viewer(std::time::Duration::from_secs(1)) {}
         rayon::broadcast(|thread| {
             frame_telemetry::tracy::set_thread_name(&format!("worker {}", thread.index()));

@@ -54,11 +54,8 @@ mod report;
 mod show;
 mod telemetry;
 mod tracker;
-#[cfg(feature = "tracy")]
+#[cfg_attr(not(feature = "tracy"), path = "tracy/off.rs")]
 pub mod tracy;
-#[cfg(not(feature = "tracy"))]
-#[path = "tracy/off.rs"]
-mod tracy;
 
 pub use audit::{Account, AuditInUse, Charging, Trigger};
 pub use auditor::Auditor;

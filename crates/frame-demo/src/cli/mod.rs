@@ -117,7 +117,7 @@ fn watch_for_interruption() -> Result<Arc<AtomicBool>> {
 
 fn wait_for_tracy(interrupted: &AtomicBool) -> Result<Session> {
     let session = Session::start()?;
-    let port = std::env::var("TRACY_PORT").unwrap_or_else(|_| "8086".into());
+    let port = session.port();
     say(&format!(
         "waiting for a Tracy 0.15 viewer to connect to localhost, port {port}; Ctrl-C gives up"
     ));

@@ -1,14 +1,15 @@
 //! What the demo reports, checked from outside: by a preloaded `malloc`, and on Tracy's socket.
 
-use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::net::TcpListener;
+use std::process::{Child, Command, Stdio};
+use std::thread;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+use tracy_stand_in::{Viewer, free_port};
 
-use crate::program::{CACHE, PROGRAM, column, demo, json, shared, steady_heap_calls, succeed};
+use crate::program::{column, demo, refuse, steady_heap_calls, succeed};
 
 #[test]
 #[cfg(all(
@@ -43,37 +44,43 @@ fn a_preloaded_malloc_sees_no_call_in_steady_frames() {
     assert_eq!(calls("arena"), 0);
 }
 
+/// Starts a run with `--tracy`, and returns it with the port on which it says that it waits.
+fn wait_for_tracy(args: &str, tracy_port: Option<u16>) -> (Child, u16) {
+    let mut child = demo(&format!("--tracy --json - {args}"))
+        .env_remove("TRACY_PORT")
+        .envs(tracy_port.map(|port| ("TRACY_PORT", port.to_string())))
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let said = BufReader::new(child.stderr.as_mut().unwrap()).lines();
+    let line = (said.map(Result::unwrap))
+        .find(|line| line.starts_with("waiting for a Tracy"))
+        .unwrap();
+    let (_, rest) = line.split_once("port ").unwrap();
+    (child, rest.split_once(';').unwrap().0.parse().unwrap())
+}
+
+/// Waits for the run to end, and returns its exit status and its JSON.
+fn finish(child: Child) -> (Option<i32>, Value) {
+    let output = child.wait_with_output().unwrap();
+    let run = serde_json::from_slice(&output.stdout).unwrap();
+    (output.status.code(), run)
+}
+
 #[test]
 fn tracy_receives_the_reports_values_frame_for_frame() {
-    let Some(source) = shared("tracy-wire") else {
-        return;
-    };
-    let copy = Path::new(env!("CARGO_TARGET_TMPDIR")).join("tracy-wire");
-    fs::create_dir_all(copy.join("src")).unwrap();
-    for file in ["Cargo.toml", "src/main.rs"] {
-        fs::write(copy.join(file), fs::read(source.join(file)).unwrap()).unwrap();
-    }
-    succeed(
-        Command::new(env!("CARGO"))
-            .args(["build", "--quiet", "--target-dir", "target"])
-            .current_dir(&copy),
-    );
+    let (child, port) = wait_for_tracy("--frames 200 --characters 100", Some(free_port()));
+    let viewer = thread::spawn(move || Viewer::connect(port).capture());
+    let (status, run) = finish(child);
+    let capture = viewer.join().unwrap();
 
-    let folder = tempfile::tempdir().unwrap();
-    let mut viewer = Command::new(copy.join("target/debug/tracy-wire"));
-    viewer
-        .arg(PROGRAM)
-        .args("--tracy --frames 200 --characters 100 --json run.json".split(' '));
-    let wire = json(viewer.env("FRAME_DEMO_CACHE", CACHE).current_dir(&folder));
-    let run: Value =
-        serde_json::from_slice(&fs::read(folder.path().join("run.json")).unwrap()).unwrap();
-
-    assert_eq!(
-        (&wire["frames"], steady_heap_calls(&run)),
-        (&200.into(), 0.0)
-    );
+    assert_eq!((status, steady_heap_calls(&run)), (Some(0), 0.0));
+    assert_eq!((capture.released, capture.frames), (true, 200));
     // Two resident blocks, two sections and three forms.
-    assert_eq!(wire["pool_allocations"], 7);
+    assert_eq!(capture.blocks.len(), 7, "{:?}", capture.blocks);
+    let culls = capture.zones.iter().filter(|zone| zone.name == "cull");
+    assert_eq!(culls.count(), 200);
     for plot in [
         "heap allocations",
         "arena allocations",
@@ -81,39 +88,43 @@ fn tracy_receives_the_reports_values_frame_for_frame() {
         "level bytes",
         "form bytes",
     ] {
-        assert_eq!(
-            wire["plots"][plot],
-            Value::from(column(&run, &plot.replace(' ', "_"))),
-            "{plot}"
-        );
+        let reported = column(&run, &plot.replace(' ', "_"));
+        assert_eq!(capture.plots[plot], reported, "{plot}");
     }
 }
 
 #[test]
 fn tracy_says_that_it_waits_and_ctrl_c_gives_up() {
-    let port = std::net::TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .port();
-    let mut child = demo("--tracy --json -")
-        .env("TRACY_PORT", port.to_string())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut said = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert!(
-        said.next()
-            .unwrap()
-            .unwrap()
-            .starts_with("waiting for a Tracy")
-    );
+    let chosen = free_port();
+    let (child, port) = wait_for_tracy("", Some(chosen));
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert_eq!(output.status.code(), Some(130));
+    let (status, run) = finish(child);
     assert_eq!(
-        serde_json::from_slice::<Value>(&output.stdout).unwrap()["frames"],
-        0
+        (port, status, &run["frames"]),
+        (chosen, Some(130), &0.into())
     );
+}
+
+#[test]
+fn tracy_names_its_real_port_when_8086_is_busy() {
+    // If this fails, the port is busy already.
+    let _other_program = TcpListener::bind("127.0.0.1:8086");
+    let (mut child, port) = wait_for_tracy("--frames 3 --characters 1", None);
+    if port == 8086 {
+        child.kill().unwrap();
+        panic!("it names the busy port");
+    }
+    assert_eq!(Viewer::connect(port).capture().frames, 3);
+    assert_eq!(finish(child).0, Some(0));
+}
+
+#[test]
+fn a_tracy_port_that_cannot_be_used_is_an_error() {
+    let other_program = TcpListener::bind("127.0.0.1:0").unwrap();
+    let busy = other_program.local_addr().unwrap().port().to_string();
+    let run = |port: &str, words: &[&str]| refuse(demo("--tracy").env("TRACY_PORT", port), words);
+    run(&busy, &["TRACY_PORT", &busy, "in use"]);
+    for port in ["tracy", "70000", "-1", "80 86"] {
+        run(port, &["TRACY_PORT must be a port number"]);
+    }
 }

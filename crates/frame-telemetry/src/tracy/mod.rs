@@ -6,11 +6,15 @@
 //!
 //! With `tracy-standalone`, nothing of Tracy runs until you start a `Session`. That client listens
 //! on loopback only, and `Telemetry` marks its frames.
+//!
+//! With neither, [`zone!`](crate::zone) and this module's functions compile to nothing.
 
 mod client;
 mod output;
 mod plot;
 mod pools;
+#[cfg(feature = "tracy-standalone")]
+mod port;
 #[cfg(feature = "tracy-standalone")]
 mod session;
 mod zone;
@@ -28,7 +32,7 @@ use crate::Printable;
 use client::Client;
 pub(crate) use output::{AuditOutput, FrameOutput};
 #[cfg(feature = "tracy-standalone")]
-pub use session::{AlreadyStarted, Session};
+pub use session::{AlreadyStarted, Session, StartError};
 pub use zone::Zone;
 #[doc(hidden)]
 pub use zone::ZoneSite;

@@ -4,7 +4,7 @@
 
 use std::{ffi::c_int, sync::Mutex, thread::JoinHandle};
 
-use crate::viewer::Capture;
+use tracy_stand_in::Capture;
 
 static CHECK: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 
@@ -24,5 +24,9 @@ pub fn install() {
 }
 
 pub fn check(viewer: JoinHandle<Capture>, check: impl FnOnce(Capture) + Send + 'static) {
-    *CHECK.lock().unwrap() = Some(Box::new(|| check(viewer.join().unwrap())));
+    *CHECK.lock().unwrap() = Some(Box::new(|| {
+        let capture = viewer.join().unwrap();
+        assert!(capture.released);
+        check(capture);
+    }));
 }

@@ -1,17 +1,17 @@
 //! A real Tracy client on loopback. A process can start only one, so each test runs in a child.
 
 mod at_exit;
+mod exits;
 mod region;
-mod viewer;
 
 use std::{
     env,
     hint::black_box,
     net::{Ipv4Addr, TcpListener, TcpStream},
-    process::Command,
+    process::{Child, Command, Stdio},
     sync::mpsc,
     thread::{self, JoinHandle},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use frame_memory::Arena;
@@ -21,16 +21,48 @@ use frame_telemetry::{
     zone,
 };
 use libtest_mimic::{Arguments, Trial};
-use region::{
-    moves_labels_and_residency_arrive, the_games_own_observer_hears_all_as_a_viewer_comes_and_goes,
-};
 use streaming_budget::{Block, Region};
-use viewer::{Capture, Viewer};
+use tracy_stand_in::{Capture, PATIENCE, Viewer, free_port};
 
 #[global_allocator]
 static HEAP: CountingAllocator = CountingAllocator::system();
 
-const PATIENCE: Duration = Duration::from_secs(60);
+/// A test's child process, as its parent sees it.
+struct Program {
+    child: Child,
+    port: u16,
+}
+
+impl Program {
+    fn start(test: &str) -> Self {
+        let port = free_port();
+        let child = Command::new(env::current_exe().unwrap())
+            .env("TRACY_TEST", test)
+            .env("TRACY_PORT", port.to_string())
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        Self { child, port }
+    }
+
+    /// Closes its input, and expects it to exit with success.
+    fn finish(mut self) {
+        drop(self.child.stdin.take());
+        let start = Instant::now();
+        while self.child.try_wait().unwrap().is_none() {
+            assert!(start.elapsed() < PATIENCE / 2, "the program hangs");
+            thread::sleep(Duration::from_millis(10));
+        }
+        let status = self.child.wait().unwrap();
+        assert!(status.success(), "{status}");
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+    }
+}
 
 fn capture(session: &Session, port: u16) -> JoinHandle<Capture> {
     let viewer = Viewer::connect(port);
@@ -60,6 +92,21 @@ fn nothing_runs_until_a_session_starts(port: u16) {
     assert!(Session::start().is_err());
     drop(session);
     assert!(Session::start().is_err());
+}
+
+fn a_busy_tracy_port_is_an_error_until_it_is_free(port: u16) {
+    let other_program = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).unwrap();
+    assert_eq!(
+        Session::start().unwrap_err().to_string(),
+        format!("Tracy cannot listen on port {port}, which TRACY_PORT names: address in use")
+    );
+    drop(other_program);
+    let session = Session::start().unwrap();
+    assert_eq!(session.port(), port);
+    let _viewer = Viewer::connect(port);
+    assert!(session.wait_for_viewer(PATIENCE));
+    let error = Session::start().unwrap_err().to_string();
+    assert!(error.contains("already started"), "{error}");
 }
 
 fn every_frame_arrives_and_steady_ones_make_no_heap_call(port: u16) {
@@ -95,11 +142,14 @@ fn every_frame_arrives_and_steady_ones_make_no_heap_call(port: u16) {
 
     drop(session);
     at_exit::check(viewer, move |capture| {
-        for peak in peaks {
-            // Once for the frame, and once for its only worker.
-            assert_eq!(capture.plot_points(peak as u64), 2, "{peak}");
-        }
-        assert_eq!(capture.count(b"load refused: bottom needs 2048 B"), 200);
+        let peaks: Vec<_> = peaks.map(|peak| peak as f64).collect();
+        assert_eq!(capture.plots["arena peak bytes"], peaks);
+        assert_eq!(capture.plots["worker 0 peak bytes"], peaks);
+        assert_eq!((capture.frames, capture.zones.len()), (200, 200));
+        assert_eq!(
+            capture.messages_with("load refused: bottom needs 2048 B"),
+            200
+        );
     });
 }
 
@@ -126,8 +176,11 @@ fn blocks_spills_and_systems_arrive(port: u16) {
         assert_eq!(capture.block_events(span(&resident)), (1, 0));
         assert_eq!(capture.block_events(streamed), (1, 1));
         assert_eq!(capture.block_events(span(&empty[0])), (0, 0));
-        assert_eq!(capture.plot_points(54_321), 1);
-        assert_eq!(capture.count(b"worker 0's arena spilled: it has 16 B"), 1);
+        assert_eq!(capture.plots["allocations: cull"], [54_321.0]);
+        assert_eq!(
+            capture.messages_with("worker 0's arena spilled: it has 16 B"),
+            1
+        );
     });
 }
 
@@ -161,64 +214,49 @@ fn a_second_viewer_follows_one_that_disconnected(port: u16) {
     });
 }
 
-fn the_exit_is_clean_while_workers_still_emit_zones(port: u16) {
-    let session = Session::start().unwrap();
-    let viewer = capture(&session, port);
-    let (started, have_started) = mpsc::channel();
-    // Half of them exit as the client stops, and half are still going when the process ends.
-    for stays in [true, false, true, false] {
-        let started = started.clone();
-        thread::spawn(move || {
-            tracy::set_thread_name("worker");
-            let _whole_life = zone!("outer");
-            started.send(()).unwrap();
-            while stays || tracy::is_connected() {
-                let _zone = zone!("inner");
-                thread::sleep(Duration::from_micros(20));
-            }
-        });
-    }
-    assert_eq!(have_started.iter().take(4).count(), 4);
-    // The session is never dropped, as when a game calls `process::exit`.
-    std::mem::forget(session);
-    at_exit::check(viewer, |_| assert!(!tracy::is_connected()));
-}
-
 fn main() {
-    macro_rules! tests {
-        ($($test:ident,)*) => { [$((stringify!($test), $test as fn(u16))),*] };
+    macro_rules! named {
+        ($kind:ty; $($test:path,)*) => { [$((stringify!($test), $test as $kind)),*] };
     }
-    let tests = tests![
+    // These run in the child alone, with the viewer on a thread.
+    let whole = named![fn(u16);
         nothing_runs_until_a_session_starts,
+        a_busy_tracy_port_is_an_error_until_it_is_free,
         every_frame_arrives_and_steady_ones_make_no_heap_call,
         blocks_spills_and_systems_arrive,
         a_second_viewer_follows_one_that_disconnected,
-        moves_labels_and_residency_arrive,
-        the_games_own_observer_hears_all_as_a_viewer_comes_and_goes,
-        the_exit_is_clean_while_workers_still_emit_zones,
+        region::moves_labels_and_residency_arrive,
+        region::the_games_own_observer_hears_all_as_a_viewer_comes_and_goes,
+    ];
+    // These are called in the child with `None`, and in the parent with the child.
+    let halved = named![fn(Option<Program>);
+        exits::a_zone_that_outlives_its_session_still_ends,
+        exits::a_program_exits_while_a_worker_stays_in_a_zone,
+        exits::a_program_exits_from_inside_a_zone,
+        exits::the_exit_lets_busy_workers_end_their_zones,
+        exits::a_program_exits_though_its_viewer_has_stopped_reading,
+        exits::a_program_exits_though_its_socket_is_full,
+        exits::another_crates_client_gets_the_plots_and_no_session,
     ];
     if let Ok(chosen) = env::var("TRACY_TEST") {
-        let (_, test) = tests.iter().find(|(name, _)| *name == chosen).unwrap();
+        if let Some((_, test)) = halved.iter().find(|(name, _)| *name == chosen) {
+            return test(None);
+        }
+        let (_, test) = whole.iter().find(|(name, _)| *name == chosen).unwrap();
         at_exit::install();
         return test(env::var("TRACY_PORT").unwrap().parse().unwrap());
     }
-    let trials = tests.map(|(name, _)| {
+    let trial = |name: &'static str, parent: fn(Option<Program>)| {
         Trial::test(name, move || {
-            let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
-                .local_addr()?
-                .port();
-            let output = Command::new(env::current_exe()?)
-                .env("TRACY_TEST", name)
-                .env("TRACY_PORT", port.to_string())
-                .output()?;
-            let errors = String::from_utf8_lossy(&output.stderr);
-            assert!(output.status.success(), "{}: {errors}", output.status);
+            parent(Some(Program::start(name)));
             Ok(())
         })
-    });
+    };
+    let whole = whole.map(|(name, _)| trial(name, |program| program.unwrap().finish()));
+    let halved = halved.map(|(name, parent)| trial(name, parent));
     let arguments = Arguments {
         test_threads: Some(1),
         ..Arguments::from_args()
     };
-    libtest_mimic::run(&arguments, trials.into()).exit();
+    libtest_mimic::run(&arguments, whole.into_iter().chain(halved).collect()).exit();
 }

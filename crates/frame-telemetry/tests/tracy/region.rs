@@ -14,8 +14,9 @@ use frame_telemetry::{
     tracy::{self, Session},
 };
 use streaming_budget::{Region, RegionEvent, Request, ResidencyStats};
+use tracy_stand_in::{PATIENCE, Viewer};
 
-use crate::{PATIENCE, at_exit, capture, span, viewer::Viewer};
+use crate::{at_exit, capture, span};
 
 pub fn moves_labels_and_residency_arrive(port: u16) {
     let session = Session::start().unwrap();
@@ -45,9 +46,9 @@ pub fn moves_labels_and_residency_arrive(port: u16) {
         );
         for (place, label) in [(before, "tile 7"), (after, "tile 7"), (after, r"forest\n")] {
             let message = format!("5003 B at {:#x}: {label}", place.0);
-            assert_eq!(capture.count(message.as_bytes()), 1, "{message}");
+            assert_eq!(capture.messages_with(&message), 1, "{message}");
         }
-        assert_eq!(capture.plot_points(654_321), 1);
+        assert_eq!(capture.plots["tiles evictions"], [654_321.0]);
     });
 }
 

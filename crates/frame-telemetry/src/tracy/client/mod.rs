@@ -1,13 +1,17 @@
 //! Every call into Tracy's C API, behind one guard that proves the client is alive.
 #![expect(unsafe_code, reason = "calls Tracy's C API")]
 
+#[cfg(feature = "tracy-standalone")]
+pub(super) mod lifetime;
+
 use std::{
     cell::Cell,
     ffi::CStr,
+    marker::PhantomData,
     ptr,
     sync::{
         RwLock, RwLockReadGuard,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
@@ -19,18 +23,23 @@ static OURS: AtomicBool = AtomicBool::new(false);
 /// Whether we have ever started a client. It then lives until the process exits: threads keep
 /// pointers into it, which any later client would follow. While it lives, Tracy refuses a second.
 static STARTED: AtomicBool = AtomicBool::new(false);
+/// Whether our client has begun to stop. It is set while `ALIVE` is held for writing.
+static STOPPED: AtomicBool = AtomicBool::new(false);
+/// How many zones are open in our client. A viewer does not let the client stop until none is.
+static OPEN_ZONES: AtomicUsize = AtomicUsize::new(0);
 /// Held for reading across each call into Tracy, and for writing while our client stops.
 static ALIVE: RwLock<()> = RwLock::new(());
 
-// Thread-locals are destroyed in reverse order of first use, and Tracy's own, which writes to the
-// thread's queue, is first used between these two. So the client cannot stop during that write.
+// When a thread exits, Tracy's own thread-local writes to the thread's queue, so the client must not
+// stop just then. Thread-locals are destroyed in reverse order of first use, and `enter` first uses
+// Tracy's between these two: `THREAD_EXIT` locks `ALIVE` before it, and `EXIT_GUARD` unlocks after.
 thread_local! {
     static EXIT_GUARD: Cell<Option<RwLockReadGuard<'static, ()>>> = const { Cell::new(None) };
     static THREAD_EXIT: ThreadExit = const { ThreadExit };
     static HAS_QUEUE: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Once this is dropped, the thread emits nothing.
+/// Locks `ALIVE` for the rest of its thread's exit. Once it is dropped, the thread emits nothing.
 struct ThreadExit;
 
 impl Drop for ThreadExit {
@@ -72,10 +81,26 @@ impl Location {
 
 /// A zone that has begun. It belongs to the thread that began it.
 #[derive(Debug)]
-pub(super) struct OpenZone(
-    sys::___tracy_c_zone_context,
-    std::marker::PhantomData<*mut ()>,
-);
+pub(super) struct OpenZone {
+    context: sys::___tracy_c_zone_context,
+    /// Whether `OPEN_ZONES` includes it.
+    is_counted: bool,
+    _not_send: PhantomData<*mut ()>,
+}
+
+impl OpenZone {
+    /// Ends the zone, even if the session has been dropped since it began.
+    pub(super) fn end(self) {
+        if let Some(_client) = Client::enter(|| !STOPPED.load(Ordering::Relaxed)) {
+            // SAFETY: the zone shows that a client was started, and `_client` that it has not
+            // stopped. The zone began on this thread and ends once.
+            unsafe { sys::___tracy_emit_zone_end(self.context) }
+        }
+        if self.is_counted {
+            OPEN_ZONES.fetch_sub(1, Ordering::SeqCst);
+        }
+    }
+}
 
 #[inline]
 fn is_running() -> bool {
@@ -86,13 +111,13 @@ fn is_running() -> bool {
 impl Client {
     #[inline]
     pub(super) fn running() -> Option<Self> {
-        if is_running() { Self::enter() } else { None }
+        is_running().then(|| Self::enter(is_running))?
     }
 
-    fn enter() -> Option<Self> {
+    /// `is_alive` is asked under the lock, since the client may stop at any time before that.
+    fn enter(is_alive: impl FnOnce() -> bool) -> Option<Self> {
         let _alive = ALIVE.try_read().ok()?;
-        // The client may have stopped between the first look and the lock.
-        let client = is_running().then_some(Self { _alive })?;
+        let client = is_alive().then_some(Self { _alive })?;
         if !HAS_QUEUE.replace(true) {
             EXIT_GUARD.try_with(|_| ()).ok()?;
             // The one event that is queued even with no viewer, which makes this thread's queue.
@@ -183,57 +208,26 @@ impl Client {
         unsafe { sys::___tracy_emit_memory_discard(pool.as_ptr()) }
     }
 
-    pub(super) fn begin_zone(&self, location: &'static Location) -> OpenZone {
-        // SAFETY: `self` keeps the client alive, and the location outlives it.
-        let context = unsafe { sys::___tracy_emit_zone_begin(&location.0, 1) };
-        OpenZone(context, std::marker::PhantomData)
-    }
-
-    pub(super) fn end_zone(&self, zone: OpenZone) {
-        // SAFETY: `self` keeps the client alive. The zone began on this thread and ends once.
-        unsafe { sys::___tracy_emit_zone_end(zone.0) }
-    }
-}
-
-/// Starts our client, unless this process has had one.
-#[cfg(feature = "tracy-standalone")]
-pub(super) fn start() -> bool {
-    if tracy_client::Client::is_running() || STARTED.swap(true, Ordering::Relaxed) {
-        return false;
-    }
-    let _ = EXIT_GUARD.try_with(|_| ());
-    // SAFETY: no client has been started, by us or through `tracy-client`.
-    unsafe { sys::___tracy_startup_profiler() };
-    OURS.store(true, Ordering::Release);
-    // Starting made this thread's queue, and entering guards its destruction.
-    drop(Client::running());
-    // If this fails, the viewer may only miss the last frames.
-    atexit(stop_at_exit);
-    true
-}
-
-/// Makes every later call a no-op.
-#[cfg(feature = "tracy-standalone")]
-pub(super) fn close() {
-    OURS.store(false, Ordering::Release);
-}
-
-#[cfg(feature = "tracy-standalone")]
-unsafe extern "C" {
-    safe fn atexit(callback: extern "C" fn()) -> std::ffi::c_int;
-}
-
-/// Stops our client, which is the only way to have Tracy deliver all that it holds.
-#[cfg(feature = "tracy-standalone")]
-extern "C" fn stop_at_exit() {
-    close();
-    let _no_calls = ALIVE.write();
-    // SAFETY: the client is ours, and this runs once. The lock has waited for every call in
-    // progress, and later ones find `OURS` false.
-    unsafe {
-        // With no viewer there is nothing to deliver, and `TRACY_NO_EXIT` would have Tracy wait.
-        if sys::___tracy_connected() != 0 {
-            sys::___tracy_shutdown_profiler();
+    pub(super) fn begin_zone(&self, location: &'static Location) -> Option<OpenZone> {
+        let is_counted = self.is_ours();
+        if is_counted {
+            // Our client records nothing without a viewer.
+            if !self.is_connected() {
+                return None;
+            }
+            // The exit closes the session and then reads the count. With the opposite order here,
+            // either it waits for this zone or the zone does not begin.
+            OPEN_ZONES.fetch_add(1, Ordering::SeqCst);
+            if !OURS.load(Ordering::SeqCst) {
+                OPEN_ZONES.fetch_sub(1, Ordering::SeqCst);
+                return None;
+            }
         }
+        Some(OpenZone {
+            // SAFETY: `self` keeps the client alive, and the location outlives it.
+            context: unsafe { sys::___tracy_emit_zone_begin(&location.0, 1) },
+            is_counted,
+            _not_send: PhantomData,
+        })
     }
 }
