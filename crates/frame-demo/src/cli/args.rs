@@ -47,6 +47,9 @@ pub enum Command {
     Pose {
         /// A .glb or .gltf file
         file: PathBuf,
+        /// A .glb or .gltf file whose clips to add, matched by node name; may be repeated
+        #[arg(long, value_name = "FILE.glb")]
+        animations: Vec<PathBuf>,
         /// The clip's number, from 0, or its name [default: the rest pose]
         #[arg(long, value_name = "N", allow_negative_numbers = true)]
         clip: Option<ClipChoice>,
@@ -83,6 +86,9 @@ pub struct Flags {
     /// A .glb or .gltf character to stream in place of the generated forms; may be repeated
     #[arg(long = "model", value_name = "FILE.glb")]
     models: Vec<PathBuf>,
+    /// A .glb or .gltf file whose clips the models also play, matched by node name; may be repeated
+    #[arg(long, value_name = "FILE.glb")]
+    animations: Vec<PathBuf>,
     /// Write the results as JSON, to a file or, with -, alone to standard output
     #[arg(long, value_name = "FILE|-")]
     pub json: Option<PathBuf>,
@@ -107,6 +113,10 @@ impl Flags {
             memory: self.memory.unwrap_or(base.memory),
             seed: self.seed.unwrap_or(base.seed),
             fps: self.fps.unwrap_or(base.fps),
+            animations: match &*self.animations {
+                [] => base.animations,
+                files => files.to_vec(),
+            },
             ..base
         };
         scenario.check()?;

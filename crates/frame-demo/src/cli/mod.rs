@@ -11,7 +11,7 @@ mod summary;
 mod watch;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -46,7 +46,12 @@ pub fn main() -> ExitCode {
         Some(Command::Compare { flags, rounds }) => {
             simulate(&flags, &Drawn::default(), Some(rounds))
         }
-        Some(Command::Pose { file, clip, time }) => pose(&file, clip.as_ref(), time),
+        Some(Command::Pose {
+            file,
+            animations,
+            clip,
+            time,
+        }) => pose(&file, &animations, clip.as_ref(), time),
     };
     status.unwrap_or_else(|error| {
         say(&format!("error: {error:#}"));
@@ -67,7 +72,7 @@ fn simulate(flags: &Flags, drawn: &Drawn, rounds: Option<usize>) -> Result<ExitC
             say("compare runs every mode, so --memory has no effect");
         }
     }
-    let inputs = scenario.models.iter().chain(&flags.scenario);
+    let inputs = (scenario.models.iter().chain(&scenario.animations)).chain(&flags.scenario);
     let outputs = Outputs::check(
         flags.json.as_deref(),
         flags.report.as_deref(),
@@ -125,9 +130,20 @@ fn wait_for_tracy(interrupted: &AtomicBool) -> Result<Session> {
     Ok(session)
 }
 
-fn pose(file: &Path, clip: Option<&ClipChoice>, time: f32) -> Result<ExitCode> {
+fn pose(
+    file: &Path,
+    animations: &[PathBuf],
+    clip: Option<&ClipChoice>,
+    time: f32,
+) -> Result<ExitCode> {
     let world = Model::load(file)
-        .and_then(|model| model.pose(clip, time))
+        .and_then(|model| model.with_clips_from(animations))
+        .and_then(|model| {
+            for notice in model.notices() {
+                say(&format!("{}: {notice}", file.display()));
+            }
+            model.pose(clip, time)
+        })
         .with_context(|| file.display().to_string())?;
     let world: BTreeMap<_, _> = world
         .into_iter()

@@ -11,21 +11,21 @@ pub const WORKERS: usize = 256;
 const FPS: f64 = 100_000.0;
 pub const ROUNDS: usize = 100;
 pub const POOL_SLOTS: usize = 1 << 24;
-/// Sections, forms or models in one scenario.
+/// Sections, forms, models or files of clips in one scenario.
 pub const STREAMED_ITEMS: usize = 64;
-/// Tiles each way from the player, in an open world.
+/// In an open world, how many tiles are loaded in each direction from the player.
 pub const VIEW_DISTANCE: usize = 8;
 
 pub const SCENARIO_FILE_BYTES: usize = 1 << 20;
 /// One section or form, generated or imported.
 pub const ITEM_BYTES: usize = 256 << 20;
-/// The least that a generated section or form can take. The resident ones are this size.
+/// The smallest generated section and form. The stand-ins that stay loaded are these sizes.
 pub const SMALLEST_SECTION: usize = 64 << 10;
 pub const SMALLEST_FORM: usize = 128 << 10;
 /// Each of: the region, all arenas, all generated content and the skinning matrices.
 pub const TOTAL_BYTES: u64 = 4 << 30;
 
-/// A model file, and again all of its external buffers.
+/// Each of: a model file, all of its buffers, and all that is decompressed from them.
 pub const MODEL_BYTES: usize = 512 << 20;
 /// Counted as opening braces and commas, before the JSON is parsed.
 pub const JSON_OBJECTS: usize = 1_000_000;
@@ -33,7 +33,7 @@ pub const JSON_VALUES: usize = 8_000_000;
 pub const NODES: usize = 50_000;
 /// A rig's joints, with the nodes above and between them.
 pub const JOINTS: usize = 4096;
-/// In all channels of all clips of a model.
+/// In all channels of all clips of a model, including clips from other files.
 pub const KEYS: usize = 16_000_000;
 
 /// Fails, naming `what`, if `value` is over `limit`.

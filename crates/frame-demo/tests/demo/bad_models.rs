@@ -37,6 +37,8 @@ fn a_file_that_is_not_whole_gltf_is_refused() {
             "impossible length",
         ),
         (&[&glb[..12], &[255; 4], &glb[16..]].concat(), "damaged"),
+        (&[&glb[..4], &[1, 0, 0, 0], &glb[8..]].concat(), "glTF 1"),
+        (br#"{"asset": {"version": "1.0"}, "nodes": {}}"#, "glTF 1.0"),
         (b"{\"asset\": {\"vers", "truncated"),
         (
             b"version https://git-lfs.github.com/spec/v1\noid sha256:0",
@@ -62,7 +64,8 @@ fn a_file_that_is_not_whole_gltf_is_refused() {
 fn a_document_that_breaks_the_specification_is_refused() {
     let buffer = |uri: &str, len: u64| json!([{"uri": uri, "byteLength": len}]);
     let sparse = json!({"count": 1, "indices": {"bufferView": 1, "componentType": 5125}, "values": {"bufferView": 1}});
-    let cases: [(&str, &str, Value, &str); 25] = [
+    let pointer = json!({"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": "/nodes/2/scale"}}});
+    let cases: [(&str, &str, Value, &str); _] = [
         ("", "buffers", buffer("absent.bin", 32), "absent.bin"),
         ("", "buffers", buffer("key däta.bin", 33), "truncated"),
         (
@@ -93,10 +96,26 @@ fn a_document_that_breaks_the_specification_is_refused() {
         (
             "",
             "extensionsRequired",
-            json!(["EXT_meshopt_compression"]),
-            "EXT_meshopt_compression",
+            json!(["ACME_packed_keys"]),
+            "ACME_packed_keys",
         ),
         ("/asset", "version", json!("1.0"), "glTF 1.0"),
+        ("/asset", "minVersion", json!("2.1"), "glTF 2.1"),
+        ("/nodes/0", "children", json!([1.5]), "found 1.5"),
+        ("/nodes/0", "children", json!([-1]), "found -1"),
+        (
+            "/animations/0/samplers/0",
+            "interpolation",
+            json!("EASE"),
+            "EASE",
+        ),
+        ("/accessors/1", "componentType", json!(5130), "5130"),
+        (
+            "/animations/0/channels/0",
+            "target",
+            pointer,
+            "node 2 does not exist",
+        ),
         ("/nodes/1", "children", json!([0]), "cycle"),
         ("/nodes/1", "children", json!([1]), "cycle"),
         ("/nodes/1", "children", json!([7]), "node 7 does not exist"),
@@ -143,6 +162,66 @@ fn a_document_that_breaks_the_specification_is_refused() {
     for (object, key, value, cause) in cases {
         let mut rig = Gltf::arm();
         rig.json.pointer_mut(object).unwrap()[key] = value;
+        assert_refused(&rig.save(folder.path(), "bad.gltf"), cause);
+    }
+}
+
+#[test]
+fn an_unknown_required_extension_that_might_change_poses_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    for object in [
+        "",
+        "/nodes/0",
+        "/skins/0",
+        "/animations/0/samplers/0",
+        "/accessors/0",
+        "/bufferViews/0",
+    ] {
+        let mut rig = Gltf::arm();
+        rig.json["extensionsRequired"] = json!(["ACME_fur"]);
+        rig.json["materials"] = json!([{"extensions": {"ACME_fur": {}}}]);
+        rig.json.pointer_mut(object).unwrap()["extensions"] = json!({"ACME_fur": {}});
+        assert_refused(&rig.save(folder.path(), "bad.gltf"), "ACME_fur in its");
+    }
+}
+
+#[test]
+fn bad_compressed_data_is_refused() {
+    const MESHOPT: &str = "EXT_meshopt_compression";
+    let folder = tempfile::tempdir().unwrap();
+    let good = meshopt::encode_vertex_buffer(&[[1.0f32; 3]; 2]).unwrap();
+    let layout = |stride: u64, count: u64| json!({"byteStride": stride, "count": count});
+    for (packed, layout, cause) in [
+        (&good[1..], layout(12, 2), "damaged"),
+        (&good[..good.len() - 1], layout(12, 2), "damaged"),
+        (&good, layout(12, 1 << 40), "too many decompressed bytes"),
+        (&good, layout(12, 1 << 25), "cannot decode to 402653184"),
+        (&good, layout(6, 4), "stride is 6"),
+        (&good, layout(0, 4), "stride is 0"),
+        (&good, layout(260, 1), "stride is 260"),
+        (
+            &good,
+            json!({"byteStride": 12, "count": 2, "filter": "QUATERNION"}),
+            "filter QUATERNION",
+        ),
+        (
+            &good,
+            json!({"byteStride": 4, "count": 6, "mode": "TRIANGLES"}),
+            "mode TRIANGLES",
+        ),
+    ] {
+        let mut rig = Gltf::arm();
+        rig.compress(1, MESHOPT, packed, layout);
+        assert_refused(&rig.save(folder.path(), "bad.gltf"), cause);
+    }
+    for (key, cause) in [
+        ("count", "elements of 12"),
+        ("byteLength", "reaches byte"),
+        ("buffer", "does not exist"),
+    ] {
+        let mut rig = Gltf::arm();
+        rig.compress(1, MESHOPT, &good, layout(12, 2));
+        rig.json["bufferViews"][1]["extensions"][MESHOPT][key] = (1u64 << 62).into();
         assert_refused(&rig.save(folder.path(), "bad.gltf"), cause);
     }
 }

@@ -1,9 +1,11 @@
-//! Builds small glTF files.
+//! Builds small glTF files, and runs the program on them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+
+use crate::program::{demo, json, succeed, text};
 
 pub struct Gltf {
     pub json: Value,
@@ -17,6 +19,15 @@ impl Gltf {
             json: json!({"asset": {"version": "2.0"}, "nodes": nodes, "accessors": [], "bufferViews": [], "animations": animations}),
             bytes: Vec::new(),
         }
+    }
+
+    /// Nodes with these names and parents.
+    pub fn tree(nodes: &[(&str, Option<usize>)]) -> Self {
+        let node = |(index, (name, _)): (usize, &(&str, _))| {
+            let children = (0..nodes.len()).filter(|&child| nodes[child].1 == Some(index));
+            json!({"name": name, "children": children.collect::<Vec<_>>()})
+        };
+        Self::new(nodes.iter().enumerate().map(node).collect())
     }
 
     /// A shoulder, and a hand that moves from x = 1 to x = 3. Accessor 0 is the times, and 1 the values.
@@ -80,16 +91,53 @@ impl Gltf {
         );
     }
 
-    /// Saves the JSON, with the buffer in a file whose name needs percent-encoding.
+    /// Replaces a view with meshopt data, whose `layout` has at least a count and a stride. The
+    /// view's plain bytes move to buffer 1, which has no data, as in a compressor's output.
+    pub fn compress(&mut self, view: usize, extension: &str, packed: &[u8], mut layout: Value) {
+        let len = layout["count"].as_u64().unwrap() * layout["byteStride"].as_u64().unwrap();
+        layout["buffer"] = 0.into();
+        layout["byteOffset"] = self.bytes.len().into();
+        layout["byteLength"] = packed.len().into();
+        if layout["mode"].is_null() {
+            layout["mode"] = "ATTRIBUTES".into();
+        }
+        self.bytes.extend(packed);
+        self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
+        self.json["bufferViews"][view] =
+            json!({"buffer": 1, "byteLength": len, "extensions": {extension: layout}});
+        self.json["buffers"] = self.buffers();
+        self.push("/buffers", json!({"byteLength": 1u64 << 40}));
+        self.json["extensionsRequired"] = json!([extension]);
+    }
+
+    /// One buffer, in a file whose name needs percent-encoding.
+    pub fn buffers(&self) -> Value {
+        json!([{"uri": "key%20d%C3%A4ta.bin", "byteLength": self.bytes.len()}])
+    }
+
+    /// Saves the JSON as `name`, and the buffer beside it.
     pub fn save(&self, folder: &Path, name: &str) -> PathBuf {
         let mut json = self.json.clone();
         if json.get("buffers").is_none() {
-            json["buffers"] =
-                json!([{"uri": "key%20d%C3%A4ta.bin", "byteLength": self.bytes.len()}]);
+            json["buffers"] = self.buffers();
         }
         fs::write(folder.join("key däta.bin"), &self.bytes).unwrap();
         fs::write(folder.join(name), json.to_string()).unwrap();
         folder.join(name)
+    }
+
+    /// What the program writes to standard error when this file follows `args`.
+    #[track_caller]
+    pub fn said_by(&self, args: &str) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        text(&succeed(demo(args).arg(self.save(folder.path(), "rig.gltf"))).stderr)
+    }
+
+    /// The checksum of a short run with this model.
+    pub fn checksum(&self) -> Value {
+        let folder = tempfile::tempdir().unwrap();
+        let file = self.save(folder.path(), "rig.gltf");
+        json(demo("--frames 3 --characters 20 --json - --model").arg(file))["checksum"].clone()
     }
 
     pub fn to_glb(&self) -> Vec<u8> {

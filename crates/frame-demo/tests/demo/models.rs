@@ -1,4 +1,9 @@
-//! Users' characters: poses against the specification and reference answers, and runs with them.
+//! Users' characters. The tests in this file check poses against the glTF specification.
+
+mod other_clips;
+mod reference;
+mod shipped;
+mod skeletons;
 
 use std::f32::consts::FRAC_1_SQRT_2;
 use std::fs;
@@ -8,7 +13,7 @@ use glam::{Mat4, Quat, Vec3};
 use serde_json::{Value, json};
 
 use crate::gltf::Gltf;
-use crate::program::{demo, json, refuse, shared, steady_heap_calls, succeed, text};
+use crate::program::{demo, json, refuse, succeed, text};
 
 fn pose_of(file: &Path, clip: &Value, time: f64) -> impl Fn(&Value) -> Mat4 + use<> {
     let pose = json(demo(&format!("pose --clip {clip} --time {time}")).arg(file));
@@ -33,107 +38,12 @@ fn at_x(x: f32) -> Mat4 {
     Mat4::from_translation(Vec3::X * x)
 }
 
-#[test]
-fn reference_rigs_match_their_answers() {
-    let Some(folder) = shared("gltf") else { return };
-    for name in [
-        "Fox.glb",
-        "Knight.glb",
-        "SimpleSkin.gltf",
-        "interpolation_test.gltf",
-        "Animation_Skin_09.gltf",
-        "Animation_SamplerType_02.gltf",
-    ] {
-        let file = folder.join(name);
-        let answers: Value =
-            serde_json::from_slice(&fs::read(file.with_extension("poses.json")).unwrap()).unwrap();
-        let samples = answers["samples"].as_array().unwrap();
-        let matrices = |sample: &Value| {
-            serde_json::from_value::<Vec<[f32; 16]>>(sample["world"].clone()).unwrap()
-        };
-        let extent = samples
-            .iter()
-            .flat_map(matrices)
-            .flat_map(|matrix| [matrix[12], matrix[13], matrix[14]])
-            .map(f32::abs)
-            .fold(0.0, f32::max);
-        assert!(!samples.is_empty());
-        for sample in samples {
-            let pose = pose_of(&file, &sample["clip"], sample["time"].as_f64().unwrap());
-            for (node, expected) in answers["nodes"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .zip(matrices(sample))
-            {
-                for (term, (actual, expected)) in pose(node)
-                    .to_cols_array()
-                    .into_iter()
-                    .zip(expected)
-                    .enumerate()
-                {
-                    let tolerance = if (12..15).contains(&term) {
-                        0.002 * extent
-                    } else {
-                        0.002
-                    };
-                    assert!(
-                        (actual - expected).abs() <= tolerance,
-                        "{name}, clip {}, time {}, node {node}, term {term}: {actual} is not {expected}",
-                        sample["clip"],
-                        sample["time"]
-                    );
-                }
-            }
-        }
-    }
-}
-
-#[test]
-fn every_reference_rig_drives_the_crowd() {
-    let Some(folder) = shared("gltf") else { return };
-    let files = fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    let rigs: Vec<_> = files
-        .filter(|path| {
-            path.extension()
-                .is_some_and(|end| end == "glb" || end == "gltf")
-        })
-        .collect();
-    assert!(rigs.len() >= 7);
-    for rig in rigs {
-        assert_eq!(
-            steady_heap_calls(&json(
-                demo("--json - --frames 100 --characters 20 --model").arg(&rig)
-            )),
-            0.0,
-            "{rig:?}"
-        );
-    }
-}
-
-#[test]
-fn fox_and_knight_give_one_checksum_of_their_own_with_no_heap_call() {
-    let Some(folder) = shared("gltf") else { return };
-    let run = |flags: &str| {
-        json(demo(&format!("--json - --frames 200 --characters 100 {flags}")).current_dir(&folder))
-    };
-    let [arena, heap, reuse] = ["arena", "heap", "reuse"].map(|mode| {
-        run(&format!(
-            "--model Fox.glb --model Knight.glb --memory {mode}"
-        ))
-    });
-    assert_eq!(
-        (steady_heap_calls(&arena), &arena["form_loads"]),
-        (0.0, &3.into())
-    );
-    assert_eq!(
-        (&heap["checksum"], &reuse["checksum"]),
-        (&arena["checksum"], &arena["checksum"])
-    );
-    assert_ne!(run("")["checksum"], arena["checksum"]);
-    assert_ne!(run("--model Fox.glb")["checksum"], arena["checksum"]);
+/// What a run with this model says that it left out.
+fn notices(gltf: &Gltf) -> Vec<String> {
+    let said = gltf.said_by("--frames 1 --characters 1 --model");
+    (said.lines())
+        .filter_map(|line| Some(line[line.find("left out")?..].into()))
+        .collect()
 }
 
 #[test]
@@ -270,12 +180,10 @@ fn a_joint_in_no_scene_is_posed_under_ancestors_that_come_later() {
 
 #[test]
 fn a_joint_that_a_skin_lists_twice_counts_once() {
-    let folder = tempfile::tempdir().unwrap();
     let checksum = |joints: Value| {
         let mut arm = Gltf::arm();
         arm.json["skins"][0]["joints"] = joints;
-        let file = arm.save(folder.path(), "arm.gltf");
-        json(demo("--frames 3 --characters 20 --json - --model").arg(file))["checksum"].clone()
+        arm.checksum()
     };
     assert_eq!(checksum(json!([1, 0, 1])), checksum(json!([1, 0])));
     assert_ne!(checksum(json!([0, 1])), checksum(json!([1, 0])));

@@ -61,7 +61,7 @@ impl Content {
         let mut unmatched: BTreeSet<_> = scenario.clips.keys().copied().collect();
         for (index, path) in scenario.models.iter().enumerate() {
             let mut import = || {
-                let model = Model::load(path)?;
+                let model = Model::load(path)?.with_clips_from(&scenario.animations)?;
                 unmatched.retain(|role| {
                     !scenario.clips[role]
                         .iter()

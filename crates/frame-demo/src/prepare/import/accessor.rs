@@ -1,121 +1,141 @@
-//! Reads accessors: strided, sparse, and of floats or normalised integers.
-//!
-//! The `gltf` crate's readers panic on a count or offset that the data cannot hold, so the bounds
-//! are checked, and the bytes decoded, here.
-
-use std::borrow::Cow;
+//! Reads accessors as floats. They may be strided or sparse, and hold floats or small integers.
 
 use anyhow::{Context, Result, bail, ensure};
-use gltf::json::accessor::sparse::Sparse;
-use gltf::json::accessor::{ComponentType, Type};
-use gltf::json::validation::Checked::Valid;
-use gltf::json::{Accessor, Index, buffer};
 
-use super::document::Document;
-use super::item;
+use super::schema::{Accessor, Sparse, Whole, item};
+use super::views::Views;
 
-pub struct Accessors<'a> {
-    accessors: &'a [Accessor],
-    /// Each view's bytes and stride.
-    views: Vec<(&'a [u8], Option<usize>)>,
+/// What glTF calls an accessor's `type`. The discriminant is the number of components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Scalar = 1,
+    Vec3 = 3,
+    Vec4 = 4,
+    Mat4 = 16,
 }
 
-impl<'a> Accessors<'a> {
-    pub fn new(document: &'a Document, buffers: &'a [Cow<'a, [u8]>]) -> Result<Self> {
-        let view = |view: &buffer::View| {
-            let buffer = item(buffers, view.buffer.value(), "buffer")?;
-            let bytes = range(
-                buffer,
-                view.byte_offset.map_or(0, |offset| offset.0),
-                view.byte_length.0,
-            )?;
-            anyhow::Ok((
-                bytes,
-                view.byte_stride
-                    .map(|stride| stride.0)
-                    .filter(|&stride| stride > 0),
-            ))
-        };
-        let views = (document.buffer_views.iter().enumerate())
-            .map(|(index, each)| view(each).with_context(|| format!("buffer view {index}")))
-            .collect::<Result<_>>()?;
-        Ok(Self {
-            accessors: &document.accessors,
-            views,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Component {
+    I8,
+    U8,
+    I16,
+    U16,
+    U32,
+    F32,
+}
+
+impl Component {
+    fn from_code(code: Whole) -> Result<Self> {
+        Ok(match code.0 {
+            5120 => Self::I8,
+            5121 => Self::U8,
+            5122 => Self::I16,
+            5123 => Self::U16,
+            5125 => Self::U32,
+            5126 => Self::F32,
+            code => bail!("its component type {code} is unknown"),
         })
     }
 
-    pub fn count(&self, index: Index<Accessor>) -> Result<u64> {
-        Ok(item(self.accessors, index.value(), "accessor")?.count.0)
+    fn size(self) -> usize {
+        match self {
+            Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 => 2,
+            Self::U32 | Self::F32 => 4,
+        }
     }
 
-    /// The finite components of the first `count` elements. The caller keeps `count` within limits.
-    pub fn floats(&self, index: Index<Accessor>, shape: Type, count: usize) -> Result<Vec<f32>> {
-        let accessor = item(self.accessors, index.value(), "accessor")?;
+    /// One component's value. A normalised integer is scaled so that its largest value is 1.
+    fn decode(self, normalized: bool, bytes: &[u8]) -> f32 {
+        let pair = || [bytes[0], bytes[1]];
+        let quad = || [bytes[0], bytes[1], bytes[2], bytes[3]];
+        let (value, largest) = match self {
+            Self::I8 => (f32::from(bytes[0].cast_signed()), 127.0),
+            Self::U8 => (f32::from(bytes[0]), 255.0),
+            Self::I16 => (f32::from(i16::from_le_bytes(pair())), 32_767.0),
+            Self::U16 => (f32::from(u16::from_le_bytes(pair())), 65_535.0),
+            Self::U32 => return u32::from_le_bytes(quad()) as f32,
+            Self::F32 => return f32::from_le_bytes(quad()),
+        };
+        if normalized {
+            (value / largest).max(-1.0)
+        } else {
+            value
+        }
+    }
+}
+
+pub struct Accessors<'a> {
+    pub accessors: &'a [Accessor],
+    pub views: Views<'a>,
+}
+
+impl Accessors<'_> {
+    pub fn count(&self, index: Whole) -> Result<u64> {
+        Ok(item(self.accessors, index, "accessor")?.count.0)
+    }
+
+    /// The components of the first `count` elements, all finite. The caller keeps `count` within
+    /// limits.
+    pub fn floats(&self, index: Whole, shape: Shape, count: usize) -> Result<Vec<f32>> {
+        let accessor = item(self.accessors, index, "accessor")?;
         self.read(accessor, shape, count)
-            .with_context(|| format!("accessor {index}"))
+            .with_context(|| format!("accessor {}", index.0))
     }
 
-    fn read(&self, accessor: &Accessor, shape: Type, count: usize) -> Result<Vec<f32>> {
+    fn read(&self, accessor: &Accessor, shape: Shape, count: usize) -> Result<Vec<f32>> {
+        let (declared, shape_name) = (accessor.count.0, format!("{shape:?}").to_uppercase());
         ensure!(
-            accessor.type_ == Valid(shape),
-            "its type must be {}",
-            format!("{shape:?}").to_uppercase()
+            accessor.shape == shape_name,
+            "its type must be {shape_name}"
         );
         ensure!(
-            accessor.count.0 >= count as u64,
-            "its count is {}, but {count} elements are needed",
-            accessor.count.0
+            declared >= count as u64,
+            "its count is {declared}, but {count} elements are needed"
         );
-        // With no view, elements are zero unless they are substituted, and key times must differ.
-        let given = accessor.sparse.as_ref().map_or(0, |sparse| sparse.count.0);
+        // An accessor with no view is all zeros, apart from its sparse values. Key times must
+        // differ, so at most one of them can be such a zero.
+        let substituted = accessor.sparse.as_ref().map_or(0, |sparse| sparse.count.0);
         ensure!(
-            shape != Type::Scalar
+            shape != Shape::Scalar
                 || accessor.buffer_view.is_some()
-                || count as u64 <= given.saturating_add(1),
+                || count as u64 <= substituted.saturating_add(1),
             "it has no buffer view to hold a count of {count}"
         );
-        let Valid(component) = accessor.component_type else {
-            bail!("its component type is unknown")
-        };
-        let (component, width) = (component.0, shape.multiplicity());
+        let component = Component::from_code(accessor.component_type)?;
         ensure!(
-            component != ComponentType::U32,
+            component != Component::U32,
             "32-bit integers cannot hold its values"
         );
-        let decode = |bytes| float(component, accessor.normalized || shape == Type::Vec4, bytes);
+        // Integer rotations are always normalised, even if the exporter forgot to say so.
+        let decode = |bytes| component.decode(accessor.normalized || shape == Shape::Vec4, bytes);
 
+        let width = shape as usize;
         let size = component.size() * width;
         let mut floats = match accessor.buffer_view {
             None => vec![0.0; count * width],
             Some(view) => {
-                let offset = accessor.byte_offset.map_or(0, |offset| offset.0);
-                let elements = self
-                    .elements(view, offset, size, accessor.count.0)?
-                    .take(count);
-                elements
+                let offset = accessor.byte_offset.unwrap_or_default().0;
+                (self.views.elements(view, offset, size, declared)?)
+                    .take(count)
                     .flat_map(|element| element.chunks(component.size()).map(decode))
                     .collect()
             }
         };
         if let Some(sparse) = &accessor.sparse {
-            for (index, element) in self
-                .substitutions(sparse, size, accessor.count.0)
-                .context("its sparse data")?
-            {
+            let substitutions =
+                (self.substitutions(sparse, size, declared)).context("its sparse data")?;
+            // Sparse indices ascend, so only the first `count` can name the elements that we want.
+            for (index, element) in substitutions.take(count) {
                 ensure!(
-                    index < accessor.count.0,
-                    "sparse index {index} is past its count of {}",
-                    accessor.count.0
+                    index < declared,
+                    "sparse index {index} is past its count of {declared}"
                 );
-                let floats = floats
-                    .chunks_mut(width)
-                    .nth(index as usize)
-                    .unwrap_or_default();
-                floats
-                    .iter_mut()
-                    .zip(element.chunks(component.size()))
-                    .for_each(|(float, bytes)| *float = decode(bytes));
+                let target = floats.chunks_mut(width).nth(index as usize);
+                let values = element.chunks(component.size()).map(decode);
+                for (float, value) in target.into_iter().flatten().zip(values) {
+                    *float = value;
+                }
             }
         }
         if let Some(at) = floats.iter().position(|float| !float.is_finite()) {
@@ -124,102 +144,32 @@ impl<'a> Accessors<'a> {
         Ok(floats)
     }
 
+    /// The index and the bytes of each element that a sparse accessor replaces.
     fn substitutions(
         &self,
         sparse: &Sparse,
         size: usize,
-        count: u64,
-    ) -> Result<impl Iterator<Item = (u64, &'a [u8])>> {
+        accessor_count: u64,
+    ) -> Result<impl Iterator<Item = (u64, &[u8])>> {
+        let Sparse {
+            count: Whole(count),
+            ref indices,
+            ref values,
+        } = *sparse;
         ensure!(
-            sparse.count.0 <= count,
-            "its count of {} is more than the accessor's {count}",
-            sparse.count.0
+            count <= accessor_count,
+            "its count of {count} is more than the accessor's {accessor_count}"
         );
-        let index_size = match sparse.indices.component_type {
-            Valid(kind)
-                if matches!(
-                    kind.0,
-                    ComponentType::U8 | ComponentType::U16 | ComponentType::U32
-                ) =>
-            {
-                kind.0.size()
-            }
+        let index_size = match Component::from_code(indices.component_type)? {
+            unsigned @ (Component::U8 | Component::U16 | Component::U32) => unsigned.size(),
             _ => bail!("its indices must be unsigned integers"),
         };
-        let indices = self.elements(
-            sparse.indices.buffer_view,
-            sparse.indices.byte_offset.0,
-            index_size,
-            sparse.count.0,
-        )?;
-        let values = self.elements(
-            sparse.values.buffer_view,
-            sparse.values.byte_offset.0,
-            size,
-            sparse.count.0,
-        )?;
+        let read = |view, offset: Whole, size| self.views.elements(view, offset.0, size, count);
+        let indices = read(indices.buffer_view, indices.byte_offset, index_size)?;
+        let values = read(values.buffer_view, values.byte_offset, size)?;
         let little_endian = |bytes: &[u8]| {
-            bytes
-                .iter()
-                .rev()
-                .fold(0, |number, &byte| number << 8 | u64::from(byte))
+            (bytes.iter().rev()).fold(0, |number, &byte| number << 8 | u64::from(byte))
         };
         Ok(indices.map(little_endian).zip(values))
-    }
-
-    /// The bytes of `count` elements of a view.
-    fn elements(
-        &self,
-        view: Index<buffer::View>,
-        offset: u64,
-        size: usize,
-        count: u64,
-    ) -> Result<impl Iterator<Item = &'a [u8]> + use<'a>> {
-        let &(bytes, stride) = item(&self.views, view.value(), "buffer view")?;
-        let stride = stride.unwrap_or(size);
-        ensure!(
-            stride >= size,
-            "its elements have {size} bytes, but the stride is {stride}"
-        );
-        let len = count.checked_sub(1).map_or(0, |gaps| {
-            gaps.saturating_mul(stride as u64)
-                .saturating_add(size as u64)
-        });
-        let bytes = range(bytes, offset, len)
-            .with_context(|| format!("buffer view {view} cannot hold a count of {count}"))?;
-        Ok(bytes.chunks(stride).map(move |element| &element[..size]))
-    }
-}
-
-fn range(bytes: &[u8], offset: u64, len: u64) -> Result<&[u8]> {
-    let end = offset.saturating_add(len);
-    ensure!(
-        end <= bytes.len() as u64,
-        "it reaches byte {end}, past the {} that there are",
-        bytes.len()
-    );
-    Ok(&bytes[offset as usize..end as usize])
-}
-
-fn float(component: ComponentType, normalized: bool, bytes: &[u8]) -> f32 {
-    let (value, largest) = match component {
-        ComponentType::I8 => (f32::from(bytes[0].cast_signed()), 127.0),
-        ComponentType::U8 => (f32::from(bytes[0]), 255.0),
-        ComponentType::I16 => (
-            f32::from(i16::from_le_bytes([bytes[0], bytes[1]])),
-            32_767.0,
-        ),
-        ComponentType::U16 => (
-            f32::from(u16::from_le_bytes([bytes[0], bytes[1]])),
-            65_535.0,
-        ),
-        ComponentType::U32 | ComponentType::F32 => {
-            return f32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
-        }
-    };
-    if normalized {
-        (value / largest).max(-1.0)
-    } else {
-        value
     }
 }

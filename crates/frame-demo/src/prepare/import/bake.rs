@@ -5,18 +5,19 @@
 
 use anyhow::{Context, Result, ensure};
 use glam::Vec4;
-use gltf::json::animation::Interpolation;
 
+use super::animation::Animation;
 use super::nodes::Joints;
-use super::track::{Animation, Property, Side, Track};
+use super::track::{Interpolation, Property, Side, Track};
 use crate::engine::animation::{Joints8, Keys, LANES, Transform};
 
-/// How far a track may stray, as a share of its largest component.
+/// The largest error allowed in a baked track, as a fraction of the track's largest component.
 const TOLERANCE: f32 = 5e-5;
 
-/// How often the span between two keys may be halved.
+/// How many times the span between two keys may be halved.
 const MAX_HALVINGS: u32 = 9;
 
+/// Bakes the tracks that move one of `joints`. Fails if the clip would take over `max_bytes`.
 pub fn bake(animation: &Animation, joints: &Joints, max_bytes: usize) -> Result<Keys> {
     let tracks = animation
         .tracks
@@ -51,6 +52,7 @@ pub fn bake(animation: &Animation, joints: &Joints, max_bytes: usize) -> Result<
         .with_context(|| format!("clip {}", animation.label))
 }
 
+/// Whether linear interpolation between the track's own keys would differ from the track.
 fn is_curved(track: &Track) -> bool {
     match track.interpolation {
         Interpolation::Step => false,
@@ -60,12 +62,13 @@ fn is_curved(track: &Track) -> bool {
 }
 
 struct Baker<'a> {
-    /// With the joint that each moves.
+    /// Each track, with the joint that it moves.
     tracks: Vec<(&'a Track, usize)>,
-    /// The tracks that are not straight between keys, with how far each may stray.
+    /// The curved tracks, each with the largest error allowed in it.
     curves: Vec<(&'a Track, f32)>,
     rest: &'a [Transform],
-    /// Where the keys go. It is whole, and within the limit, before any pose is stored.
+    /// The time of each key to bake. All are chosen, and counted against the limit, before any
+    /// memory is spent on poses.
     plan: Vec<(f32, Side)>,
     max_keys: usize,
 }
@@ -104,7 +107,7 @@ impl Baker<'_> {
         let is_straight = || {
             self.curves
                 .iter()
-                .all(|&(track, tolerance)| strays(track, start, end) <= tolerance)
+                .all(|&(track, tolerance)| playback_error(track, start, end) <= tolerance)
         };
         if halvings == 0 || middle <= start || middle >= end || is_straight() {
             return Ok(());
@@ -114,6 +117,7 @@ impl Baker<'_> {
         self.refine(middle, end, halvings - 1)
     }
 
+    /// Evaluates every track at each planned time.
     fn keys(&self) -> Result<Keys> {
         let (mut keys, mut pose) = (Keys::default(), self.rest.to_vec());
         for &(time, side) in &self.plan {
@@ -147,11 +151,12 @@ impl Baker<'_> {
     }
 }
 
-/// How far the track is from what the sampler would give with keys only at `start` and `end`.
-fn strays(track: &Track, start: f32, end: f32) -> f32 {
+/// The error that playback would make with keys only at `start` and `end`, tried at three times.
+fn playback_error(track: &Track, start: f32, end: f32) -> f32 {
     let (from, to) = (track.at(start, Side::After), track.at(end, Side::Before));
     let is_rotation = track.property == Property::Rotation;
-    let beside = |value: Vec4, other: Vec4| {
+    // `q` and `-q` are the same rotation, so take whichever is nearer to `other`.
+    let same_sign = |value: Vec4, other: Vec4| {
         if is_rotation && value.dot(other) < 0.0 {
             -value
         } else {
@@ -159,15 +164,15 @@ fn strays(track: &Track, start: f32, end: f32) -> f32 {
         }
     };
     let error = |t: f32| {
-        // Rounding moves the time, and the sampler's share with it.
+        // `time` is rounded, so compute the fraction from it as playback does, instead of using `t`.
         let time = start + (end - start) * t;
-        let played = from.lerp(beside(to, from), (time - start) / (end - start));
+        let played = from.lerp(same_sign(to, from), (time - start) / (end - start));
         let played = if is_rotation {
             played.normalize()
         } else {
             played
         };
-        (beside(
+        (same_sign(
             track.at(
                 time,
                 if time < end {

@@ -8,55 +8,42 @@ use crate::prepare::limits::{self, at_most};
 
 const SPINE_WORDS: [&str; 4] = ["spine", "torso", "chest", "upperbody"];
 const ARM_WORDS: [&str; 5] = ["arm", "shoulder", "clavicle", "hand", "wing"];
+const LEG_WORDS: [&str; 7] = ["leg", "thigh", "knee", "shin", "calf", "ankle", "foot"];
 
 pub struct BoneSets {
-    /// The lower body's nodes, padding to a whole group, and then the upper body's.
+    /// The lower body's nodes, then `None` up to a multiple of [`LANES`], then the upper body's.
     pub order: Vec<Option<usize>>,
+    /// How many entries of `order` are the lower body, padding included.
     pub lower_joints: usize,
-    /// The weight of each of `order` in the mask of the arms.
+    /// For each entry of `order`, 1 if it is part of an arm and 0 if not.
     pub arms: Vec<f32>,
     pub description: String,
 }
 
+/// What a node and its descendants add up to, counting only the nodes of the rig.
+#[derive(Clone, Copy, Default)]
+struct Branch {
+    nodes: usize,
+    named_arms: usize,
+    named_legs: usize,
+}
+
 impl BoneSets {
-    /// The rig is the skinned nodes and their ancestors. The upper body is the largest branch that
-    /// starts at a spine or, with no such name, the branch nearest to half of the rig.
+    /// The rig is the `skinned` nodes and their ancestors. One branch of it is the upper body.
     pub fn choose(hierarchy: &Hierarchy, skinned: impl Iterator<Item = usize>) -> Result<Self> {
         let nodes = &hierarchy.nodes;
-        let mut branch_len = vec![0usize; nodes.len()];
-        skinned.for_each(|node| branch_len[node] = 1);
-        for &node in hierarchy.order.iter().rev() {
-            if let Some(parent) = nodes[node].parent.filter(|_| branch_len[node] > 0) {
-                branch_len[parent] = branch_len[parent].max(1) + branch_len[node];
-            }
-        }
-        // In depth-first order, a branch is a run.
-        let rig: Vec<_> = hierarchy
-            .order
-            .iter()
-            .copied()
-            .filter(|&node| branch_len[node] > 0)
+        let branches = measure_branches(hierarchy, skinned);
+        // The rig is in depth-first order, so each branch is a contiguous slice of it.
+        let rig: Vec<_> = (hierarchy.order.iter().copied())
+            .filter(|&node| branches[node].nodes > 0)
             .collect();
         at_most("joints", rig.len(), limits::JOINTS)?;
 
-        let is_named = |node: usize, words: &[&str]| {
-            let name = nodes[node].name.to_lowercase().replace("armature", "");
-            words.iter().any(|word| name.contains(word))
-        };
-        let len_at = |at: &usize| branch_len[rig[*at]];
-        let spines = (0..rig.len())
-            .filter(|at| is_named(rig[*at], &SPINE_WORDS) && len_at(at) * 10 < rig.len() * 9);
-        let start = (spines.max_by_key(len_at))
-            .or_else(|| (0..rig.len()).min_by_key(|at| len_at(at).abs_diff(rig.len() / 2)))
-            .expect("a model has a joint");
-        let upper = &rig[start..start + len_at(&start)];
+        let root = upper_body_root(hierarchy, &rig, &branches);
+        let (before, rest) = rig.split_at(rig.iter().take_while(|&&node| node != root).count());
+        let (upper, after) = rest.split_at(branches[root].nodes);
 
-        let mut order: Vec<_> = rig[..start]
-            .iter()
-            .chain(&rig[start + upper.len()..])
-            .copied()
-            .map(Some)
-            .collect();
+        let mut order: Vec<_> = before.iter().chain(after).copied().map(Some).collect();
         let lower = order.len();
         let lower_joints = lower.next_multiple_of(LANES);
         order.resize(lower_joints, None);
@@ -64,22 +51,20 @@ impl BoneSets {
 
         let mut in_arm = vec![false; nodes.len()];
         for &node in upper {
-            in_arm[node] = is_named(node, &ARM_WORDS)
+            in_arm[node] = branches[root].named_arms == 0
+                || is_named(hierarchy, node, &ARM_WORDS)
                 || nodes[node].parent.is_some_and(|parent| in_arm[parent]);
-        }
-        if !in_arm.contains(&true) {
-            upper.iter().for_each(|&node| in_arm[node] = true);
         }
         let arms = order
             .iter()
             .map(|node| f32::from(node.is_some_and(|node| in_arm[node])))
             .collect();
 
-        let (root, arm_len) = (upper[0], in_arm.iter().filter(|&&is_in| is_in).count());
         let description = format!(
-            "bone sets: lower body {lower} nodes, upper body {} from node {root} \"{}\", of which arms {arm_len}",
+            "bone sets: lower body {lower} nodes, upper body {} from {}, of which arms {}",
             upper.len(),
-            nodes[root].name
+            hierarchy.label(root),
+            in_arm.iter().filter(|&&is_in| is_in).count()
         );
         Ok(Self {
             order,
@@ -88,4 +73,58 @@ impl BoneSets {
             description,
         })
     }
+}
+
+/// Whether a node's name contains one of `words`. Blender's "Armature" is not an arm.
+fn is_named(hierarchy: &Hierarchy, node: usize, words: &[&str]) -> bool {
+    let name = (hierarchy.nodes[node].name.to_lowercase()).replace("armature", "");
+    words.iter().any(|word| name.contains(word))
+}
+
+/// The branch that starts at each node. It is empty for a node outside the rig.
+fn measure_branches(hierarchy: &Hierarchy, skinned: impl Iterator<Item = usize>) -> Vec<Branch> {
+    let mut in_rig = vec![false; hierarchy.nodes.len()];
+    skinned.for_each(|node| in_rig[node] = true);
+    let mut branches = vec![Branch::default(); hierarchy.nodes.len()];
+    // Children come first, so a branch is complete before it is added to its parent's.
+    for &node in hierarchy.order.iter().rev() {
+        if !in_rig[node] {
+            continue;
+        }
+        branches[node].nodes += 1;
+        branches[node].named_arms += usize::from(is_named(hierarchy, node, &ARM_WORDS));
+        branches[node].named_legs += usize::from(is_named(hierarchy, node, &LEG_WORDS));
+        if let Some(parent) = hierarchy.nodes[node].parent {
+            let child = branches[node];
+            in_rig[parent] = true;
+            branches[parent].nodes += child.nodes;
+            branches[parent].named_arms += child.named_arms;
+            branches[parent].named_legs += child.named_legs;
+        }
+    }
+    branches
+}
+
+/// The largest branch named like a spine; or else the smallest that joins the arms and has no leg;
+/// or else the one nearest to half of the rig.
+fn upper_body_root(hierarchy: &Hierarchy, rig: &[usize], branches: &[Branch]) -> usize {
+    let size = |node: &usize| branches[*node].nodes;
+    let has_arms_and_no_legs =
+        |node: usize| branches[node].named_arms > 0 && branches[node].named_legs == 0;
+    // Some rigs call the hips "spine". So a branch that is nine tenths of the rig or more is taken
+    // for the whole body, unless its names show that it has no legs.
+    let is_spine = |node: &usize| {
+        is_named(hierarchy, *node, &SPINE_WORDS)
+            && (size(node) * 10 < rig.len() * 9 || has_arms_and_no_legs(*node))
+    };
+    let is_arm = |node: usize| is_named(hierarchy, node, &ARM_WORDS);
+    let named_arms = rig.iter().filter(|&&node| is_arm(node)).count();
+    let joins_the_arms = |&node: &usize| {
+        branches[node].named_arms == named_arms && has_arms_and_no_legs(node) && !is_arm(node)
+    };
+    let nodes = || rig.iter().copied();
+    (nodes().filter(is_spine).max_by_key(size))
+        .or_else(|| nodes().filter(joins_the_arms).min_by_key(size))
+        .or_else(|| nodes().min_by_key(|node| size(node).abs_diff(rig.len() / 2)))
+        .expect("a model has a joint")
 }

@@ -1,13 +1,21 @@
 //! Reads glTF 2.0 characters. All parsing and checking happens here, once, before the first frame.
 
 mod accessor;
+mod animation;
 mod bake;
 mod bones;
 mod buffers;
+mod compressed;
 mod document;
+mod extensions;
+mod left_out;
 mod nodes;
+mod rebind;
 mod roles;
+mod schema;
+mod skin;
 mod track;
+mod views;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -21,18 +29,20 @@ pub use roles::{ClipChoice, ClipChoices};
 use crate::engine::animation::{FormSource, Keys, LANES, Role, world_matrices};
 use crate::prepare::{input, limits};
 use accessor::Accessors;
+use animation::Animation;
 use bones::BoneSets;
+use left_out::{LeftOut, Reason};
 use nodes::{Hierarchy, Joints};
-use track::Animation;
+use skin::Skin;
+use views::Views;
 
 /// A character whose every index, count and number has been checked.
 #[derive(Debug)]
 pub struct Model {
     hierarchy: Hierarchy,
-    /// The node and inverse bind matrix of each joint of the largest skin. If there is no skin,
-    /// every node is a joint.
-    skin: Vec<(usize, Mat4)>,
+    skin: Skin,
     animations: Vec<Animation>,
+    notices: Vec<String>,
 }
 
 impl Model {
@@ -44,21 +54,29 @@ impl Model {
     pub fn parse(bytes: &[u8], folder: Option<&Path>) -> Result<Self> {
         let (document, binary) = document::parse(bytes)?;
         let hierarchy = Hierarchy::new(&document.nodes)?;
-        let key_count = track::key_count(&document);
+        let key_count = animation::key_count(&document);
         limits::at_most("animation keys", key_count, limits::KEYS as u64)?;
-        let buffers = buffers::load(&document.buffers, binary, folder)?;
-        let accessors = Accessors::new(&document, &buffers)?;
-        let skin = nodes::largest_skin(&document, &accessors)?;
-        let animations = (document.animations.iter().enumerate())
-            .map(|(index, animation)| {
-                Animation::new(index, animation, &accessors, document.nodes.len())
-            })
+        let buffers = buffers::load(&document, binary, folder)?;
+        let accessors = Accessors {
+            accessors: &document.accessors,
+            views: Views::new(&document.buffer_views, &buffers)?,
+        };
+        let skin = skin::merge(&document.skins, &hierarchy, &accessors)?;
+        let mut left_out = LeftOut::default();
+        let animations = (0..document.animations.len())
+            .map(|index| Animation::new(&document, index, &accessors, &mut left_out))
             .collect::<Result<_>>()?;
         Ok(Self {
             hierarchy,
             skin,
             animations,
+            notices: left_out.notices().collect(),
         })
+    }
+
+    /// Lines that tell the user what was left out of the clips when they were read.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
     }
 
     pub fn has_clip(&self, choice: &ClipChoice) -> bool {
@@ -130,9 +148,10 @@ impl Model {
             .collect()
     }
 
-    /// The model as a form, and some lines that say which bone sets and clips were chosen.
+    /// The model as a form, with lines for the user: what was chosen, and what was left out.
     pub fn to_form(&self, choices: &ClipChoices) -> Result<(FormSource, Vec<String>)> {
-        let bones = BoneSets::choose(&self.hierarchy, self.skin.iter().map(|&(node, _)| node))?;
+        let skinned = &self.skin.joints;
+        let bones = BoneSets::choose(&self.hierarchy, skinned.iter().map(|&(node, _)| node))?;
         let joints = self.hierarchy.joints(bones.order);
         let chosen = roles::choose(&self.animations, choices);
 
@@ -160,10 +179,17 @@ impl Model {
                 .expect("it was just baked");
         }
 
-        // The specification forbids listing a joint twice, but the second adds nothing to pose.
-        let mut seen = BTreeSet::new();
-        let skin = (self.skin.iter())
-            .filter(|(node, _)| seen.insert(node))
+        let mut lines = vec![
+            format!("{} skinned joints; {}", skinned.len(), bones.description),
+            said,
+        ];
+        lines.extend(self.skin.notice.iter().chain(&self.notices).cloned());
+        lines.extend(self.outside_the_rig(chosen, &joints).notices());
+        if self.animations.is_empty() {
+            lines.push("it has no clips; --animations FILE plays another file's on it".into());
+        }
+
+        let skin = (skinned.iter())
             .map(|&(node, inverse_bind)| {
                 let joint = joints.of_node[node].context("a joint is not in the rig")?;
                 Ok((joint, inverse_bind))
@@ -179,15 +205,31 @@ impl Model {
             clips,
             styles: vec![style],
         };
-        Ok((
-            form,
-            vec![
-                format!("{} skinned joints; {}", self.skin.len(), bones.description),
-                said,
-            ],
-        ))
+        Ok((form, lines))
     }
 
+    /// The channels of the `chosen` clips that move a node which is not one of `joints`.
+    fn outside_the_rig(
+        &self,
+        chosen: [Option<usize>; Role::ALL.len()],
+        joints: &Joints,
+    ) -> LeftOut {
+        let mut left_out = LeftOut::default();
+        for index in BTreeSet::from_iter(chosen.into_iter().flatten()) {
+            let Animation { tracks, label, .. } = &self.animations[index];
+            for track in tracks
+                .iter()
+                .filter(|track| joints.of_node[track.node].is_none())
+            {
+                left_out.add(Reason::OutsideRig, || {
+                    format!("clip {label}, {}", self.hierarchy.label(track.node))
+                });
+            }
+        }
+        left_out
+    }
+
+    /// A clip's baked keys, or the rest pose if there is no clip.
     fn keys_for(
         &self,
         (animation, additive): (Option<usize>, bool),
@@ -200,14 +242,4 @@ impl Model {
         };
         Ok(if additive { keys.additive() } else { keys })
     }
-}
-
-/// The item that a glTF index names.
-fn item<'a, T>(items: &'a [T], index: usize, what: &str) -> Result<&'a T> {
-    items.get(index).with_context(|| {
-        format!(
-            "{what} {index} does not exist: the file has {}",
-            items.len()
-        )
-    })
 }

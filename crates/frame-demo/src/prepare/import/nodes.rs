@@ -1,13 +1,9 @@
-//! A model's tree of nodes, and its skin.
+//! A model's tree of nodes.
 
 use anyhow::{Context, Result, bail, ensure};
 use glam::{Mat3, Mat4, Quat, Vec3, Vec4};
-use gltf::json;
-use gltf::json::accessor::Type;
 
-use super::accessor::Accessors;
-use super::document::Document;
-use super::item;
+use super::schema::{self, item};
 use crate::engine::animation::{NO_PARENT, Transform};
 use crate::prepare::limits::{self, at_most};
 
@@ -18,32 +14,27 @@ pub struct Node {
     pub rest: Transform,
 }
 
-/// Every node, in a scene or not.
+/// Every node of the file, whether or not a scene lists it.
 #[derive(Debug)]
 pub struct Hierarchy {
     pub nodes: Vec<Node>,
-    /// Depth first, so a parent comes before its children.
+    /// The nodes' indices, depth first, so a parent comes before its children.
     pub order: Vec<usize>,
 }
 
-/// Some nodes, numbered as the joints of a rig.
+/// A selection of nodes, renumbered as the joints of a rig.
 pub struct Joints {
     pub parents: Vec<u16>,
     pub rest: Vec<Transform>,
+    /// For each node of the file, its joint if it was selected.
     pub of_node: Vec<Option<usize>>,
 }
 
 impl Hierarchy {
-    pub fn new(source: &[json::Node]) -> Result<Self> {
+    pub fn new(source: &[schema::Node]) -> Result<Self> {
         ensure!(!source.is_empty(), "it has no nodes to animate");
         at_most("nodes", source.len(), limits::NODES)?;
-        let children = |node: usize| {
-            source[node]
-                .children
-                .iter()
-                .flatten()
-                .map(json::Index::value)
-        };
+        let children = |node: usize| source[node].children.iter().flatten().copied();
         let mut nodes = Vec::with_capacity(source.len());
         for (index, node) in source.iter().enumerate() {
             let rest = rest_transform(node).with_context(|| format!("node {index}"))?;
@@ -57,6 +48,7 @@ impl Hierarchy {
             for child in children(parent) {
                 item(source, child, "node")
                     .with_context(|| format!("the children of node {parent}"))?;
+                let child = child.index();
                 if let Some(other) = nodes[child].parent.replace(parent) {
                     bail!(
                         "node {child} is a child of both node {other} and node {parent}; nodes must form trees, with no cycle"
@@ -73,10 +65,11 @@ impl Hierarchy {
         while let Some(node) = pending.pop() {
             reached[node] = true;
             order.push(node);
-            pending.extend(children(node).rev());
+            pending.extend(children(node).rev().map(|child| child.index()));
         }
         if let Some(stranded) = reached.iter().position(|reached| !reached) {
-            // It has no root, so going up far enough ends inside the cycle.
+            // This node is in a cycle or below one. Going up once for each node in the file is sure
+            // to end inside the cycle.
             let node = nodes
                 .iter()
                 .fold(stranded, |node, _| nodes[node].parent.unwrap_or(node));
@@ -85,7 +78,13 @@ impl Hierarchy {
         Ok(Self { nodes, order })
     }
 
-    /// The rig of the nodes in `order`, where each parent is earlier. `None` is a padding joint.
+    /// How messages refer to a node.
+    pub fn label(&self, node: usize) -> String {
+        format!("node {node} \"{}\"", self.nodes[node].name)
+    }
+
+    /// Makes a joint of each node in `order`, which lists parents before their children. `None`
+    /// makes a padding joint.
     pub fn joints(&self, order: Vec<Option<usize>>) -> Joints {
         let mut joints = Joints {
             parents: Vec::new(),
@@ -109,7 +108,7 @@ impl Hierarchy {
     }
 }
 
-fn rest_transform(node: &json::Node) -> Result<Transform> {
+fn rest_transform(node: &schema::Node) -> Result<Transform> {
     let (scale, rotation, translation) = match node.matrix.as_ref().map(Mat4::from_cols_array) {
         Some(matrix) => {
             ensure!(matrix.is_finite(), "its matrix is not finite");
@@ -117,8 +116,7 @@ fn rest_transform(node: &json::Node) -> Result<Transform> {
         }
         None => (
             node.scale.map_or(Vec3::ONE, Vec3::from),
-            node.rotation
-                .map_or(Quat::IDENTITY, |rotation| Quat::from_array(rotation.0)),
+            node.rotation.map_or(Quat::IDENTITY, Quat::from_array),
             node.translation.map_or(Vec3::ZERO, Vec3::from),
         ),
     };
@@ -140,7 +138,8 @@ fn rest_transform(node: &json::Node) -> Result<Transform> {
 fn decompose(matrix: Mat4) -> (Vec3, Quat, Vec3) {
     let columns = [0, 1, 2].map(|axis| matrix.col(axis).truncate());
     let mut axes = columns.map(Vec3::normalize_or_zero);
-    // Starting from an axis that is there, each that is not takes any direction that is left.
+    // An axis with zero scale has no direction. Start from one that has, and choose the missing
+    // directions at right angles to it.
     let first = axes
         .iter()
         .position(|&axis| axis != Vec3::ZERO)
@@ -153,47 +152,11 @@ fn decompose(matrix: Mat4) -> (Vec3, Quat, Vec3) {
             .normalize_or(axes[a].any_orthonormal_vector()),
     );
     axes[c] = axes[a].cross(axes[b]);
-    // The last is negative if the matrix mirrors.
+    // The axes are right-handed, so a matrix that mirrors gets a negative scale on axis `c`.
     let scale = Vec3::from([0, 1, 2].map(|axis| columns[axis].dot(axes[axis])));
     (
         scale,
         Quat::from_mat3(&Mat3::from_cols(axes[0], axes[1], axes[2])),
         matrix.w_axis.truncate(),
     )
-}
-
-/// The node and inverse bind matrix of each joint of the skin with most joints, or of every node.
-pub fn largest_skin(document: &Document, accessors: &Accessors) -> Result<Vec<(usize, Mat4)>> {
-    for (index, skin) in document.skins.iter().enumerate() {
-        at_most("joints in a skin", skin.joints.len(), limits::JOINTS)?;
-        for (joint, node) in skin.joints.iter().enumerate() {
-            item(&document.nodes, node.value(), "node")
-                .with_context(|| format!("skin {index}, joint {joint}"))?;
-        }
-    }
-    let skins = document
-        .skins
-        .iter()
-        .enumerate()
-        .filter(|(_, skin)| !skin.joints.is_empty());
-    let Some((index, skin)) = skins.rev().max_by_key(|(_, skin)| skin.joints.len()) else {
-        return Ok((0..document.nodes.len())
-            .map(|node| (node, Mat4::IDENTITY))
-            .collect());
-    };
-    let matrices = match skin.inverse_bind_matrices {
-        Some(accessor) => {
-            let floats = accessors
-                .floats(accessor, Type::Mat4, skin.joints.len())
-                .with_context(|| format!("the inverse bind matrices of skin {index}"))?;
-            floats.chunks(16).map(Mat4::from_cols_slice).collect()
-        }
-        None => vec![Mat4::IDENTITY; skin.joints.len()],
-    };
-    Ok(skin
-        .joints
-        .iter()
-        .map(json::Index::value)
-        .zip(matrices)
-        .collect())
 }

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::fmt;
 use std::str::FromStr;
 
-use super::track::Animation;
+use super::animation::Animation;
 use crate::engine::animation::Role;
 
 /// A clip as a user names it.
@@ -24,11 +24,12 @@ impl ClipChoice {
         match self {
             Self::Number(number) => (*number < animations.len()).then_some(*number),
             Self::Name(name) => {
-                (animations.iter().position(|clip| clip.name == *name)).or_else(|| {
-                    animations
-                        .iter()
-                        .position(|clip| clip.name.to_lowercase() == name.to_lowercase())
-                })
+                let position = |is_same: &dyn Fn(&str) -> bool| {
+                    (animations.iter()).position(|clip| clip.names().any(is_same))
+                };
+                let lowercase = name.to_lowercase();
+                position(&|other| other == name)
+                    .or_else(|| position(&|other| other.to_lowercase() == lowercase))
             }
         }
     }
@@ -53,7 +54,7 @@ impl fmt::Display for ClipChoice {
     }
 }
 
-/// What a role's clip may have in its name, best first, ignoring case and punctuation.
+/// The words to look for in a clip's name, best first. Case and punctuation are ignored.
 fn words(role: Role) -> &'static [&'static str] {
     match role {
         Role::Idle | Role::Breathe => &["idle", "stand", "survey", "breath"],
@@ -74,7 +75,8 @@ fn words(role: Role) -> &'static [&'static str] {
     }
 }
 
-/// Each role's clip: the user's choice, or the shortest name that suits, or the next clip in turn.
+/// Each role's clip: the user's choice; or else the clip with the shortest name that has one of the
+/// role's words; or else the next clip in turn. Single poses are guessed only if nothing moves.
 pub(super) fn choose(
     animations: &[Animation],
     choices: &ClipChoices,
@@ -86,15 +88,21 @@ pub(super) fn choose(
             .collect::<String>()
             .to_lowercase()
     };
-    let candidates: Vec<_> = (animations.iter().enumerate())
-        .filter(|(_, clip)| all_still || !clip.is_still())
-        .map(|(index, clip)| (index, plain(&clip.name)))
+    let candidates: Vec<_> = (0..animations.len())
+        .filter(|&index| all_still || !animations[index].is_still())
+        .collect();
+    let names: Vec<_> = (candidates.iter())
+        .flat_map(|&index| {
+            animations[index]
+                .names()
+                .map(move |name| (index, plain(name)))
+        })
         .collect();
     let named = |word: &&str| {
-        candidates
-            .iter()
+        (names.iter())
             .filter(|(_, name)| name.contains(word))
             .min_by_key(|(_, name)| name.len())
+            .map(|(index, _)| index)
     };
     Role::ALL.map(|role| {
         let chosen = choices
@@ -108,6 +116,6 @@ pub(super) fn choose(
                 .find_map(named)
                 .or_else(|| candidates.iter().cycle().nth(role as usize))
         };
-        chosen.or_else(|| guessed().map(|&(index, _)| index))
+        chosen.or_else(|| guessed().copied())
     })
 }

@@ -1,17 +1,18 @@
-//! glTF animations, evaluated as the specification defines them. Only baking uses this.
-
-use std::collections::BTreeMap;
+//! One channel's keys, interpolated as the glTF specification defines. Only baking evaluates them.
 
 use anyhow::{Context, Result, bail, ensure};
 use glam::{Quat, Vec4};
-use gltf::json::accessor::Type;
-use gltf::json::animation::{Interpolation, Sampler};
-use gltf::json::validation::Checked::Valid;
 
-use super::accessor::Accessors;
-use super::document::{self, Document};
-use super::item;
+use super::accessor::{Accessors, Shape};
+use super::schema::Sampler;
 use crate::engine::animation::Transform;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interpolation {
+    Step,
+    Linear,
+    CubicSpline,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Property {
@@ -20,7 +21,7 @@ pub enum Property {
     Scale,
 }
 
-/// Which value to give at the very time of a step.
+/// A track that jumps has two values at that instant: the one before the jump, and the one after.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
     Before,
@@ -39,91 +40,18 @@ pub struct Track {
     values: Vec<Vec4>,
 }
 
-#[derive(Debug)]
-pub struct Animation {
-    pub name: String,
-    /// Its number and name, for messages.
-    pub label: String,
-    /// In order of node.
-    pub tracks: Vec<Track>,
-}
-
-/// How many keys reading every channel would make, from the counts alone.
-pub fn key_count(document: &Document) -> u64 {
-    let counts = document.animations.iter().flat_map(|animation| {
-        animation.channels.iter().filter_map(|channel| {
-            let sampler = animation.samplers.get(channel.sampler)?;
-            Some(document.accessors.get(sampler.input.value())?.count.0)
-        })
-    });
-    counts.fold(0, u64::saturating_add)
-}
-
-impl Animation {
-    pub fn new(
-        index: usize,
-        source: &document::Animation,
-        accessors: &Accessors,
-        nodes: usize,
-    ) -> Result<Self> {
-        let name = source.name.clone().unwrap_or_default();
-        let label = if name.is_empty() {
-            index.to_string()
-        } else {
-            format!("{index} \"{name}\"")
-        };
-        let mut tracks = BTreeMap::new();
-        for (number, channel) in source.channels.iter().enumerate() {
-            let property = match &*channel.target.path {
-                "translation" => Property::Translation,
-                "rotation" => Property::Rotation,
-                "scale" => Property::Scale,
-                // Morph weights and extensions' targets move no joint.
-                _ => continue,
-            };
-            let Some(node) = channel.target.node else {
-                continue;
-            };
-            let track = || {
-                ensure!(
-                    node < nodes,
-                    "node {node} does not exist: the file has {nodes}"
-                );
-                Track::new(
-                    node,
-                    property,
-                    item(&source.samplers, channel.sampler, "sampler")?,
-                    accessors,
-                )
-            };
-            tracks.insert(
-                (node, property),
-                track().with_context(|| format!("clip {label}, channel {number}"))?,
-            );
-        }
-        Ok(Self {
-            name,
-            label,
-            tracks: tracks.into_values().collect(),
-        })
-    }
-
-    pub fn is_still(&self) -> bool {
-        self.tracks
-            .iter()
-            .all(|track| track.times[0] == track.times[track.times.len() - 1])
-    }
-}
-
 impl Track {
-    fn new(
+    pub fn new(
         node: usize,
         property: Property,
         sampler: &Sampler,
         accessors: &Accessors,
     ) -> Result<Self> {
-        let Valid(interpolation) = sampler.interpolation else {
-            bail!("its interpolation is unknown")
+        let interpolation = match sampler.interpolation.as_deref() {
+            None | Some("LINEAR") => Interpolation::Linear,
+            Some("STEP") => Interpolation::Step,
+            Some("CUBICSPLINE") => Interpolation::CubicSpline,
+            Some(other) => bail!("its interpolation \"{other}\" is unknown"),
         };
         let per_key = if interpolation == Interpolation::CubicSpline {
             3
@@ -142,15 +70,15 @@ impl Track {
         );
 
         let times = accessors
-            .floats(sampler.input, Type::Scalar, keys as usize)
+            .floats(sampler.input, Shape::Scalar, keys as usize)
             .context("its key times")?;
         if let Some(key) = times.windows(2).position(|pair| pair[1] < pair[0]) {
             bail!("its key times go backwards at key {}", key + 1);
         }
         let shape = if property == Property::Rotation {
-            Type::Vec4
+            Shape::Vec4
         } else {
-            Type::Vec3
+            Shape::Vec3
         };
         let floats = accessors
             .floats(sampler.output, shape, outputs as usize)
@@ -163,7 +91,7 @@ impl Track {
                 parts.get(3).copied().unwrap_or(0.0),
             )
         };
-        let values = floats.chunks(shape.multiplicity()).map(vector).collect();
+        let values = floats.chunks(shape as usize).map(vector).collect();
 
         let track = Self {
             node,
@@ -181,6 +109,7 @@ impl Track {
         Ok(track)
     }
 
+    /// A key's value, without its tangents.
     fn key(&self, key: usize) -> Vec4 {
         self.values[if self.interpolation == Interpolation::CubicSpline {
             3 * key + 1
@@ -196,6 +125,7 @@ impl Track {
             .fold(0.0, f32::max)
     }
 
+    /// The value at `time`. Outside the keys, the nearest key holds.
     pub fn at(&self, time: f32, side: Side) -> Vec4 {
         let next = self
             .times
@@ -213,6 +143,7 @@ impl Track {
         }
     }
 
+    /// Interpolates from `key` to `next`, which is the key after it.
     fn between(&self, key: usize, next: usize, time: f32) -> Vec4 {
         let seconds = self.times[next] - self.times[key];
         let (from, to, t) = (
@@ -225,6 +156,7 @@ impl Track {
         } else if t >= 1.0 {
             to
         } else if self.interpolation == Interpolation::CubicSpline {
+            // The cubic Hermite basis, factored.
             let (leaving, arriving, u) = (self.values[3 * key + 2], self.values[3 * next], 1.0 - t);
             u * u * ((1.0 + 2.0 * t) * from + t * seconds * leaving)
                 + t * t * ((1.0 + 2.0 * u) * to - u * seconds * arriving)
@@ -237,6 +169,7 @@ impl Track {
         }
     }
 
+    /// Stores `value` in the property of `joint` that this track animates.
     pub fn set(&self, joint: &mut Transform, value: Vec4) {
         match self.property {
             Property::Translation => joint.translation = value.truncate(),

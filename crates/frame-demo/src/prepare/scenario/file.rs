@@ -16,7 +16,7 @@ use crate::prepare::{input, limits};
 /// The newest version of the format.
 const FORMAT: u64 = 1;
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "format",
     "frames",
     "characters",
@@ -25,6 +25,7 @@ const KEYS: [&str; 15] = [
     "seed",
     "fps",
     "models",
+    "animations",
     "clips",
     "sections",
     "view_distance",
@@ -64,6 +65,8 @@ fn set(key: &str, value: &Value, folder: &Path, scenario: &mut Scenario) -> Resu
         ensure!(!sizes.is_empty(), "it needs at least one size");
         Ok(sizes)
     };
+    // Backslashes are how a scenario saved on Windows separates folders.
+    let path = |path: &Value| Ok(folder.join(value::scalar(path)?.replace('\\', "/")));
     match key {
         "frames" => scenario.frames = count(limits::FRAMES)?,
         "characters" => scenario.characters = count(limits::CHARACTERS)?,
@@ -76,12 +79,8 @@ fn set(key: &str, value: &Value, folder: &Path, scenario: &mut Scenario) -> Resu
             scenario.memory = Mode::from_str(&name, true)
                 .map_err(|_| unknown("mode", &name, &Mode::ALL.map(Mode::name)))?;
         }
-        // Backslashes are how a scenario saved on Windows separates folders.
-        "models" => {
-            scenario.models = value::list(value, |path| {
-                Ok(folder.join(value::scalar(path)?.replace('\\', "/")))
-            })?
-        }
+        "models" => scenario.models = value::list(value, path)?,
+        "animations" => scenario.animations = value::list(value, path)?,
         "clips" => scenario.clips = clips(value)?,
         "sections" => scenario.sections = sizes(SMALLEST_SECTION)?,
         "view_distance" => {

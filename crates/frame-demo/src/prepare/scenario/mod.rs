@@ -45,6 +45,8 @@ pub struct Scenario {
     pub fps: f64,
     /// If there are any, they replace the generated forms.
     pub models: Vec<PathBuf>,
+    /// Files whose clips every model plays beside its own.
+    pub animations: Vec<PathBuf>,
     pub clips: ClipChoices,
     pub sections: Vec<usize>,
     /// Unless it is 0, the sections are the tiles of an open world, seen this many each way.
@@ -122,6 +124,10 @@ impl Scenario {
             ensure!(
                 self.clips.is_empty() || !self.models.is_empty(),
                 "`clips` chooses among a model's clips, but there is no model; set `models` or pass --model"
+            );
+            ensure!(
+                self.animations.is_empty() || !self.models.is_empty(),
+                "`animations` adds clips to a model, but there is no model; set `models` or pass --model"
             );
             Ok(())
         };
