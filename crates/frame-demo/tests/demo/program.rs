@@ -1,7 +1,5 @@
 //! Starting the program, and reading what it says.
 
-use std::env;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::Value;
@@ -69,20 +67,10 @@ pub fn steady_heap_calls(run: &Value) -> f64 {
         .sum()
 }
 
-/// Reference material that is kept in a `shared` folder beside the repository, if it is there.
-pub fn shared(name: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../../../shared")
-        .join(name);
-    if !path.exists() {
-        skip(&format!("{} is missing", path.display()));
-    }
-    path.exists().then_some(path)
-}
-
 /// Says why a test does nothing, or fails if every test must run.
+#[cfg(feature = "window")]
 pub fn skip(reason: &str) {
-    assert!(env::var_os("REQUIRE_ALL_TESTS").is_none(), "{reason}");
+    assert!(std::env::var_os("REQUIRE_ALL_TESTS").is_none(), "{reason}");
     // Past the harness's capture, which would hide it.
     let note = format!("skipped: {reason}\n");
     std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
