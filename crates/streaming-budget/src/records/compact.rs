@@ -24,7 +24,7 @@ pub(super) fn compact(data: &mut [u8], slots: &mut [[u8; SLOT_SIZE]]) -> usize {
         move_out_of_order(&mut mover, slots, Widths::choose(end_of_data, slots));
     }
 
-    // Empty records have no place in the order. They share the first address that suits them.
+    // Empty records were not moved above. Each gets the lowest offset that has its alignment.
     let base = mover.data.as_ptr().addr();
     let mut end = mover.end;
     for bytes in slots {
@@ -40,9 +40,11 @@ pub(super) fn compact(data: &mut [u8], slots: &mut [[u8; SLOT_SIZE]]) -> usize {
 
 /// Sorts the slots by offset, in place, moves their records, and puts the slots back.
 ///
-/// A slot's position is its record's only link to its index, so the position must travel in the
-/// slot's own 8 bytes. It takes the high bits of the offset and the length. That limits one pass to
-/// a window of offsets with no long record in it. Most tables are a single window.
+/// A record's index is just its slot's position, which sorting loses, and there is no spare memory
+/// to save it in. So while a slot is being sorted, it holds its position in its own 8 bytes, using
+/// bits taken from the offset and the length. One pass can therefore handle only a *window*: a
+/// range of offsets that fits the remaining bits, with no record whose length does not. A longer
+/// record is moved on its own. Most tables are a single window.
 fn move_out_of_order(mover: &mut Mover<'_>, slots: &mut [[u8; SLOT_SIZE]], widths: Widths) {
     // Every record below this has moved, and every other one is still at or above it.
     let mut floor = 0;
@@ -62,8 +64,10 @@ fn move_out_of_order(mover: &mut Mover<'_>, slots: &mut [[u8; SLOT_SIZE]], width
             *bytes = mover.move_down(Slot::from_bytes(*bytes), 0).to_bytes();
             floor = first + 1;
         } else {
-            // A shift by a multiple of every alignment suits every record, so each moves at least
-            // this far. Its new offset then fits the same bits as its old one.
+            // Moving by a multiple of `MAX_ALIGN` keeps any record aligned, so every record in the
+            // window moves down by at least `shift`. Its new offset, counted from `mover.end`, is
+            // then no larger than its old one counted from the window's origin, and fits the same
+            // bits.
             let shift = (first - mover.end) / MAX_ALIGN * MAX_ALIGN;
             let span = 1_usize.checked_shl(widths.offset).unwrap_or(usize::MAX);
             floor = (mover.end + shift).saturating_add(span).min(first_long.0);
@@ -106,7 +110,8 @@ fn move_window(
     }
 }
 
-/// How a travelling slot shares its bits. From the highest: offset, length, alignment, position.
+/// How a slot's 64 bits are divided while it is being sorted. From the highest: offset, length,
+/// alignment, position.
 #[derive(Clone, Copy)]
 struct Widths {
     offset: u32,

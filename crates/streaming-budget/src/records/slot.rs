@@ -19,12 +19,13 @@ pub(super) fn is_valid_align(align: usize) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Slot {
     offset: u32,
-    /// The length, above the base 2 logarithm of the alignment.
+    /// The length in the high 28 bits, and the base 2 logarithm of the alignment in the low 4.
     shape: u32,
 }
 
 impl Slot {
-    /// Its range ends past any table, so a read needs no test for it beyond the bounds check.
+    /// The slot of a removed record. Its range ends past the end of any table, so the bounds check
+    /// of a read rejects it, with no separate test.
     pub(super) const REMOVED: Self = Self {
         offset: u32::MAX,
         shape: u32::MAX,

@@ -22,8 +22,8 @@ use crate::Label;
 /// A block keeps its region alive, and can move to any thread. Its bytes are always initialised,
 /// but are not cleared: they may be those of an earlier block.
 pub struct Block {
-    /// With `info.len`, the bytes of this block's entry in the ledger. No other entry overlaps
-    /// them, and the region's lock orders their last owner's accesses before ours.
+    /// The first of the `info.len` bytes that this block's ledger entry covers. No other entry
+    /// overlaps them, and the region's lock orders their last owner's accesses before ours.
     start: NonNull<u8>,
     info: BlockInfo,
     entry: NodeId,

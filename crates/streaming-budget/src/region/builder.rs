@@ -64,9 +64,10 @@ impl RegionBuilder {
         self
     }
 
-    /// Lets each head put a block in a hole among its own blocks before it takes from the gap, so
-    /// that blocks can be dropped in any order for ever. It takes the smallest hole that
-    /// fits. The heads still never interleave, and one that frees in stack order has no holes.
+    /// Lets each head put a block in the smallest hole among its own blocks that fits, before it
+    /// takes from the gap. Blocks can then be dropped in any order without the region filling up
+    /// with holes. The heads still never interleave, and a head that frees in stack order has no
+    /// holes.
     ///
     /// ```
     /// use std::collections::VecDeque;

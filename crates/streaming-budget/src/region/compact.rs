@@ -26,7 +26,7 @@ pub struct Compaction {
 
 /// A `&mut Block` whose lifetime is that of the call that put it in the region's list.
 pub(super) struct Lent {
-    /// Its head, then its place from that head's end.
+    /// The sort key: its head, its distance from that head's end, and its length.
     order: (usize, usize, usize),
     block: NonNull<Block>,
 }
@@ -81,8 +81,9 @@ impl Head {
         })
     }
 
-    /// Gives `decide` what is done so far and the length of each block that could move, from
-    /// the ends inwards. Only with `may_pass` does a block move past its neighbours.
+    /// Visits `blocks` from the ends inwards. For each that could move, calls `decide` with the
+    /// work done so far and the block's length. A block moves past its neighbours only if
+    /// `may_pass`.
     pub(crate) fn move_blocks<'a>(
         &self,
         blocks: impl IntoIterator<Item = &'a mut Block>,

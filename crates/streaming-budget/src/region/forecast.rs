@@ -1,5 +1,5 @@
-//! What a head could take if some blocks were dropped and others slid towards the ends. Residency
-//! asks before it evicts, so that it never evicts in vain.
+//! Predicts what a head could take if some blocks were dropped and others slid towards the ends. A
+//! residency asks this first, so that it evicts nothing for an item that still would not fit.
 
 use super::{
     BlockInfo, Head, Request, Side,
@@ -18,11 +18,13 @@ pub enum Fate {
 #[derive(Clone, Copy, Debug)]
 pub struct Forecast {
     pub fits: bool,
-    /// No longer request would fit.
+    /// An upper bound on the length of a request that would fit.
     pub largest: usize,
 }
 
 impl Head {
+    /// Whether `request` would fit if each block stayed, slid or was dropped, as `fate` says.
+    ///
     /// This visits every block under the region's lock, so `fate` must be quick, and must not use
     /// the region. The region must reuse holes.
     pub(crate) fn forecast(&self, request: Request, fate: impl Fn(&BlockInfo) -> Fate) -> Forecast {
@@ -39,7 +41,8 @@ impl Head {
                 misaligned += usize::from(!takes_it);
             }
         });
-        // Only a hole that the real search is sure to find counts.
+        // `find_hole` gives up on a tight fit after `MISALIGNED_TRIES`, so a hole counts only if
+        // that search is sure to find it.
         let mut fits =
             has_hole && (misaligned < MISALIGNED_TRIES || largest >= sure_fit(len, align));
         let (other, _) = replay(ledger.stack(self.side.other()), &fate, drop);
@@ -80,7 +83,8 @@ impl Head {
     }
 }
 
-/// Reports each hole that would be left, and returns the bytes and blocks that the head would hold.
+/// Walks a head as it would be after each block's `fate`. Calls `hole` with each hole that would be
+/// left, and returns the bytes and the number of blocks that the head would hold.
 fn replay(
     stack: &Stack,
     fate: impl Fn(&BlockInfo) -> Fate,

@@ -118,8 +118,9 @@ impl Head {
         self.shared.lock().set_observer(None);
     }
 
-    /// Attaches `observer` beside any others, until the guard is dropped. It is told the same as
-    /// with [`set_observer`](Self::set_observer). A tool uses this to leave the game's own alone.
+    /// Attaches `observer` beside any others, until the guard is dropped. It gets the same events
+    /// as with [`set_observer`](Self::set_observer). A tool uses this so as not to replace the
+    /// game's own observer.
     pub fn add_observer(&self, observer: Arc<dyn RegionObserver>) -> ObserverGuard {
         ObserverGuard::attach(&self.shared, observer)
     }

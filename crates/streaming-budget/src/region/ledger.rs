@@ -1,8 +1,8 @@
 //! The side table: which bytes each head holds. It has no pointers and no lock.
 //!
-//! The invariant that [`Block`](super::Block) leans on: every entry lies within the capacity, and
-//! no two entries overlap. Each [`Stack`] keeps its own entries apart, and reaches further only
-//! into the gap between the two.
+//! [`Block`](super::Block) relies on this invariant: every entry lies within the capacity, and no
+//! two entries overlap. Each [`Stack`] keeps its own entries from overlapping, and grows only into
+//! the gap between the two stacks.
 
 use std::ops::Range;
 
@@ -84,8 +84,8 @@ impl Ledger {
         stack.stats.live_bytes -= block.len;
     }
 
-    /// A place nearer to its head's end for a block, if there is one. It may jump over other
-    /// blocks only if `may_pass`.
+    /// A place for a block that is nearer to its head's end, if there is one. It is past one of the
+    /// block's neighbours only if `may_pass`.
     pub(super) fn nearer_spot(
         &self,
         entry: NodeId,
@@ -101,7 +101,8 @@ impl Ledger {
         Some(hole.unwrap_or(slide)).filter(|spot| spot.depths.start < self.depths(block).start)
     }
 
-    /// Sets aside those bytes of a [nearer spot](Self::nearer_spot) that are not yet the block's.
+    /// Reserves the part of a [nearer spot](Self::nearer_spot) that the block does not already
+    /// cover, so that no other block is put there during the copy.
     pub(super) fn begin_move(&mut self, block: &BlockInfo, mut spot: Spot) -> Move {
         let near = self.depths(block).start;
         let stack = self.stack_mut(block.side);
@@ -207,7 +208,8 @@ impl Ledger {
         entries.filter_map(|entry| entry.block)
     }
 
-    /// The depths of the gap that `side` may use, if the two heads hold `own` and `other` bytes.
+    /// The part of the gap that `side` may use, as depths, if it holds `own` bytes and the other
+    /// head holds `other`.
     pub(super) fn room(&self, side: Side, own: usize, other: usize) -> Range<usize> {
         let claimed = other.max(self.stack(side.other()).stats.minimum_bytes);
         own..self.capacity() - claimed

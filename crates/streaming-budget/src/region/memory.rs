@@ -18,7 +18,8 @@ const PAGE: usize = 4096;
 /// Initialised bytes that stay at one address, untouched by anything but blocks, until this drops.
 pub(super) struct Memory {
     bytes: NonNull<[u8]>,
-    /// A leaked `Box`. Moving a real one would assert that nothing else points into the owner.
+    /// A leaked `Box`. A real `Box` claims unique access whenever it is moved, which would
+    /// invalidate the pointers into its contents.
     owner: NonNull<dyn AsMut<[u8]> + Send>,
 }
 

@@ -73,7 +73,8 @@ pub enum RegionEvent<'a> {
 pub struct ObserverGuard {
     shared: Arc<Shared>,
     token: u64,
-    /// With this reference, the region's is never the last, and so can be dropped under its lock.
+    /// Keeps the observer alive. The region drops its own reference while locked, and the
+    /// observer's destructor must not run there, as it may drop blocks.
     _observer: AssertUnwindSafe<Arc<dyn RegionObserver>>,
 }
 

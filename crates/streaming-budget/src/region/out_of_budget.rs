@@ -50,14 +50,16 @@ pub enum OutOfBudgetCause {
     InvalidAlignment,
 }
 
-/// Bytes that were dropped or shrunk away, and that a head holds because blocks beyond them live.
+/// Bytes that were dropped or shrunk away, but cannot rejoin the gap because live blocks lie
+/// between them and it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Pinned {
     /// All such bytes in the head.
     pub bytes: usize,
-    /// The block that sits on those nearest the gap. They come back once it, and any block
-    /// beyond it, is dropped or moved.
+    /// The live block that keeps dropped bytes from rejoining the gap. If there are several holes,
+    /// it is the block just past the hole nearest the gap. That hole is freed once this block, and
+    /// every block between it and the gap, is dropped or moved.
     pub by: BlockInfo,
 }
 
@@ -65,7 +67,8 @@ impl fmt::Display for OutOfBudget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { request, stats, .. } = self;
         let (own, other) = (stats.head(self.side), stats.head(self.side.other()));
-        // Rounding must not print "needs 30.0 MiB but 30.0 MiB is free": 128 KiB is over 0.1 MiB.
+        // Sizes that are close are printed in bytes, or rounding could give "needs 30.0 MiB but
+        // 30.0 MiB is free". Sizes 128 KiB apart differ by over 0.1 MiB, so they never round alike.
         let usable = stats.free_bytes.saturating_sub(self.reserved_bytes());
         let exact = [stats.free_bytes, usable]
             .iter()

@@ -52,7 +52,8 @@ impl Axis {
         }
     }
 
-    /// The least depths within `room` at which a block lies aligned.
+    /// The aligned place for a block within `room` that is nearest to the head's end. Both are
+    /// ranges of depths.
     pub(super) fn place(
         self,
         room: Range<usize>,
@@ -78,9 +79,12 @@ impl Axis {
     }
 }
 
-/// Where a run of blocks ends when it is packed from some position: add `before`, round up to
-/// `align`, and add `after`. Two such steps make one, as alignments are powers of two, so a tree
-/// can keep the exact result of compaction at hand.
+/// How to compute where a run of blocks ends if it is packed from a given position: add `before`,
+/// round up to `align`, and add `after`.
+///
+/// As alignments are powers of two, two runs in a row combine into one `Packing`. So the tree of
+/// entries can keep one for all of its blocks, and give the exact result of compaction without
+/// visiting them.
 #[derive(Clone, Copy)]
 pub(super) struct Packing {
     before: usize,
@@ -95,7 +99,8 @@ impl Default for Packing {
 }
 
 impl Packing {
-    /// A bottom block is aligned at its near edge, and a top block at its far edge.
+    /// A block's lowest address is what must be aligned. That is the edge nearer to the head's end
+    /// for a bottom block, and the farther edge for a top block.
     pub(super) fn of_block(side: Side, len: usize, align: usize) -> Self {
         let (before, after) = match side {
             Side::Bottom => (0, len),

@@ -20,14 +20,15 @@ thread_local! {
 pub(super) struct Shared {
     pub(super) memory: Memory,
     state: Mutex<State>,
-    /// Room to sort the blocks of one compaction. It is locked before `state`, never after.
+    /// Scratch space for sorting the blocks of one compaction. It is locked before `state`, never
+    /// after.
     pub(super) lent: Mutex<Vec<Lent>>,
 }
 
 struct State {
     ledger: Ledger,
     observer: Option<Observer>,
-    /// Those that guards keep attached, each with its guard's token.
+    /// The observers from `add_observer`, each with its guard's token.
     added: Vec<(u64, Observer)>,
     next_token: u64,
 }
@@ -35,7 +36,8 @@ struct State {
 /// The locked state of a region.
 pub(super) struct Locked<'a> {
     state: MutexGuard<'a, State>,
-    /// An observer's destructor may drop blocks. Fields drop in order, so this one's runs unlocked.
+    /// Observers that were removed under the lock. Their destructors may drop blocks, which takes
+    /// the lock, so this field comes after `state` and is dropped once the lock is released.
     detached: [Option<Observer>; 2],
 }
 
@@ -44,7 +46,8 @@ impl Shared {
         let state = Mutex::new(State {
             ledger,
             observer: None,
-            // A profiler attaches when its viewer connects, which may be in any frame.
+            // A profiler attaches when its viewer connects, which may be in any frame. Reserving
+            // now keeps that from calling the heap.
             added: Vec::with_capacity(4),
             next_token: 0,
         });
@@ -70,7 +73,8 @@ impl Shared {
     pub(super) fn lock(&self) -> Locked<'_> {
         self.forbid_observers();
         Locked {
-            // No change to the ledger can panic half way, so poison says nothing about it.
+            // No change to the ledger can panic half way, so it is still valid if the lock is
+            // poisoned.
             state: self.state.lock().unwrap_or_else(PoisonError::into_inner),
             detached: [None, None],
         }
@@ -114,7 +118,7 @@ impl Locked<'_> {
         self.state.added.retain(|added| added.0 != token);
     }
 
-    /// Tells a new observer of each live block, and says whether it survived that.
+    /// Tells a new observer of each live block. Returns false if the observer panicked.
     fn replay(&self, observer: &Observer) -> bool {
         survives(|| {
             for block in self.state.ledger.blocks() {
@@ -124,11 +128,13 @@ impl Locked<'_> {
     }
 }
 
-/// Runs an observer. A panic must not escape, or it would strand the block that it was told of.
+/// Runs an observer, and returns false if it panicked. The panic must not escape, or the block that
+/// the event was about would stay in the ledger with no owner.
 fn survives(observe: impl FnOnce()) -> bool {
     OBSERVING.set(true);
     let outcome = catch_unwind(AssertUnwindSafe(observe));
     OBSERVING.set(false);
-    // A payload could own a block, and dropping that under the lock would deadlock.
+    // The panic's payload is leaked. It could own a block, and dropping that under the lock would
+    // deadlock.
     outcome.map_err(mem::forget).is_ok()
 }

@@ -16,8 +16,9 @@ use super::{
     tree::{AFTER, BEFORE, NodeId, Summarize, Tree},
 };
 
-/// How many holes that are long enough, but misaligned, a search tries before it looks only at
-/// those that fit whatever their alignment. This keeps the search logarithmic.
+/// A hole can be long enough for a block, and yet too short once the block is aligned. After this
+/// many such holes, a search looks only at holes that fit with the worst padding. This keeps the
+/// search logarithmic.
 pub(super) const MISALIGNED_TRIES: usize = 32;
 
 pub(super) struct Stack {
@@ -40,7 +41,8 @@ pub(super) struct Entry {
 }
 
 struct Hole {
-    /// The longest block that it takes at the least alignment, and then its depth.
+    /// The sort key: the longest block that fits in it at the minimum alignment, and then its
+    /// depth.
     order: (usize, usize),
     /// The entry that it lies before.
     next: NodeId,
@@ -52,7 +54,8 @@ pub(super) struct Summary {
     packing: Packing,
 }
 
-/// A place for a block: its depths, and the entry that it goes before, unless it is in the gap.
+/// A place for a block: its range of depths, and the entry that it goes before. That is `None` for
+/// a place in the gap.
 pub(super) struct Spot {
     pub(super) next: Option<NodeId>,
     pub(super) depths: Range<usize>,
@@ -210,7 +213,8 @@ impl Stack {
         self.set_reach_before(Some(id), self.entries[id].hole_start);
     }
 
-    /// Tells `next`, or the gap, where the entry before it now ends.
+    /// Records that the entry before `next` now ends at `reach`, and updates the hole between them.
+    /// With no `next`, that entry is the last, and `reach` is what the head holds.
     fn set_reach_before(&mut self, next: Option<NodeId>, reach: usize) {
         let Some(next) = next else {
             self.stats.held_bytes = reach;
@@ -238,7 +242,7 @@ impl Stack {
     }
 }
 
-/// A hole that takes this many bytes at the least alignment takes `len` at `align`.
+/// How long a hole must be, at the minimum alignment, to be sure of holding `len` bytes at `align`.
 pub(super) fn sure_fit(len: usize, align: usize) -> usize {
     len.saturating_add(align - Request::MIN_ALIGN)
 }

@@ -1,4 +1,4 @@
-//! A sequence in a balanced (AVL) tree, whose nodes sum up what lies beneath them.
+//! A sequence in a balanced (AVL) tree, in which each node keeps a summary of its subtree.
 //!
 //! The nodes live in a vector that is made up front. Items have no keys: the caller says where
 //! each one goes. Every operation takes time logarithmic in the number of items.
@@ -30,7 +30,7 @@ pub(super) struct Tree<T: Summarize> {
 
 struct Node<T: Summarize> {
     item: T,
-    /// Of this node and all beneath it.
+    /// The summary of this node's whole subtree.
     total: T::Summary,
     height: u8,
     parent: Option<NodeId>,
@@ -65,8 +65,9 @@ impl<T: Summarize> Tree<T> {
         iter::successors(step(None), move |&id| step(Some(id))).map(|id| &self[id])
     }
 
-    /// The first item past `from`, or from the start of travel, whose summary `matches`. A run's
-    /// summary must match exactly when that of one of its items does.
+    /// The first item whose summary `matches`, going in `direction` from just past `from`, or from
+    /// the far end if that is `None`. So that subtrees can be skipped, the summary of several items
+    /// must match exactly when the summary of one of them does.
     pub(super) fn find(
         &self,
         from: Option<NodeId>,
@@ -133,7 +134,8 @@ impl<T: Summarize> Tree<T> {
         let mut lowest_changed = self.node(id).parent;
         match self.node(id).children {
             [Some(before), Some(after)] => {
-                // The next item has no earlier child, so it can leave its place and take this one.
+                // Replace the node by its in-order successor, which is easy to unlink because it
+                // has no `BEFORE` child.
                 let heir = self.furthest(after, BEFORE);
                 lowest_changed = Some(heir);
                 if heir != after {
@@ -198,7 +200,7 @@ impl<T: Summarize> Tree<T> {
         (node.total, node.height) = (total, height + 1);
     }
 
-    /// Hangs `new` where `old` hangs.
+    /// Puts `new` in the place of `old`, under the parent of `old` or as the root.
     fn replace(&mut self, old: NodeId, new: Option<NodeId>) {
         let side = self.side_of(old).unwrap_or(AFTER);
         self.link(self.node(old).parent, side, new);

@@ -35,7 +35,8 @@ impl Block {
         Ok(bytemuck::cast_slice_mut(self))
     }
 
-    /// Goes by the alignment asked for, so that a view never works by luck of placement.
+    /// Checks the alignment that was requested, not the address, so that a view never works only
+    /// because of where the block happens to lie.
     fn check_view<T>(&self) -> Result<(), ViewError> {
         let block = self.info();
         if block.align < align_of::<T>() {

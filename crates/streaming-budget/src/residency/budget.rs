@@ -83,25 +83,27 @@ impl Budget for ByteBudget {
 /// An item that holds room: the id that [`Account::take`] gave, and its place in the table.
 pub type Holder = (u64, usize);
 
-/// The half of [`Budget`] that only this crate can name.
+/// The methods of [`Budget`]. Other crates cannot name this trait, so they cannot implement either.
 pub trait Account<Room> {
-    /// Whether an item's size is only a number, which the item may turn out to exceed.
+    /// Whether a wanted size is only an estimate, which the loaded item may exceed.
     const IS_ESTIMATED: bool;
 
     fn capacity(&self) -> usize;
 
     fn side(&self, want: Want) -> Side;
 
-    /// The largest size that `want` could ever have.
+    /// The largest size that could fit, with `want`'s head and alignment, if nothing else were
+    /// loaded.
     fn limit(&self, want: Want) -> usize;
 
     fn fits(&self, want: Want) -> bool;
 
-    /// The room, and an id that is no less than any before it. A region counts a refusal, and tells
-    /// its observers.
+    /// Takes the room, and returns it with an id. Ids never decrease. If the room is not there, a
+    /// region counts the refusal and tells its observers.
     fn take(&mut self, want: Want, label: &dyn Display) -> Option<(Room, u64)>;
 
-    /// Notes that an item no longer holds `bytes`. A block says so itself.
+    /// Notes that an item no longer holds `bytes`. A region needs no such call, as dropping the
+    /// block returns its bytes.
     fn give_back(&mut self, _bytes: usize) {}
 
     /// Whether evicting from the head on `side` could help `want`.
@@ -109,8 +111,9 @@ pub trait Account<Room> {
         true
     }
 
-    /// Whether `want` would fit if each of `holders`, which are sorted, met its fate. `fate` also
-    /// gives the bytes that the item holds.
+    /// Whether `want` would fit if each of `holders` were kept, moved or evicted, as `fate` says.
+    /// `holders` is sorted. `fate` takes an item's place in the table, and also returns the bytes
+    /// that the item holds.
     fn forecast(
         &self,
         want: Want,
@@ -122,7 +125,8 @@ pub trait Account<Room> {
         false
     }
 
-    /// Slides `blocks` until `want` fits, or `may_move` refuses what is done and the next length.
+    /// Slides `blocks` until `want` fits or `may_move` returns false. `may_move` is given the work
+    /// done so far and the length of the next block.
     fn compact<'a>(
         &self,
         _want: Want,

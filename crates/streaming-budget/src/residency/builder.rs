@@ -28,8 +28,8 @@ impl Default for ResidencyBuilder {
 
 impl ResidencyBuilder {
     /// Sizes the table of items, which is made up front at about 600 bytes an item. It must hold
-    /// all that are wanted in two updates running. The rest of it remembers cached and failed
-    /// items, and forgets those that were wanted longest ago. The default is 4,096.
+    /// every item that is wanted in any two consecutive updates. Spare entries remember cached and
+    /// failed items, and those wanted longest ago are forgotten first. The default is 4,096.
     pub fn max_items(mut self, items: usize) -> Self {
         self.max_items = items;
         self
@@ -42,12 +42,13 @@ impl ResidencyBuilder {
         self
     }
 
-    /// Sets how many updates count as a moment, to stop thrashing. The default is 60, and 0 turns
-    /// this off.
+    /// Sets how many updates count as *recent*, to stop two sets of items from evicting each other
+    /// over and over. The default is 60, and 0 turns this off.
     ///
-    /// An item that loses its room, comes back and loses it again, each within a moment, then waits
-    /// this long before it displaces another that was wanted a moment ago. Pinned items never wait
-    /// for this. Nor is a load cancelled within a moment of its item's coming back.
+    /// Suppose that an item is evicted, loaded and evicted again, with at most this many updates
+    /// between one step and the next. It then waits this many updates before it evicts an item that
+    /// was wanted recently. Pinned items never wait for this. Also, the load of an item that has
+    /// just come back is not cancelled merely because the item is no longer wanted.
     pub fn patience(mut self, updates: u32) -> Self {
         self.patience = updates;
         self

@@ -11,7 +11,7 @@ pub(super) struct Item<K, T> {
     pub(super) status: Status,
     pub(super) failure: Option<Failure>,
     pub(super) want: Want,
-    /// Whether a load has found `want.len`, which then stands whatever the game says.
+    /// Whether `want.len` is the true size, found by a load. Later wants do not change it.
     pub(super) is_measured: bool,
     /// The latest update in which it was wanted.
     pub(super) wanted_at: u64,
@@ -19,17 +19,18 @@ pub(super) struct Item<K, T> {
     pub(super) arrival: u64,
     /// Whether it is in the residency's `active` list.
     pub(super) is_active: bool,
-    /// Whether its present wait has been counted, and whether the budget has refused it.
+    /// Whether its present wait has been counted in the statistics.
     pub(super) has_waited: bool,
+    /// Whether the budget has recorded a refusal for its present wait.
     pub(super) was_refused: bool,
     /// Whether the result of its cancelled load must not be kept.
     pub(super) is_forgotten: bool,
-    /// The latest update in which it was wanted and then lost its room, came back, or was kept from
-    /// coming back.
+    /// When it last competed for room: the update in which it was last wanted before losing its
+    /// room, or in which it regained its room or had to wait for it to settle.
     pub(super) contended_at: Option<u64>,
-    /// Whether its latest load began a moment after it had lost its room.
+    /// Whether its latest load began within `patience` updates of losing its room.
     pub(super) has_come_back: bool,
-    /// The updates that it has spent settling.
+    /// How many updates it has waited with [`WaitReason::Settling`](super::WaitReason::Settling).
     pub(super) settled_for: u32,
     /// The room that it holds, while it is in flight or resident.
     pub(super) held_bytes: usize,
@@ -71,13 +72,14 @@ impl<K, T: Payload> Item<K, T> {
         matches!(self.status, Status::Loading | Status::Cancelling)
     }
 
-    /// If this is false the cell stays unshared, as only the residency makes a new reference to it.
+    /// Whether the game is using the item. No other thread can start to share a cell that is
+    /// unshared, because only the residency makes the first extra reference to it.
     pub(super) fn is_in_use(&self) -> bool {
         self.status == Status::Resident
             && (Arc::strong_count(&self.cell) > 1 || self.cell.value().is_some_and(T::is_in_use))
     }
 
-    /// Whether anything at all could take this item's room in update `now`.
+    /// Whether an item of high enough priority could take this item's room in update `now`.
     pub(super) fn is_evictable(&self, now: u64) -> bool {
         matches!(self.status, Status::Resident | Status::Loading)
             && !(self.want.pinned && self.wanted_at == now)
@@ -88,8 +90,8 @@ impl<K, T: Payload> Item<K, T> {
         self.wanted_at < now || self.want.priority < want.priority
     }
 
-    /// The least goes first: cached items from the one wanted longest ago, and then wanted items
-    /// from the least important.
+    /// A sort key, smallest evicted first: cached items, starting with the one wanted longest ago,
+    /// and then wanted items, starting with the least important.
     pub(super) fn eviction_order(&self) -> impl Ord + use<K, T> {
         (self.wanted_at, self.want.priority, Reverse(self.arrival))
     }

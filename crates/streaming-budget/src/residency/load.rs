@@ -9,8 +9,8 @@ use std::{
     },
 };
 
-/// An item's contents. Each is made at start-up and reused, so that sharing one calls no heap.
-/// The residency changes a cell only while it holds the sole reference.
+/// An item's contents. Every cell is made at start-up and reused, so that sharing one makes no heap
+/// call. The residency changes a cell only while it holds the sole reference.
 pub(super) struct Cell<T> {
     pub(super) is_cancelled: AtomicBool,
     pub(super) outcome: OnceLock<Outcome<T>>,
@@ -77,7 +77,7 @@ impl<T> Load<T> {
     }
 
     fn end(self, outcome: Outcome<T>) {
-        // A load starts with an empty cell, and ends once.
+        // The cell is empty when a load starts, and a load ends only once, so this always stores.
         self.0.outcome.get_or_init(|| outcome);
     }
 }

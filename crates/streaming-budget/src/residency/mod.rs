@@ -1,5 +1,5 @@
 //! Residency: what to load and what to evict. `table` tracks the items, `update` takes each one
-//! through its states, and `room` decides what makes way for what.
+//! through its states, and `room` chooses what to evict.
 
 mod budget;
 mod builder;
@@ -62,7 +62,8 @@ pub struct Residency<K, T = Block, B = RegionBudget> {
     settings: ResidencyBuilder,
     budget: B,
     items: Vec<Item<K, T>>,
-    /// Each key's place in `items`. It is never iterated, so its order decides nothing.
+    /// Each key's index in `items`, called its *place*. The map is never iterated, so its random
+    /// order cannot affect a decision.
     places: HashMap<K, usize>,
     /// The items that are in flight, or were wanted for the coming update or the last.
     active: Vec<usize>,
@@ -70,7 +71,7 @@ pub struct Residency<K, T = Block, B = RegionBudget> {
     /// The waiting items, during an update.
     queue: Vec<usize>,
     candidates: Candidates,
-    /// Places that a new key may take, the best last, each with its item's `wanted_at`.
+    /// Places that a new key may reuse, each with its item's `wanted_at`. The oldest is at the end.
     spare: Vec<(u64, usize)>,
     spare_listed_at: u64,
     /// The number of the coming update, from 1.

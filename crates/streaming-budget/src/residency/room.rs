@@ -1,8 +1,8 @@
-//! The policy: what makes way for a waiting item, and in what order.
+//! The eviction policy: which items give up their room to a waiting item, and in what order.
 //!
-//! Nothing is evicted unless a forecast shows that the item can fit. Then cached items go, oldest
-//! first. Blocks are moved if that cannot be enough. Only then do wanted items go, the least
-//! important first.
+//! Nothing is evicted unless a forecast shows that the waiting item can be made to fit. Cached
+//! items are evicted first, oldest first. If that cannot be enough, blocks are compacted. Only then
+//! are wanted items evicted, the least important first.
 
 use std::{fmt::Display, hash::Hash, sync::Arc};
 
@@ -15,15 +15,16 @@ use crate::{
     region::{Fate, Forecast},
 };
 
-/// The most blocks that one update moves. For small blocks the ledger costs more than the copy.
+/// The most blocks that one update moves. The allowance in bytes does not bound the time for small
+/// blocks, where updating the ledger costs more than the copy.
 const MAX_MOVES: usize = 1024;
 
-/// The items that hold room. They are listed only in an update that runs short of it.
+/// The items that hold room. The lists are built only in an update that runs out of room.
 pub(super) struct Candidates {
     is_listed: bool,
-    /// All of them, by the id of their room.
+    /// Every item that holds room, sorted by the id of its room.
     holders: Vec<Holder>,
-    /// For each head, those that could be evicted, the first to go last.
+    /// For each head, the items that could be evicted. The next to be evicted is at the end.
     victims: [Vec<usize>; 2],
 }
 
@@ -40,7 +41,8 @@ impl Candidates {
         self.is_listed = false;
     }
 
-    /// The newcomer is no victim: nothing later in the queue outranks it.
+    /// Records an item that has just been given room. It is not added to `victims`, because the
+    /// items later in the queue are no more important, and so cannot evict it.
     pub(super) fn add_holder(&mut self, id: u64, place: usize) {
         if self.is_listed {
             self.holders.push((id, place));
@@ -48,9 +50,10 @@ impl Candidates {
     }
 }
 
-/// What one update has learnt and spent so far.
+/// State that lasts for one update.
 pub(super) struct Round {
-    /// For each head, a size that no later item in the queue can exceed and still fit.
+    /// For each head, an upper bound on the size that can still fit. A larger item later in the
+    /// queue is refused without another forecast.
     largest: [usize; 2],
     moved_bytes: usize,
     moved_blocks: usize,
@@ -78,7 +81,9 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
             return Err(WaitReason::InFlightLimit);
         }
 
-        // A player who turns back once is served at once. Twice in a moment is pacing.
+        // An item that lost its room once gets it back at once. If it lost it twice within
+        // `patience` updates, the player is probably pacing over a border, so it waits before it
+        // evicts anything that was wanted recently.
         let is_cautious = self.is_unsettled(place)
             && self.items[place].has_come_back
             && self.items[place].settled_for < self.settings.patience
@@ -90,7 +95,9 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
                 let wanted_at = self.items[victim].wanted_at;
                 wanted_at == self.now || is_cautious && self.is_recent(wanted_at)
             });
-            // Once enough bytes are free, more evictions can only join holes, and may not even do that.
+            // If enough bytes are already free but scattered, evicting more helps only by joining
+            // holes. Compact instead, unless evicting the whole cache would open a large enough
+            // hole.
             let is_in_vain = !is_precious
                 && self.budget.fits_after_compaction(want)
                 && !*cache_is_enough.get_or_insert_with(|| {
@@ -115,7 +122,7 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         Ok(())
     }
 
-    /// Whether the item lost its room, or tried to get it back, a moment ago.
+    /// Whether the item lost its room, regained it or tried to, in the last `patience` updates.
     pub(super) fn is_unsettled(&self, place: usize) -> bool {
         (self.items[place].contended_at).is_some_and(|update| self.is_recent(update))
     }
@@ -131,7 +138,8 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
                 || self.in_flight.len() >= self.settings.max_in_flight_loads)
     }
 
-    /// Whether `want` would fit once all that yields to it had gone, and all else had moved.
+    /// Whether `want` would fit after evicting every item that it may evict, and compacting the
+    /// rest.
     fn could_fit(&mut self, want: Want, round: &mut Round) -> bool {
         let side = self.budget.side(want) as usize;
         if want.len > round.largest[side] {
@@ -143,7 +151,8 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         forecast.fits
     }
 
-    /// What would fit if each item that `yields` went. They must come first in eviction order.
+    /// What would fit if every item for which `yields` is true were evicted. Those items must come
+    /// first in eviction order.
     fn forecast(
         &mut self,
         want: Want,
@@ -154,7 +163,8 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         let (items, now) = (&self.items, self.now);
         let goes = |item: &Item<K, T>| item.is_evictable(now) && yields(item, now);
 
-        // Usually one victim's place is enough, which spares a walk over the whole region.
+        // Usually the block of a single victim is large enough, which saves walking the whole
+        // region.
         let victims = &self.candidates.victims[self.budget.side(want) as usize];
         let victims = victims.iter().rev().map(|&place| &items[place]);
         if victims.take_while(|item| yields(item, now)).any(|item| {
@@ -206,7 +216,7 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         }
     }
 
-    /// The first to go, of the items that yield to `want` and whose room could help it.
+    /// The next item to evict for `want`: one that it may evict, and whose room it could use.
     fn next_victim(&mut self, want: Want) -> Option<usize> {
         self.list_candidates();
         let (items, now) = (&self.items, self.now);
@@ -223,8 +233,8 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         firsts.min_by_key(|&place| items[place].eviction_order())
     }
 
-    /// Tries what costs no item its room: moving blocks, and waiting for loads to end. Says whether
-    /// `want` now fits.
+    /// Tries to make room without evicting: by moving blocks, or by waiting for loads to end.
+    /// Returns whether `want` now fits.
     fn make_room_gently(&mut self, want: Want, round: &mut Round) -> Result<bool, WaitReason> {
         let is_cancelling = |&place: &usize| self.items[place].status == Status::Cancelling;
         if self.in_flight.iter().any(is_cancelling) {

@@ -33,10 +33,10 @@ pub enum Status {
 pub enum WaitReason {
     /// No update has considered it yet.
     NextUpdate,
-    /// As many bytes or loads are in flight as may be.
+    /// Starting it would exceed the limit on bytes or loads in flight.
     InFlightLimit,
-    /// The budget is held by what is pinned, in use or at least as important. This is the only
-    /// reason that does not pass by itself.
+    /// The budget is taken by items that are pinned, in use or at least as important. Unlike the
+    /// other reasons, this one lasts until the game changes what it wants or uses.
     NoRoom,
     /// Its room is held by loads that must end first.
     RoomInFlight,
@@ -44,8 +44,8 @@ pub enum WaitReason {
     Compaction,
     /// Room is being made for an item that comes before it.
     Queued,
-    /// It has just lost its room twice, and would now displace another item that was wanted a
-    /// moment ago. See [`ResidencyBuilder::patience`](super::ResidencyBuilder::patience).
+    /// It has lost its room twice in quick succession, and would now evict an item that was wanted
+    /// recently. See [`ResidencyBuilder::patience`](super::ResidencyBuilder::patience).
     Settling,
     /// The residency [tracks as many items](TooManyItems) as it can.
     TooManyItems,
@@ -66,7 +66,7 @@ impl fmt::Display for WaitReason {
     }
 }
 
-/// An item that cannot be had. It holds no part of the budget.
+/// Why an item could not be loaded. A failed item holds no part of the budget.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Failure {
@@ -85,7 +85,7 @@ pub enum FailureCause {
     NeverFits {
         /// Its size in bytes.
         len: usize,
-        /// The largest that it could be.
+        /// The largest size that could fit.
         limit: usize,
     },
     /// Its alignment is not a power of two.

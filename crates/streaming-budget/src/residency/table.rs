@@ -17,7 +17,8 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
     pub(super) fn new(settings: ResidencyBuilder, budget: impl FnOnce() -> B) -> Option<Self> {
         let len = settings.max_items;
         let (mut items, mut places) = (reserved(len)?, HashMap::new());
-        // A map that is at most half full clears out its removed keys in place, and never grows.
+        // Reserve twice the entries. A `HashMap` that is at most half full reclaims the slots of
+        // removed keys in place, so it never allocates again.
         places
             .try_reserve(len.checked_add(1)?.checked_mul(2)?)
             .ok()?;
@@ -47,8 +48,9 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
 
     /// Says that an item is wanted in the coming update. The key is cloned only if it is new.
     ///
-    /// If an item is wanted twice, the greater priority counts, and either can pin it. Its size,
-    /// head and alignment are those stated first in the update in which its load begins.
+    /// If an item is wanted twice in one update, the greater priority counts, and it is pinned if
+    /// either want pins it. Its size, head and alignment come from the first want of the update in
+    /// which its load begins.
     ///
     /// # Errors
     ///
@@ -134,8 +136,8 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         Ok(place)
     }
 
-    /// The place of the idle item that was wanted longest ago. One sort serves until its list runs
-    /// out, and there is at most one for each update.
+    /// The place of the idle item that was wanted longest ago. The idle items are sorted into
+    /// `spare` only when that list runs out, and at most once in an update.
     fn spare_place(&mut self) -> Option<usize> {
         let is_idle = |item: &Item<K, T>| !item.is_active && !item.is_in_use();
         loop {

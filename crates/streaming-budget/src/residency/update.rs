@@ -75,7 +75,8 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
             if B::IS_ESTIMATED {
                 (item.want.len, item.is_measured) = (size, true);
                 if size > held_bytes {
-                    // It keeps its contents, and joins the queue for the room that it needs.
+                    // The item is larger than its estimate. It keeps its contents for now, and
+                    // queues for room at its true size.
                     return;
                 }
                 self.budget.take(item.want, &"");
@@ -87,14 +88,15 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         item.clear();
         match outcome {
             Some(Outcome::Needs(len)) => (item.want.len, item.is_measured) = (len, true),
-            // The error may only be the loader's way of stopping.
+            // A cancelled loader may report an error just to stop, so that is no failure.
             _ if was_cancelled => {}
             Some(Outcome::Failed(error)) => self.fail(place, FailureCause::Load(error)),
             _ => self.fail(place, FailureCause::Abandoned),
         }
     }
 
-    /// Lets go of the items that are no longer wanted, and sorts those that need a load.
+    /// Cancels the loads of items that are no longer wanted, and queues the items that need room,
+    /// most important first.
     fn fill_queue(&mut self) {
         self.queue.clear();
         let mut active = mem::take(&mut self.active);
@@ -152,7 +154,7 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
     ) -> Result<(), WaitReason> {
         let is_coming_back = self.is_unsettled(place);
         let item = &mut self.items[place];
-        // Another user of the region may have been quicker.
+        // Another thread may have taken the room since it was made.
         let (room, id) = (self.budget.take(item.want, item.key())).ok_or(WaitReason::NoRoom)?;
         let len = item.want.len;
         (item.has_waited, item.was_refused, item.settled_for) = (false, false, 0);
@@ -178,7 +180,8 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         self.stats.waits += u64::from(!mem::replace(&mut item.has_waited, true));
         if reason == WaitReason::NoRoom {
             item.settled_for = 0;
-            // One real request for each wait, so that a region's observers hear of it by name.
+            // Make the request once for each wait, knowing that it will fail, so that the region
+            // counts the refusal and tells its observers which item it was.
             if !mem::replace(&mut item.was_refused, true) && !self.budget.fits(item.want) {
                 self.budget.take(item.want, item.key());
             }

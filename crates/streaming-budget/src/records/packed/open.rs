@@ -91,7 +91,8 @@ impl<B: AsRef<[u8]>> PackedRecords<B> {
 }
 
 impl PackedRecords<Block> {
-    /// The block, unless the records are aligned only by the luck of where it lies.
+    /// The block, if moving it would keep the records aligned. It would not if the block was
+    /// requested with less alignment than they need, and only happens to have enough.
     pub(crate) fn movable_block(&mut self) -> Option<&mut Block> {
         let align = read_header(&self.buffer).ok()?.align as usize;
         (align <= self.buffer.info().align).then_some(&mut self.buffer)
