@@ -187,18 +187,21 @@ impl Auditor {
         as_the_audit(|| in_doubt().map(|it| it.name.to_string()).collect())
     }
 
-    /// Whether a worker goes on allocating within `patience`, though no system is running. It then
-    /// has a detached task, whose allocations land on whichever system runs. Call it between frames.
+    /// Whether a worker goes on allocating, though no system is running. It then has a detached
+    /// task, whose allocations land on whichever system runs. Call it just after a frame. It watches
+    /// for 50 ms and then for `patience`.
     #[must_use]
     pub fn workers_are_busy(&self, patience: Duration) -> bool {
-        thread::sleep(SETTLING);
-        threads::take_has_allocated();
-        // An idle worker may allocate once or twice as it goes to sleep.
-        let sightings = Cell::new(0);
-        wait_until(patience, || {
-            sightings.update(|seen| seen + u8::from(threads::take_has_allocated()));
-            sightings.get() > 2
-        })
+        let sees_more_than = |sightings: u32, time| {
+            threads::take_has_allocated();
+            let seen = Cell::new(0);
+            wait_until(time, || {
+                seen.update(|seen| seen + u32::from(threads::take_has_allocated()));
+                seen.get() > sightings
+            })
+        };
+        // Each idle worker may allocate once or twice as it goes to sleep.
+        sees_more_than(16, SETTLING) || sees_more_than(2, patience)
     }
 }
 
@@ -208,7 +211,7 @@ const SETTLING: Duration = Duration::from_millis(50);
 fn wait_until(patience: Duration, is_done: impl Fn() -> bool) -> bool {
     let start = Instant::now();
     while !is_done() && start.elapsed() < patience {
-        thread::sleep(Duration::from_millis(2));
+        thread::sleep(Duration::from_micros(100));
     }
     is_done()
 }

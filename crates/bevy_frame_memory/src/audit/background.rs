@@ -44,7 +44,7 @@ fn role() -> ThreadRole {
     {
         ThreadRole::Worker
     } else if name == "main" || BACKGROUND_NAMES.iter().any(|start| name.starts_with(start)) {
-        // A main thread that ran the app would be a worker already. This is a test harness.
+        // The app's thread is a worker already, so a `main` that is asked must be a test harness's.
         ThreadRole::Background
     } else {
         ThreadRole::Unknown

@@ -16,14 +16,16 @@ use crate::files::write_whole;
 const FORMAT: u64 = 1;
 
 /// Crates whose allocations depend on how threads happen to interleave.
-const TASK_POOLS: [&str; 7] = [
+const TASK_POOLS: [&str; 9] = [
     "async_executor",
     "async_task",
     "bevy_tasks",
     "concurrent_queue",
-    "crossbeam",
+    "crossbeam_deque",
+    "crossbeam_epoch",
     "event_listener",
     "rayon",
+    "rayon_core",
 ];
 
 #[derive(Deserialize)]
@@ -83,8 +85,8 @@ impl Baseline {
         let (nothing, mut snapshot) = (Entry::default(), None);
         let mut overruns = Vec::new();
         for (name, row) in systems(audit) {
-            let entry = entries.get(name).unwrap_or(&nothing);
-            if entry.total > 0 && row.runs == 0 && row.is_the_games_own() {
+            let entry = entries.get(&name).unwrap_or(&nothing);
+            if entry.total > 0 && row.runs == 0 && row.total == 0 && row.is_the_games_own() {
                 return Err(self.error(format!(
                     "lists `{name}`, which did not run in any measured frame. If it need not, run \
                      with {UPDATE_BASELINE}=1"
@@ -112,13 +114,13 @@ impl Baseline {
                 !row.is_the_games_own()
                     || entry.total > 0 && {
                         let snapshot = snapshot.get_or_insert_with(|| auditor.snapshot());
-                        snapshot
-                            .system(name)
-                            .is_some_and(|row| row.sites.iter().any(is_in_a_task_pool))
+                        (snapshot.rows.iter().chain(&snapshot.observers))
+                            .filter(|it| (&it.name, it.kind) == (&row.name, row.kind))
+                            .any(|row| row.sites.iter().any(is_in_a_task_pool))
                     }
             };
             if row.total > with_slack(entry.total, audit.frames) || !varies() {
-                let mut overrun = Overrun::new(kind, Some(name.to_owned()), recorded);
+                let mut overrun = Overrun::new(kind, Some(row.name.clone()), recorded);
                 overrun.note(None, measured);
                 overruns.push(overrun);
             }
@@ -140,20 +142,7 @@ impl Baseline {
         };
         let systems = systems(audit);
         let mut looser: Vec<_> = (entries.values())
-            .filter_map(|entry| {
-                let row = systems.get(&*entry.name);
-                let total = row.map_or(0, |row| row.total);
-                let is_better = match row {
-                    Some(row) if !row.is_the_games_own() => with_slack(total, audit.frames) < entry.total,
-                    Some(row) => total < entry.total || row.worst_frame < entry.worst_frame || row.worst_frame_bytes < entry.worst_frame_bytes,
-                    None => entry.total > 0,
-                };
-                let (name, recorded) = (Printable(&entry.name), entry.total);
-                let bytes = row.map_or(0, |row| row.worst_frame_bytes);
-                is_better.then(|| format!(
-                    "\n  {name}: {total} calls, from {recorded}; at most {bytes} bytes a frame, from {}", entry.worst_frame_bytes
-                ))
-            })
+            .filter_map(|entry| improvement(entry, systems.get(&entry.name).copied(), audit.frames))
             .collect();
         looser.sort_unstable();
         if !looser.is_empty() {
@@ -166,37 +155,63 @@ impl Baseline {
     }
 }
 
+/// A line that says how the system does better than its entry, if it does.
+fn improvement(entry: &Entry, row: Option<&AuditRow>, frames: u64) -> Option<String> {
+    let (total, bytes) = row.map_or((0, 0), |row| (row.total, row.worst_frame_bytes));
+    let is_better = match row {
+        Some(row) if !row.is_the_games_own() => with_slack(total, frames) < entry.total,
+        Some(row) => {
+            total < entry.total
+                || row.worst_frame < entry.worst_frame
+                || bytes < entry.worst_frame_bytes
+        }
+        None => entry.total > 0,
+    };
+    let name = Printable(&entry.name);
+    let (old_total, old_bytes) = (entry.total, entry.worst_frame_bytes);
+    is_better.then(|| {
+        format!(
+            "\n  {name}: {total} calls, from {old_total}; at most {bytes} bytes a frame, from \
+             {old_bytes}"
+        )
+    })
+}
+
 /// The most that a row which varies may make, if it once made `total`.
 fn with_slack(total: u64, frames: u64) -> u64 {
     total.saturating_add(total / 4).saturating_add(frames)
 }
 
 fn is_in_a_task_pool(site: &CallSite) -> bool {
-    let mut folders = site
-        .file
-        .iter()
-        .flat_map(|file| file.rsplit(['/', '\\']).take(5));
-    let is_a_pool = |name: &str| {
-        let name = name.trim_start_matches('<').replace('-', "_");
-        TASK_POOLS.iter().any(|pool| name.starts_with(pool))
-    };
-    is_a_pool(&site.function) || folders.any(is_a_pool)
+    let file = site.file.as_deref().unwrap_or_default().replace('\\', "/");
+    // The folder that holds `src` is the package's name, with a version if Cargo fetched it.
+    let folder = (file.rsplit_once("/src/")).and_then(|(before, _)| before.rsplit('/').next());
+    let words = folder.unwrap_or_default().split('-');
+    let package: Vec<_> = words.take_while(|word| !word.contains('.')).collect();
+    let (crate_name, _) =
+        (site.function.trim_start_matches('<').split_once("::")).unwrap_or_default();
+    TASK_POOLS.contains(&crate_name) || TASK_POOLS.contains(&&*package.join("_"))
 }
 
-/// The systems, run conditions and observers, by name. A system hides an observer of its name.
-fn systems(audit: &AuditReport) -> BTreeMap<&str, &AuditRow> {
-    let rows = audit.observers.iter().chain(&audit.rows);
-    let systems = rows.filter(|row| !matches!(row.kind, RowKind::Background | RowKind::Outside));
-    systems.map(|row| (&*row.name, row)).collect()
+/// The systems, run conditions and observers, by their names in the file.
+fn systems(audit: &AuditReport) -> BTreeMap<String, &AuditRow> {
+    let rows = audit.rows.iter().chain(&audit.observers);
+    rows.filter_map(|row| match row.kind {
+        RowKind::Background | RowKind::Outside => None,
+        // A closure observer can have the same name as a closure system.
+        RowKind::Observer => Some((format!("{} (observer)", row.name), row)),
+        _ => Some((row.name.clone(), row)),
+    })
+    .collect()
 }
 
 /// One line for each system, so that a diff shows which one changed.
 fn text(audit: &AuditReport) -> String {
-    let allocating = systems(audit).into_values().filter(|row| row.total > 0);
-    let lines = allocating.map(|row| {
+    let allocating = systems(audit).into_iter().filter(|(_, row)| row.total > 0);
+    let lines = allocating.map(|(name, row)| {
         format!(
             "\n    {{\"name\": {}, \"total\": {}, \"worst_frame\": {}, \"worst_frame_bytes\": {}}}",
-            serde_json::Value::from(&*row.name),
+            serde_json::Value::from(name),
             row.total,
             row.worst_frame,
             row.worst_frame_bytes,
@@ -208,7 +223,7 @@ fn text(audit: &AuditReport) -> String {
     )
 }
 
-/// Gives the rest of a sentence about the file if it cannot be used.
+/// The error completes the sentence "the baseline PATH ...".
 fn read(path: &Path, frames: u64) -> Result<HashMap<String, Entry>, String> {
     #[derive(Deserialize)]
     #[serde(expecting = "a baseline with a `format` field")]
@@ -245,4 +260,34 @@ fn read(path: &Path, frames: u64) -> Result<HashMap<String, Entry>, String> {
         }
     }
     Ok(entries)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_pool_is_told_by_its_package_and_not_by_a_files_name() {
+        for (function, file, expected) in [
+            (
+                "spawn",
+                "/cache/src/x/async-executor-1.13.3/src/lib.rs",
+                true,
+            ),
+            ("scope", r"C:\bevy\crates\bevy_tasks\src\task_pool.rs", true),
+            ("<rayon_core::job::HeapJob>::new", "", true),
+            ("on_score", "/game/src/event_listeners.rs", false),
+            ("draw", "/rayon/game/src/rayon/mod.rs", false),
+            ("rayon_gun::fire", "", false),
+            (
+                "send",
+                "/cache/src/x/crossbeam-channel-0.5.15/src/list.rs",
+                false,
+            ),
+        ] {
+            let mut site = CallSite::default();
+            (site.function, site.file) = (function.into(), Some(file.into()));
+            assert_eq!(is_in_a_task_pool(&site), expected, "{function} {file}");
+        }
+    }
 }

@@ -67,7 +67,8 @@ impl Budget {
         }
     }
 
-    /// Sums a figure over its rows. An observer adds only what its triggers' rows do not hold.
+    /// Sums a figure over its rows. An observer's calls are already in the row of the system that
+    /// triggered it, so they are added only if that system is outside this budget.
     fn sum(
         &self,
         auditor: &Auditor,
@@ -137,6 +138,11 @@ impl Budgets {
             budget.peak = budget.peak.max(figure);
             budget.overrun.note(Some(frame), figure);
         }
+    }
+
+    /// Whether the budget of a system or a module has been exceeded.
+    pub(super) fn blame_a_system(&self) -> bool {
+        (self.list.iter()).any(|it| it.overrun.system.is_some() && it.overrun.is_over())
     }
 
     /// Checks growth, once the last frame has ended.

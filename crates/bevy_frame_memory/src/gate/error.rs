@@ -68,6 +68,12 @@ pub enum GateError {
         /// The systems' full paths.
         systems: Vec<String>,
     },
+    /// A system allocated whose name is no path, so it may be in a module that has a budget.
+    #[non_exhaustive]
+    SystemWithNoPath {
+        /// Its name.
+        name: String,
+    },
     /// The condition that ends the warm-up was not met in time.
     #[non_exhaustive]
     NeverReady {
@@ -131,7 +137,8 @@ impl fmt::Display for GateError {
             ),
             Self::UnknownSystem { name } => write!(
                 f,
-                "no system or run condition named `{}` is in any schedule that has run",
+                "no system or run condition named `{}` is in any schedule that has run. One that is \
+                 piped or combined answers only to the whole name, or to a module budget",
                 Printable(name)
             ),
             Self::AmbiguousSystem { name, paths } => write!(
@@ -156,6 +163,13 @@ impl fmt::Display for GateError {
                 "nothing under `{}` ran in any measured frame, so its budget was not checked: {}",
                 Printable(name),
                 Printable(&systems.join(", "))
+            ),
+            Self::SystemWithNoPath { name } => write!(
+                f,
+                "`{}` allocated, and its name does not say which module it is in. Add it as a \
+                 function and not through a pointer, name it by its path with `with_name`, or give \
+                 it a budget of its own",
+                Printable(name)
             ),
             Self::NeverReady { frames } => write!(
                 f,
@@ -199,7 +213,7 @@ impl fmt::Display for GateError {
                 f.write_str(
                     "the gate cannot tell who allocated: a detached task keeps a compute or rayon \
                      thread busy between frames, and is charged to whichever system is running. \
-                     Move it to `AsyncComputeTaskPool`. As charged, there were ",
+                     Move it to `AsyncComputeTaskPool`, and keep it off rayon. As charged, there were ",
                 )?;
                 write_overruns(f, overruns, audit)
             }

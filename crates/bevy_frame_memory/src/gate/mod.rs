@@ -65,7 +65,7 @@ pub struct AllocationGate {
     warmup_frames: u64,
     warmup_condition: Option<Condition>,
     warmup_cap: u64,
-    /// Each budget, as an overrun with no frame over it yet.
+    /// An `Overrun` holds both a limit and the frames that break it. These have no frames yet.
     budgets: Vec<Overrun>,
     #[cfg(feature = "json")]
     baseline: Option<std::path::PathBuf>,
@@ -133,8 +133,8 @@ impl AllocationGate {
     /// Allows each frame this many allocations, on the executors that the app ships with.
     ///
     /// An audit replaces those for good, so the app must have none yet. The gate measures this
-    /// budget first. If it has others, or must explain a failure, it then adds the audit and runs
-    /// the warm-up frames and the measured frames a second time. Rendering stays pipelined only if
+    /// budget first. If it has others, or must explain a failure, it then adds the audit, and measures
+    /// the game's next frames after a second warm-up. Rendering stays pipelined only if
     /// this is the gate's sole budget.
     pub fn with_shipped_frame_budget(self, allocations: u64) -> Self {
         self.with_budget(BudgetKind::ShippedFrame, None, allocations)
@@ -161,7 +161,7 @@ impl AllocationGate {
     }
 
     /// Allows a module, or else a system of that name, to hold this many more bytes after the
-    /// measured frames than before them.
+    /// measured frames than before them. For a module that is the net figure of all its systems.
     pub fn with_growth_budget(self, system_or_module: impl Into<String>, bytes: u64) -> Self {
         self.with_budget(BudgetKind::Growth, Some(system_or_module.into()), bytes)
     }

@@ -44,13 +44,19 @@ pub(super) fn run(gate: &AllocationGate, app: &mut App, step: Step<'_>) -> Resul
     run.prepare(app)?;
 
     // By the wall clock, a frame has any number of fixed steps, and in a fast test it has none.
-    let is_by_the_clock =
-        |strategy: &Mut<'_, _>| matches!(**strategy, TimeUpdateStrategy::Automatic);
-    let strategy = (app.world_mut().get_resource_mut()).filter(is_by_the_clock);
-    let was_by_the_clock = strategy.map(|mut it| *it = TimeUpdateStrategy::FixedTimesteps(1));
+    let mut by_the_clock = Vec::new();
+    for sub_app in app.sub_apps_mut().iter_mut() {
+        let (id, strategy) = (sub_app.world().id(), sub_app.world().get_resource());
+        if let Some(TimeUpdateStrategy::Automatic) = strategy {
+            sub_app.insert_resource(TimeUpdateStrategy::FixedTimesteps(1));
+            by_the_clock.push(id);
+        }
+    }
     let result = run.measure_and_judge(app);
-    if was_by_the_clock.is_some() {
-        app.insert_resource(TimeUpdateStrategy::Automatic);
+    for sub_app in app.sub_apps_mut().iter_mut() {
+        if by_the_clock.contains(&sub_app.world().id()) {
+            sub_app.insert_resource(TimeUpdateStrategy::Automatic);
+        }
     }
     result
 }
@@ -122,12 +128,13 @@ impl Run<'_> {
             add_audit(app)?;
             bring_under_the_audit(app);
         }
-        self.measure_under_the_audit(app)?;
+        let saw_a_detached_task = self.measure_under_the_audit(app)?;
         let verdict = Verdict {
             gate: self.gate,
             app,
             auditor: auditor_after(app, self.gate.frames)?,
             judges_systems: self.judges_systems(),
+            saw_a_detached_task,
             shipped: self.shipped,
             budgets: self.budgets,
             #[cfg(feature = "json")]
@@ -158,8 +165,10 @@ impl Run<'_> {
     }
 
     fn measure_as_shipped(&mut self, app: &mut App) -> Result<(), GateError> {
-        app.init_resource::<Updates>()
-            .add_systems(Main, count_update.ambiguous_with_all());
+        if !app.world().contains_resource::<Updates>() {
+            app.init_resource::<Updates>()
+                .add_systems(Main, count_update.ambiguous_with_all());
+        }
         schedules::build(app.world_mut(), Main.intern());
         self.warm_up(app);
         app.insert_resource(Updates(0));
@@ -180,7 +189,8 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn measure_under_the_audit(&mut self, app: &mut App) -> Result<(), GateError> {
+    /// Says whether a detached task was at work when a system first exceeded its budget.
+    fn measure_under_the_audit(&mut self, app: &mut App) -> Result<bool, GateError> {
         self.warm_up(app);
         for sub_app in app.sub_apps().iter() {
             Auditor::own_work(|| schedules::open_unbuilt_systems(sub_app.world()));
@@ -188,7 +198,7 @@ impl Run<'_> {
         let judges_systems = self.judges_systems();
         if let Some(mut audit) = app.world_mut().get_resource_mut::<AllocationAudit>() {
             if judges_systems {
-                // Lets a thread that may be gone by the last frame show that it works alone.
+                // Check for independent threads now, since one may exit before the final check.
                 let _ = audit.auditor.threads_in_doubt(Duration::from_millis(200));
             }
             audit.auditor.record_call_sites();
@@ -196,14 +206,18 @@ impl Run<'_> {
         }
         let reading = |auditor: &Auditor| heap().since(auditor.own_cost());
         let mut before = reading(auditor_after(app, 0)?);
+        let mut saw_a_detached_task = None;
         for frame in 0..self.gate.frames {
             (self.step)(app);
             let auditor = auditor_after(app, frame + 1)?;
             let now = reading(auditor);
             Auditor::own_work(|| self.budgets.note_frame(frame, now.since(before), auditor));
             before = now;
+            if saw_a_detached_task.is_none() && self.budgets.blame_a_system() {
+                saw_a_detached_task = Some(auditor.workers_are_busy(Duration::ZERO));
+            }
         }
-        Ok(())
+        Ok(saw_a_detached_task == Some(true))
     }
 }
 

@@ -25,6 +25,7 @@ pub(super) struct Verdict<'a> {
     pub(super) app: &'a App,
     pub(super) auditor: &'a Auditor,
     pub(super) judges_systems: bool,
+    pub(super) saw_a_detached_task: bool,
     pub(super) shipped: Vec<Overrun>,
     pub(super) budgets: Budgets,
     #[cfg(feature = "json")]
@@ -53,20 +54,55 @@ impl Verdict<'_> {
         };
         if !overruns.is_empty() {
             let blames_a_system = overruns.iter().any(|overrun| overrun.system.is_some());
-            let is_unsure = blames_a_system && self.auditor.workers_are_busy(PATIENCE / 20);
+            let is_unsure = self.saw_a_detached_task
+                || blames_a_system && self.auditor.workers_are_busy(PATIENCE / 20);
             let audit = self.auditor.snapshot();
             return Err(match is_unsure {
                 true => GateError::DetachedTask { overruns, audit },
                 false => GateError::OverBudget { overruns, audit },
             });
         }
+        self.check_systems_with_no_path()?;
         self.check_other_threads()?;
         #[cfg(feature = "json")]
         if let Some(baseline) = &self.baseline {
             baseline.accept(audit)?;
         }
         self.say_what_was_left_out();
+        self.list_offset_growth();
         Ok(())
+    }
+
+    /// Fails if a system that allocated might belong to a module with a budget, and has none itself.
+    fn check_systems_with_no_path(&self) -> Result<(), GateError> {
+        let audit = self.auditor.report();
+        let (modules, systems): (Vec<_>, Vec<_>) = self
+            .budgets
+            .list
+            .iter()
+            .partition(|it| it.fit == Fit::Module);
+        let limits_calls = modules
+            .iter()
+            .any(|it| it.overrun.kind == BudgetKind::Module);
+        let could_break = |row: &&AuditRow| {
+            !modules.is_empty() && (row.growth_bytes > 0 || limits_calls && row.total > 0)
+        };
+        let has_a_budget = |row: &AuditRow| {
+            (systems.iter().flat_map(|it| it.rows(audit))).any(|it| it.name == row.name)
+        };
+        let mut rows = audit
+            .rows
+            .iter()
+            .chain(&audit.observers)
+            .filter(could_break);
+        match rows.find(|row| {
+            row.is_the_games_own() && row.modules().next().is_none() && !has_a_budget(row)
+        }) {
+            Some(row) => Err(GateError::SystemWithNoPath {
+                name: row.name.clone(),
+            }),
+            None => Ok(()),
+        }
     }
 
     /// Fails if what unknown threads allocated could have broken a budget.
@@ -112,6 +148,23 @@ impl Verdict<'_> {
             let list = idle.iter().map(|path| format!("\n  {}", Printable(path)));
             let list: String = list.collect();
             say(&format!("These never ran, so they were not checked:{list}"));
+        }
+    }
+
+    /// A module's growth is a net figure, in which one system's frees can hide another's leak.
+    fn list_offset_growth(&self) {
+        let is_growth = |budget: &&Budget| budget.overrun.kind == BudgetKind::Growth;
+        for budget in self.budgets.list.iter().filter(is_growth) {
+            let is_over =
+                |row: &&AuditRow| i128::from(row.growth_bytes) > budget.overrun.budget.into();
+            for row in budget.rows(self.auditor.report()).filter(is_over) {
+                say(&format!(
+                    "`{}` grew by {} bytes, which frees elsewhere in its module made up for. To \
+                     check it alone, give it a growth budget of its own.",
+                    Printable(&row.name),
+                    row.growth_bytes
+                ));
+            }
         }
     }
 

@@ -16,6 +16,7 @@ trials![
     a_file_that_cannot_be_used_fails_with_advice_and_stays_as_it_is,
     a_baseline_whose_systems_did_not_run_fails,
     only_systems_that_vary_get_slack,
+    a_pipe_whose_second_half_is_skipped_meets_its_own_entry,
 ];
 
 /// Format 1, which every later release must go on reading.
@@ -276,4 +277,16 @@ fn only_systems_that_vary_get_slack() {
     assert!(run("bevy_ui::layout", false, 1251) && !run("bevy_ui::layout", false, 1252));
     assert!(run("bevy_game::layout", false, 1000) && !run("bevy_game::layout", false, 1001));
     assert!(run("game::flock", true, 1100) && !run("game::flock", true, 1300));
+}
+
+fn a_pipe_whose_second_half_is_skipped_meets_its_own_entry() {
+    #[derive(Component)]
+    struct Player;
+    fn steer(_: In<()>, _: Single<&Player>) {}
+    let mut app = App::new();
+    let pipe = IntoSystem::into_system(label.pipe(steer));
+    let file = FORMAT_1.replace("counted::baseline::label", &pipe.name());
+    app.insert_resource(RECORDED)
+        .add_systems(Update, (pipe, autosave));
+    verdict(file, &mut app).unwrap();
 }

@@ -19,6 +19,8 @@ trials![
     the_app_as_shipped_pays_for_its_executor,
     a_frame_budget_says_what_it_leaves_out,
     two_thousand_budgets_each_find_their_system,
+    a_shipped_budget_can_be_checked_twice_on_one_app,
+    growth_that_a_free_offsets_is_named,
 ];
 
 mod ai {
@@ -260,4 +262,33 @@ fn two_thousand_budgets_each_find_their_system() {
     }
     let (overrun, _) = overrun(gate, &mut app);
     assert_eq!(overrun.system.unwrap(), "system_1000");
+}
+
+fn a_shipped_budget_can_be_checked_twice_on_one_app() {
+    let gate = AllocationGate::new(5).with_shipped_frame_budget(1000);
+    let mut app = App::new();
+    assert_eq!([gate.run(&mut app), gate.run(&mut app)], [Ok(()), Ok(())]);
+}
+
+mod level {
+    use super::*;
+
+    pub fn show_intro(mut intro: Local<Vec<u8>>, mut frame: Local<u32>) {
+        *frame += 1;
+        *intro = black_box(vec![0; if *frame < 12 { 1000 } else { 0 }]);
+    }
+    pub fn leak() {
+        black_box(Box::leak(Box::new([0_u8; 100])));
+    }
+}
+
+fn growth_that_a_free_offsets_is_named() {
+    let printed = in_a_child("growth_that_a_free_offsets_is_named", &[], || {
+        let mut app = App::new();
+        app.add_systems(Update, (level::show_intro, level::leak));
+        let gate = AllocationGate::new(5).with_growth_budget("counted::budgets::level", 0);
+        gate.run(&mut app).unwrap();
+    });
+    let expected = "note: `counted::budgets::level::leak` grew by 500 bytes";
+    assert!(printed.starts_with(expected), "{printed}");
 }

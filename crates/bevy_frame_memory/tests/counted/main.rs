@@ -32,6 +32,7 @@ mod budgets;
 mod gate;
 mod lifecycle;
 mod live;
+mod names;
 mod observers;
 mod rendering;
 mod steady;
@@ -135,6 +136,7 @@ fn main() {
         budgets::trials,
         baseline::trials,
         verdicts::trials,
+        names::trials,
     ];
     let arguments = Arguments {
         test_threads: Some(1),

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use bevy_app::prelude::*;
+use bevy_app::{AppLabel, prelude::*};
 use bevy_ecs::{prelude::*, schedule::ScheduleLabel, world::DeferredWorld};
 use bevy_frame_memory::{GateError, prelude::*};
 use bevy_tasks::{AsyncComputeTaskPool, ComputeTaskPool, IoTaskPool, block_on};
@@ -29,6 +29,8 @@ trials![
     a_thread_that_a_system_starts_is_charged_to_it,
     a_thread_that_may_work_for_a_system_is_an_error,
     a_detached_compute_task_is_an_error,
+    a_detached_task_that_ends_before_the_last_frame_is_an_error,
+    a_sub_apps_fixed_steps_run_once_a_frame_too,
     marking_the_frames_thread_is_an_error,
     marking_a_compute_thread_is_an_error,
     a_renderer_that_is_already_pipelined_is_an_error,
@@ -251,6 +253,44 @@ fn a_detached_compute_task_is_an_error() {
         );
         task.detach();
     });
+}
+
+fn a_detached_task_that_ends_before_the_last_frame_is_an_error() {
+    let (mut app, mut frame) = (app_with(bystander), 0);
+    static DONE: AtomicBool = AtomicBool::new(false);
+    static IS_RUNNING: AtomicBool = AtomicBool::new(false);
+    fn bystander() {
+        let before = heap_calls();
+        while IS_RUNNING.load(Relaxed) && heap_calls() < before + 2 {}
+    }
+    let verdict = zero_for("bystander").run_with(&mut app, |app| {
+        frame += 1;
+        if frame == 20 {
+            IS_RUNNING.store(true, Relaxed);
+            rayon::spawn(|| churn(&DONE));
+        } else if frame == 21 {
+            IS_RUNNING.store(false, Relaxed);
+            DONE.store(true, Relaxed);
+        }
+        app.update();
+    });
+    assert!(
+        matches!(verdict, Err(GateError::DetachedTask { .. })),
+        "{verdict:?}"
+    );
+}
+
+fn a_sub_apps_fixed_steps_run_once_a_frame_too() {
+    #[derive(AppLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    struct Server;
+    let (mut app, mut server) = (App::new(), App::new());
+    server
+        .add_plugins(TimePlugin)
+        .add_systems(FixedUpdate, guilty);
+    app.insert_sub_app(Server, std::mem::take(server.main_mut()));
+    let gate = AllocationGate::new(100).with_system_budget("guilty", 1);
+    gate.run(&mut app).unwrap();
+    assert_eq!(audit(&app).system("guilty").unwrap().runs, 100);
 }
 
 fn marking_the_frames_thread_is_an_error() {

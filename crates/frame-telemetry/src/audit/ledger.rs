@@ -138,9 +138,13 @@ impl Ledger {
             });
             entries.len() - 1
         });
+        if (entries[index].kind, kind) == (RowKind::Condition, RowKind::System) {
+            entries[index].kind = kind;
+        }
         Account {
             ledger: Arc::clone(self),
             owner: entries[index].owner,
+            condition: (kind == RowKind::Condition).then_some(index),
             observer: is_observer.then_some(index),
         }
     }
@@ -154,6 +158,8 @@ impl Ledger {
 pub struct Account {
     ledger: Arc<Ledger>,
     pub(super) owner: OwnerId,
+    /// The index of its row, if it is a run condition's account.
+    condition: Option<usize>,
     observer: Option<usize>,
 }
 
@@ -190,7 +196,11 @@ impl Account {
     /// Counts a run, for a caller that knows only after [`charge`](Self::charge) whether the
     /// system really ran.
     pub fn count_run(&self) {
-        if self.ledger.is_open.load(Relaxed) {
+        // All closures in one function share a row, where a condition's run must not pass for a
+        // system's.
+        let is_in_a_systems_row = (self.condition)
+            .is_some_and(|row| self.ledger.lock().rows[row].kind == RowKind::System);
+        if self.ledger.is_open.load(Relaxed) && !is_in_a_systems_row {
             self.owner.get().add_run();
         }
     }

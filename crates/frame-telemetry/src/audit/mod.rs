@@ -100,7 +100,7 @@ impl Audit {
         threads::rest_with(self.within_frames.unwrap_or(OwnerId::OUTSIDE));
     }
 
-    /// The first row keeps the time between frames, and a new one takes its name.
+    /// Renames the first row `between updates`, and opens a new `outside systems` row.
     fn split_the_outside_row(&mut self) -> OwnerId {
         let between = "between updates".to_owned();
         if let Some(row) = self.report.rows.first_mut() {
@@ -123,6 +123,10 @@ impl Audit {
             ] {
                 let new = entries[rows.len()..].iter();
                 rows.extend(new.map(|entry| frames::new_row(&entry.name, entry.kind)));
+            }
+            // A run condition's row becomes a system's if a system of its name comes later.
+            for (row, entry) in report.rows.iter_mut().zip(&books.rows) {
+                row.kind = entry.kind;
             }
             let len = report.rows.len() + report.observers.len();
             self.counts.resize(len, Counts::default());

@@ -185,7 +185,8 @@ impl AuditRow {
     /// Whether this is a system, run condition or observer that is not one of Bevy's.
     #[must_use]
     pub fn is_the_games_own(&self) -> bool {
-        self.is_system() && self.paths().any(|path| !origin::is_engine(path))
+        let is_bevys = self.paths().next().is_some() && self.paths().all(origin::is_engine);
+        self.is_system() && !is_bevys
     }
 
     /// The names that find this row: its path, and its last segments, each with and without the

@@ -35,6 +35,9 @@ pub(super) fn names(path: &str) -> impl Iterator<Item = &str> {
 /// trait's method, they are the paths of the type and of the trait.
 pub(super) fn paths(name: &str) -> impl Iterator<Item = &str> {
     let is_in_a_path = |c: char| c.is_alphanumeric() || "_:{}#".contains(c);
+    // A function pointer's type names its parameters, and not the function.
+    let is_a_pointer = name.starts_with("fn(") || name.starts_with("for<");
+    let name = if is_a_pointer { "" } else { name };
     let mut open_arguments = 0_usize;
     let pieces = name.split_inclusive(move |c| !is_in_a_path(c));
     let paths = pieces.filter_map(move |piece| {
@@ -72,6 +75,7 @@ mod tests {
             ("<a::A as b::B<c::C>>::tick", "a a::A b b::B"),
             ("Pipe(a::x<c::C>, b::y)", "a a::x b b::y"),
             ("!a::x && b::y", "a a::x b b::y"),
+            ("fn(a::Res<'_, b::B>)", ""),
             ("a::{{closure}}", "a a::{{closure}}"),
         ] {
             let modules: Vec<_> = paths(name).flat_map(modules).collect();
