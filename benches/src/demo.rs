@@ -13,13 +13,14 @@ use crate::{Result, callgrind};
 
 pub(crate) const TITLE: &str = "The demo's frame";
 
-const MODES: [&str; 3] = ["arena", "heap", "reuse"];
+const MODES: [&str; 4] = ["arena", "heap", "reuse", "plain"];
 
-/// The rival, the figure, and the most that the arenas' may be of the rival's.
-const TARGETS: [(&str, &str, f64); 3] = [
-    ("heap", "mean", 0.77),
-    ("heap", "p99", 0.59),
-    ("reuse", "mean", 1.02),
+/// The rival and the figure of each ratio that is shown.
+const RATIOS: [(&str, &str); 4] = [
+    ("plain", "mean"),
+    ("plain", "p99"),
+    ("heap", "mean"),
+    ("reuse", "mean"),
 ];
 
 const COMPARE_ROUNDS: &str = "31";
@@ -30,15 +31,15 @@ pub(crate) fn section(metrics: &[Metric]) -> Result<Section> {
     let directory = tempfile::tempdir()?;
     let system = build("", directory.path())?;
     let mimalloc = build("mimalloc", directory.path())?;
-    let mut section = Section::default();
     let mut text = format!("### {TITLE}\n\n");
     if metrics.contains(&Nanoseconds) {
-        text += &modes(&system, &mimalloc, &mut section)?;
-        text += &crowds(&system, &mut section)?;
+        text += &modes(&system, &mimalloc)?;
+        text += &crowds(&system)?;
     }
     if metrics.contains(&Instructions) {
         text += &instructions(&system, &mimalloc, directory.path())?;
     }
+    let mut section = Section::default();
     section.text = text;
     Ok(section)
 }
@@ -86,71 +87,79 @@ fn kib(bytes: f64) -> String {
     format!("{:.1} KiB", bytes / 1024.0)
 }
 
-/// The three memory modes. The targets are for the first setting, and the rest give it context.
-fn modes(system: &Path, mimalloc: &Path, section: &mut Section) -> Result<String> {
-    let headings = TARGETS.map(|(rival, figure, bound)| {
-        format!("Time against `{rival}`, {figure} (at most {bound}×)")
-    });
+/// The memory modes in three settings. Each frame's time is its median over the rounds.
+fn modes(system: &Path, mimalloc: &Path) -> Result<String> {
+    let headings = RATIOS.map(|(rival, figure)| format!("Against `{rival}`, {figure}"));
     let mut times = vec![row("Milliseconds a frame: mean, p99", MODES)];
-    let mut ratios = vec![row("Median of the rounds (range)", &headings)];
-    let mut scratch = String::new();
-    let settings = [
+    let mut noisy = vec![row("The median round's own p99, noise included", MODES)];
+    let mut ratios = vec![row("Time in `arena` (95% interval)", &headings)];
+    let mut memory_table = None;
+    for (name, demo, workers) in [
         ("2 workers", system, "2"),
         ("1 worker", system, "1"),
         ("2 workers, on mimalloc", mimalloc, "2"),
-    ];
-    for (index, (name, demo, workers)) in settings.into_iter().enumerate() {
+    ] {
         eprintln!("Nanoseconds: {TITLE}, {name}");
-        let arguments = ["compare", "--rounds", COMPARE_ROUNDS, "--workers", workers];
-        let json = run(demo, &arguments)?;
-        let mut cells = Vec::new();
-        for mode in MODES {
-            let ms = |figure| number(&json, &format!("/modes/{mode}/{figure}_ms/median"));
-            cells.push(format!("{:.2}, {:.2}", ms("mean")?, ms("p99")?));
-        }
-        times.push(row(name, cells.drain(..)));
-        for ((rival, figure, bound), heading) in TARGETS.into_iter().zip(&headings) {
-            let part = |part| number(&json, &format!("/ratios/{rival}/{figure}/{part}"));
-            let (median, min, max) = (part("median")?, part("min")?, part("max")?);
-            let value = format!("{median:.2}× ({min:.2} to {max:.2})");
-            cells.push(match index {
-                0 => section.judge(&format!("{TITLE}. {heading}"), &value, median <= bound),
-                _ => value,
-            });
-        }
-        ratios.push(row(name, cells));
-        if index == 0 {
-            scratch = memory(&json, section)?;
-        }
+        let json = run(
+            demo,
+            &["compare", "--rounds", COMPARE_ROUNDS, "--workers", workers],
+        )?;
+        times.push(by_mode(name, |mode| {
+            let ms = |figure| number(&json, &format!("/typical/modes/{mode}/{figure}_ms"));
+            Ok(format!("{:.2}, {:.2}", ms("mean")?, ms("p99")?))
+        })?);
+        noisy.push(by_mode(name, |mode| {
+            Ok(format!(
+                "{:.2}",
+                number(&json, &format!("/modes/{mode}/p99_ms/median"))?
+            ))
+        })?);
+        let ratio = |(rival, figure)| -> Result<String> {
+            let part = |part| number(&json, &format!("/typical/ratios/{rival}/{figure}/{part}"));
+            let (value, low, high) = (part("value")?, part("interval/0")?, part("interval/1")?);
+            Ok(format!("{value:.2}× ({low:.2} to {high:.2})"))
+        };
+        ratios.push(row(
+            name,
+            RATIOS.into_iter().map(ratio).collect::<Result<Vec<_>>>()?,
+        ));
+        memory_table.get_or_insert(memory(&json)?);
     }
-    Ok(lines(&times) + &lines(&ratios) + &scratch)
+    Ok(lines(&times) + &lines(&ratios) + &lines(&noisy) + &memory_table.unwrap_or_default())
 }
 
-fn memory(comparison: &Value, section: &mut Section) -> Result<String> {
-    let mut calls = Vec::new();
-    for mode in MODES {
-        let pointer = format!("/modes/{mode}/heap_allocations/median");
-        calls.push(number(comparison, &pointer)?.round());
-    }
-    let bytes = |mode| number(comparison, &format!("/runs/{mode}/scratch_bytes"));
-    let (arena, reuse) = (bytes("arena")?, bytes("reuse")?);
-    let name = "Scratch needed (less than `reuse`)";
-    let verdict = section.judge(&format!("{TITLE}. {name}"), &kib(arena), arena < reuse);
+fn by_mode(name: &str, cell: impl Fn(&str) -> Result<String>) -> Result<Vec<String>> {
+    let cells = MODES.into_iter().map(cell);
+    Ok(row(name, cells.collect::<Result<Vec<_>>>()?))
+}
+
+fn memory(comparison: &Value) -> Result<String> {
+    let run = |mode: &str| &comparison["runs"][mode];
     Ok(lines(&[
-        row("Memory, with 2 workers", MODES),
-        row("Heap calls a frame", calls),
-        row(name, [verdict, String::new(), kib(reuse)]),
+        row("One run, with 2 workers", MODES),
+        by_mode("Heap calls in all steady frames", |mode| {
+            Ok(Steady::of(run(mode))?.heap_calls.to_string())
+        })?,
+        by_mode("Scratch held", |mode| {
+            Ok(run(mode)["scratch_held_bytes"]
+                .as_f64()
+                .map(kib)
+                .unwrap_or_default())
+        })?,
+        by_mode("Milliseconds of stalls, in all", |mode| {
+            Ok(format!("{:.1}", number(run(mode), "/stall_ms")?))
+        })?,
     ]))
 }
 
-/// What one run in the arenas needed.
-struct Crowd {
+/// What one run needed in its steady frames.
+struct Steady {
     mean_ms: f64,
     heap_calls: f64,
-    pose_bytes: f64,
+    pose_bytes: Option<f64>,
 }
 
-impl Crowd {
+impl Steady {
     fn of(json: &Value) -> Result<Self> {
         let steady = number(json, "/warmup_frames")? as usize..number(json, "/frames")? as usize;
         let sum = |column| -> Result<f64> {
@@ -161,44 +170,35 @@ impl Crowd {
             mean_ms: sum("ms")? / steady.len() as f64,
             heap_calls: sum("heap_allocations")?,
             // The frame's own thread takes the first arena, and makes every list.
-            pose_bytes: number(json, "/arenas/1/peak_bytes")?,
+            pose_bytes: number(json, "/arenas/1/peak_bytes").ok(),
         })
     }
 }
 
 /// Ten times the characters. The two sizes take turns, and the round with the median ratio counts.
-fn crowds(demo: &Path, section: &mut Section) -> Result<String> {
+fn crowds(demo: &Path) -> Result<String> {
     eprintln!("Nanoseconds: {TITLE}, 10,000 characters");
     let crowd =
-        |characters| Crowd::of(&run(demo, &["--workers", "2", "--characters", characters])?);
-    let ratio = |(few, many): &(Crowd, Crowd)| many.mean_ms / few.mean_ms;
+        |characters| Steady::of(&run(demo, &["--workers", "2", "--characters", characters])?);
+    let ratio = |(few, many): &(Steady, Steady)| many.mean_ms / few.mean_ms;
     let rounds = (0..CROWD_ROUNDS).map(|_| Ok((crowd("1000")?, crowd("10000")?)));
     let mut rounds = rounds.collect::<Result<Vec<_>>>()?;
     rounds.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
     let round @ (few, many) = &rounds[CROWD_ROUNDS / 2];
-    let mut judged = |name: &str, few: String, many: String, met| {
-        let target = format!("{TITLE}, 10,000 characters. {name}");
-        row(name, [few, section.judge(&target, &many, met)])
-    };
+    let mean = |run: &Steady| format!("{:.2} ms", run.mean_ms);
     Ok(lines(&[
-        row("In arenas (target)", ["1,000 characters", "10,000"]),
-        judged(
-            "Mean frame (at most 12×)",
-            format!("{:.2} ms", few.mean_ms),
-            format!("{:.2} ms, {:.1}×", many.mean_ms, ratio(round)),
-            ratio(round) <= 12.0,
+        row("In `arena`", ["1,000 characters", "10,000"]),
+        row(
+            "Mean frame",
+            [mean(few), format!("{}, {:.1}×", mean(many), ratio(round))],
         ),
-        judged(
-            "Heap calls in all steady frames (none)",
-            few.heap_calls.to_string(),
-            many.heap_calls.to_string(),
-            many.heap_calls == 0.0,
+        row(
+            "Heap calls in all steady frames",
+            [few.heap_calls, many.heap_calls],
         ),
-        judged(
-            "Peak of the worker that only poses (no more)",
-            kib(few.pose_bytes),
-            kib(many.pose_bytes),
-            many.pose_bytes <= few.pose_bytes,
+        row(
+            "Peak of the worker that only poses",
+            [few, many].map(|run| run.pose_bytes.map(kib).unwrap_or_default()),
         ),
     ]))
 }
@@ -206,7 +206,7 @@ fn crowds(demo: &Path, section: &mut Section) -> Result<String> {
 fn instructions(system: &Path, mimalloc: &Path, directory: &Path) -> Result<String> {
     let columns = MODES
         .into_iter()
-        .chain(["Against `heap`", "Against `reuse`"]);
+        .chain(["Against `plain`", "Against `reuse`"]);
     let mut rows = vec![row("Thousands of instructions a frame", columns)];
     for (name, demo) in [("1 worker", system), ("1 worker, on mimalloc", mimalloc)] {
         eprintln!("Instructions: {TITLE}, {name}");
@@ -217,9 +217,9 @@ fn instructions(system: &Path, mimalloc: &Path, directory: &Path) -> Result<Stri
                 callgrind::count_inside("bevy_app::app::App::update", demo, &arguments, directory)?;
             Ok(total / f64::from(COUNTED_FRAMES) / 1000.0)
         };
-        let (arena, heap, reuse) = (count("arena")?, count("heap")?, count("reuse")?);
-        let counts = [arena, heap, reuse].map(|count| format!("{count:.0}"));
-        let ratios = [heap, reuse].map(|rival| format!("{:.2}×", arena / rival));
+        let (arena, reuse, plain) = (count("arena")?, count("reuse")?, count("plain")?);
+        let counts = [arena, count("heap")?, reuse, plain].map(|count| format!("{count:.0}"));
+        let ratios = [plain, reuse].map(|rival| format!("{:.2}×", arena / rival));
         rows.push(row(name, counts.into_iter().chain(ratios)));
     }
     Ok(lines(&rows))

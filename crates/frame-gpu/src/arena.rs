@@ -24,7 +24,7 @@ pub struct GpuArena {
     state: Buffer,
     bytes: Buffer,
     max_capacity: u64,
-    /// The last size that the device refused to grow to, which is not asked for in every frame.
+    /// The last size that the device refused to grow to, kept so that it is not asked for again.
     refused_capacity: Option<u64>,
     readback: Readback,
     next_frame: u64,
@@ -85,7 +85,7 @@ impl GpuArena {
         let collected = self.collect();
         self.check_device()?;
         encoder.clear_buffer(&self.state, COUNTERS_OFFSET, None);
-        // Growth that an error puts off happens in the next frame, so that neither error is lost.
+        // After a readback error, growing waits for the next frame, as it may have an error of its own.
         collected?;
         let grown = self.grow();
         self.note(grown)

@@ -1,4 +1,4 @@
-//! Where a shader finds the arena, and the WGSL that it uses it through.
+//! Where a shader finds the arena, and the WGSL that allocates from it.
 
 use wgpu::{BindGroupLayoutEntry, BindingType, BufferBindingType, ShaderStages};
 

@@ -10,7 +10,8 @@ use wgpu::{Buffer, BufferUsages, CommandEncoder, Device, MapMode};
 use crate::state::{COUNTERS_BYTES, COUNTERS_OFFSET, Counters, MARKS_OFFSET, WORD};
 use crate::{GpuArenaError, buffer};
 
-/// A swapchain keeps the GPU within two or three frames of the CPU, so these are made up front.
+/// How many readback buffers are made up front. A swapchain keeps the GPU within two or three
+/// frames of the CPU, so more are seldom needed.
 const USUAL_IN_FLIGHT: usize = 4;
 const MOST_IN_FLIGHT: usize = 256;
 
@@ -20,7 +21,7 @@ const FAILED: u8 = 2;
 
 #[derive(Debug)]
 struct Slot {
-    /// The counters, and then a mark.
+    /// A readback buffer holds the counters, and then a mark (see `mark` below).
     buffer: Buffer,
     /// The frame whose counters are on their way, if any.
     frame: Option<u64>,
@@ -98,11 +99,13 @@ impl Readback {
         Ok(())
     }
 
-    /// Hands `arrived` each frame that has, and returns the earliest frame that never will.
+    /// Calls `arrived` for each frame whose counters are back. Returns the earliest frame whose
+    /// readback has failed, if any has.
     pub fn collect(&mut self, mut arrived: impl FnMut(u64, Counters)) -> Option<u64> {
         let mut failed = None;
         self.slots.retain_mut(|slot| {
-            // Having the only reference orders this after the callback's store, if it ran.
+            // Holding the only reference means that the callback has run or been dropped, and makes
+            // its store visible here.
             let (Some(frame), Some(answer)) = (slot.frame, Arc::get_mut(&mut slot.answer)) else {
                 return true;
             };

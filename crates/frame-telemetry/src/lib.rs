@@ -71,8 +71,8 @@ pub use report::{
 };
 #[cfg(feature = "html")]
 pub use show::HtmlReport;
-#[cfg(feature = "json")]
-pub use show::JsonError;
 pub use show::text::Printable;
+#[cfg(feature = "json")]
+pub use show::{JsonError, Versioned};
 pub use telemetry::Telemetry;
 pub use tracker::threads::ThreadRole;

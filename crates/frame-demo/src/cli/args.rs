@@ -35,7 +35,7 @@ pub struct Drawn {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run the three memory modes in interleaved rounds, and print them side by side
+    /// Run the four memory modes in interleaved rounds, and print them side by side
     Compare {
         #[command(flatten)]
         flags: Flags,
@@ -71,7 +71,7 @@ pub struct Flags {
     /// Worker threads [default: one for each core]
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = count(limits::WORKERS))]
     workers: Option<usize>,
-    /// Where a frame's short-lived data comes from [default: arena]
+    /// Where the game's memory comes from [default: arena]
     #[arg(long, value_name = "MODE", ignore_case = true)]
     pub memory: Option<Mode>,
     /// Seeds the content and the crowd [default: 1]
@@ -80,7 +80,7 @@ pub struct Flags {
     /// Pace the run to this many frames a second [default: 0, as fast as it can]
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = limits::fps)]
     fps: Option<f64>,
-    /// A scenario file, or one of: default, crowd, tight-budget, small-arenas
+    /// A scenario file, or one of: default, crowd, tight-budget, small-arenas, open-world
     #[arg(long, value_name = "FILE.toml")]
     pub scenario: Option<PathBuf>,
     /// A .glb or .gltf character to stream in place of the generated forms; may be repeated

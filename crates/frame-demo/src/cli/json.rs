@@ -9,7 +9,7 @@ use super::run::{RendererCosts, Run};
 use crate::engine::memory::Mode;
 use crate::game::world::StreamingCounts;
 
-const FORMAT: u32 = 1;
+pub const FORMAT: u64 = 1;
 
 pub fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut *out, value)?;
@@ -18,22 +18,6 @@ pub fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
 
 pub fn hex(checksum: u64) -> String {
     format!("{checksum:016x}")
-}
-
-#[derive(Serialize)]
-pub struct Versioned<T> {
-    format: u32,
-    #[serde(flatten)]
-    body: T,
-}
-
-impl<T> Versioned<T> {
-    pub fn new(body: T) -> Self {
-        Self {
-            format: FORMAT,
-            body,
-        }
-    }
 }
 
 #[derive(Serialize)]
@@ -50,6 +34,7 @@ pub struct RunJson<'a> {
     streaming: StreamingCounts,
     hits: u64,
     scratch_bytes: Option<u64>,
+    scratch_held_bytes: Option<u64>,
     renderer: Option<RendererCosts>,
     arenas: &'a [ArenaSizing],
     region: Option<&'a RegionSizing>,
@@ -95,6 +80,7 @@ impl<'a> RunJson<'a> {
             streaming: run.streaming,
             hits: run.hits,
             scratch_bytes: run.scratch_bytes,
+            scratch_held_bytes: run.scratch_held_bytes(),
             renderer: run.renderer,
             arenas: &report.arenas,
             region: report.region.as_ref(),

@@ -6,6 +6,7 @@ mod json;
 mod output;
 mod progress;
 mod run;
+mod signals;
 mod summary;
 #[cfg_attr(not(feature = "window"), path = "watch_off.rs")]
 mod watch;
@@ -13,14 +14,12 @@ mod watch;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use frame_telemetry::tracy::Session;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::game::WARMUP_FRAMES;
 use crate::prepare::content::{Cache, Content};
@@ -29,10 +28,8 @@ use args::{Command, CommandLine, Drawn, Flags};
 use compare::Comparison;
 use output::{Destination, Outputs, say};
 use run::Runner;
+use signals::{INTERRUPTED, Signals};
 use watch::Watcher;
-
-/// What a shell reports for a program that Ctrl-C ended.
-const INTERRUPTED: u8 = 130;
 
 /// Runs the command line. Exit status 1 is a failure, 2 a bad flag, and 130 an interrupted run.
 pub fn main() -> ExitCode {
@@ -61,7 +58,7 @@ pub fn main() -> ExitCode {
 
 /// One run or, with `rounds`, a comparison.
 fn simulate(flags: &Flags, drawn: &Drawn, rounds: Option<usize>) -> Result<ExitCode> {
-    let interrupted = watch_for_interruption()?;
+    let signals = Signals::watch()?;
     let scenario = flags.scenario()?;
     if rounds.is_some() {
         ensure!(
@@ -83,16 +80,17 @@ fn simulate(flags: &Flags, drawn: &Drawn, rounds: Option<usize>) -> Result<ExitC
         .then(|| Watcher::new(drawn, flags.frames.is_some()))
         .transpose()?;
     let content = Content::prepare(&scenario, &mut Cache::for_user(), &mut say)?;
+    let interrupted = signals.defer();
 
     let _tracy = flags
         .tracy
-        .then(|| wait_for_tracy(&interrupted))
+        .then(|| wait_for_tracy(interrupted))
         .transpose()?;
     let runner = Runner {
         scenario: &scenario,
         content: &content,
         audit: flags.audit,
-        interrupted: &interrupted,
+        interrupted,
     };
     match (rounds, watcher) {
         (Some(rounds), _) => outputs.write(&Comparison::run(&runner, rounds)?)?,
@@ -104,20 +102,6 @@ fn simulate(flags: &Flags, drawn: &Drawn, rounds: Option<usize>) -> Result<ExitC
     } else {
         ExitCode::SUCCESS
     })
-}
-
-/// The first signal sets the flag, and a second ends the program at once.
-fn watch_for_interruption() -> Result<Arc<AtomicBool>> {
-    let interrupted = Arc::<AtomicBool>::default();
-    signal_hook::flag::register_conditional_shutdown(
-        SIGINT,
-        INTERRUPTED.into(),
-        interrupted.clone(),
-    )?;
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, interrupted.clone())?;
-    }
-    Ok(interrupted)
 }
 
 fn wait_for_tracy(interrupted: &AtomicBool) -> Result<Session> {

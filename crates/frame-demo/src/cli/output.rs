@@ -8,7 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use frame_telemetry::Printable;
 use tempfile::NamedTempFile;
 
-/// Tells the user one line, in which names from files stay text. It never fails.
+use super::signals;
+
+/// Prints a line to standard error, with control characters escaped. It ignores a failed write.
 pub fn say(line: &str) {
     let _ = writeln!(io::stderr(), "{}", Printable(line));
 }
@@ -26,13 +28,13 @@ pub enum Destination {
     StandardError,
     /// A regular file, with links resolved, which is replaced by a rename.
     File(PathBuf),
-    /// A device or a pipe, which cannot be.
+    /// A device or a pipe, which is written in place.
     Stream(PathBuf),
 }
 
 impl Destination {
     fn check(path: &Path) -> Result<Self> {
-        // By these names, a stream that is redirected to a file would look like that file.
+        // These go by name. If the stream is redirected to a file, that file must not be replaced.
         match path.to_str() {
             Some("-" | "/dev/stdout" | "/dev/fd/1" | "/proc/self/fd/1") => {
                 return Ok(Self::StandardOutput);
@@ -68,7 +70,7 @@ impl Destination {
             }
             Err(error) => return Err(error.into()),
         };
-        // One byte shows a disk that is already full.
+        // Writing one byte finds out now whether the disk is full.
         beside(&path)?
             .write_all(b"\n")
             .map_err(|error| io::Error::from(error.kind()))?;
@@ -81,14 +83,17 @@ impl Destination {
             body(&mut out).and_then(|()| out.flush())
         };
         let (name, result) = match self {
-            Self::StandardOutput => ("standard output".into(), buffered(&mut io::stdout().lock())),
-            Self::StandardError => ("standard error".into(), buffered(&mut io::stderr().lock())),
+            Self::StandardOutput => (
+                "standard output".into(),
+                signals::write_stream(|| Ok(io::stdout().lock()), buffered),
+            ),
+            Self::StandardError => (
+                "standard error".into(),
+                signals::write_stream(|| Ok(io::stderr().lock()), buffered),
+            ),
             Self::Stream(path) => (
                 path.to_string_lossy(),
-                OpenOptions::new()
-                    .append(true)
-                    .open(path)
-                    .and_then(|mut stream| buffered(&mut stream)),
+                signals::write_stream(|| OpenOptions::new().append(true).open(path), buffered),
             ),
             Self::File(path) => {
                 let replace = |mut file: NamedTempFile| {
@@ -172,7 +177,7 @@ impl Outputs {
     }
 
     /// Writes each form, even if another has failed.
-    pub fn write(&self, results: &impl Results) -> Result<()> {
+    pub fn write<R: Results>(&self, results: &R) -> Result<()> {
         let is_taken = [&self.json, &self.html, &self.screenshot]
             .contains(&&Some(Destination::StandardOutput));
         let text = if is_taken {
@@ -180,18 +185,17 @@ impl Outputs {
         } else {
             Destination::StandardOutput
         };
-        let outcomes = [
-            text.write(|out| results.text(out)),
-            self.json
-                .as_ref()
-                .map_or(Ok(()), |json| json.write(|out| results.json(out))),
-            self.html
-                .as_ref()
-                .map_or(Ok(()), |html| html.write(|out| results.html(out))),
+        type Form<R> = fn(&R, &mut dyn Write) -> io::Result<()>;
+        let mut forms: [(_, Form<R>); 3] = [
+            (Some(&text), R::text),
+            (self.json.as_ref(), R::json),
+            (self.html.as_ref(), R::html),
         ];
-        let failures: Vec<_> = outcomes
+        // Files go first, so that a stream which nobody reads cannot hold them up.
+        forms.sort_by_key(|(to, _)| !matches!(to, Some(Destination::File(_))));
+        let failures: Vec<_> = forms
             .into_iter()
-            .filter_map(Result::err)
+            .filter_map(|(to, form)| to?.write(|out| form(results, out)).err())
             .map(|error| format!("{error:#}"))
             .collect();
         ensure!(failures.is_empty(), "{}", failures.join("; "));

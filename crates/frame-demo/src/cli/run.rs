@@ -12,7 +12,7 @@ use frame_telemetry::Report;
 use super::progress::Progress;
 use crate::engine::memory::{Mode, Reuse};
 use crate::game::world::{Streaming, StreamingCounts};
-use crate::game::{self, Totals};
+use crate::game::{self, ResultsRoom, Totals};
 use crate::prepare::content::Content;
 use crate::prepare::scenario::Scenario;
 
@@ -51,6 +51,7 @@ pub struct RendererCosts {
 impl Run {
     /// The results so far of the app that `world` belongs to.
     pub fn of(scenario: Scenario, world: &World) -> Self {
+        world.resource::<ResultsRoom>().release();
         let mut report = world.resource::<FrameTelemetry>().report();
         if let Some(audit) = world.get_resource::<AllocationAudit>() {
             report = report.with_audit(audit);
@@ -59,7 +60,7 @@ impl Run {
         let scratch_bytes = match scenario.memory {
             Mode::Arena => Some(report.arenas.iter().map(|arena| arena.peak_bytes).sum()),
             Mode::Reuse => Some(world.resource::<Reuse>().kept_bytes() as u64),
-            Mode::Heap => None,
+            Mode::Heap | Mode::Plain => None,
         };
         Self {
             scenario,
@@ -70,6 +71,25 @@ impl Run {
             scratch_bytes,
             renderer: None,
         }
+    }
+
+    /// The memory that scratch keeps from frame to frame: arenas of the recommended size for every
+    /// worker, or the buffers kept for reuse.
+    pub fn scratch_held_bytes(&self) -> Option<u64> {
+        match self.scenario.memory {
+            Mode::Arena => {
+                Some(self.report.recommended_arena_capacity()? * self.scenario.workers as u64)
+            }
+            _ => self.scratch_bytes,
+        }
+    }
+
+    /// The heap calls of all steady frames together.
+    pub fn steady_heap_calls(&self) -> u64 {
+        self.report
+            .steady_frames()
+            .filter_map(|frame| frame.heap_allocations)
+            .sum()
     }
 
     pub fn is_whole(&self) -> bool {

@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 
 use bytesize::ByteSize;
-use frame_telemetry::HtmlReport;
+use frame_telemetry::{HtmlReport, Versioned};
 
 use super::json;
 use super::output::Results;
 use super::run::Run;
+use crate::engine::memory::Mode;
 use crate::prepare::scenario::Scenario;
 
 impl Results for Run {
@@ -25,6 +26,10 @@ impl Results for Run {
         for (name, value) in self.rows() {
             writeln!(out, "{name:<19}{value}")?;
         }
+        let sizes = self.report.sizes().to_string();
+        if !sizes.is_empty() {
+            write!(out, "\n{sizes}")?;
+        }
         self.report
             .audit
             .as_ref()
@@ -32,7 +37,7 @@ impl Results for Run {
     }
 
     fn json(&self, out: &mut dyn Write) -> io::Result<()> {
-        json::write(out, &json::Versioned::new(json::RunJson::new(self)))
+        json::write(out, &Versioned::new(json::FORMAT, json::RunJson::new(self)))
     }
 
     fn html(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -87,12 +92,13 @@ impl Run {
     fn loads(&self) -> String {
         let counts = self.streaming;
         format!(
-            "{} level, {} form; {} refused at first, {} never fitted, {} stalled",
+            "{} level, {} form; {} refused at first, {} never fitted, {} stalled for {:.1} ms",
             counts.level_loads,
             counts.form_loads,
             counts.refused_loads,
             counts.skipped_loads,
-            counts.stalls
+            counts.stalls,
+            counts.stall_ms
         )
     }
 
@@ -116,10 +122,7 @@ impl Run {
                         steady.mean_ms, steady.p99_ms, steady.worst_ms
                     ),
                 );
-                let total: u64 = report
-                    .steady_frames()
-                    .filter_map(|frame| frame.heap_allocations)
-                    .sum();
+                let total = self.steady_heap_calls();
                 row(
                     "heap allocations",
                     format!(
@@ -155,49 +158,16 @@ impl Run {
                 ),
             );
         }
-        for (worker, arena) in report.arenas.iter().enumerate() {
-            let spill = if arena.spilled_frames > 0 {
-                format!(", spilled in {} frames", arena.spilled_frames)
-            } else {
-                String::new()
-            };
-            row(
-                &format!("worker {worker} peak"),
-                format!(
-                    "{} of {}{spill}",
-                    ByteSize(arena.peak_bytes),
-                    ByteSize(arena.capacity)
-                ),
-            );
-        }
-        if let Some(region) = &report.region {
-            for head in [&region.bottom, &region.top] {
-                row(
-                    &format!("{} peak", head.name),
-                    format!(
-                        "{} of the region's {}",
-                        ByteSize(head.peak_bytes),
-                        ByteSize(region.capacity)
-                    ),
-                );
-            }
-        }
         row("loads", self.loads());
-        for pool in &report.pools {
-            row(
-                &format!("{} peak", pool.name),
-                format!(
-                    "{} of {}, {} recycled",
-                    pool.peak_len, pool.capacity, pool.recycled
-                ),
-            );
+        if self.scenario.memory != Mode::Plain {
+            row("sizes to set", self.sizes_to_set());
         }
-        row("sizes to set", self.sizes_to_set());
         row("checksum", json::hex(self.checksum));
         rows
     }
 
-    /// As a scenario's keys. Sizes are rounded up, so that they are enough as printed.
+    /// The sizes as a scenario's keys, rounded up. The demo's loads are known exactly, so the region
+    /// here is the least that refuses none, without the margin that the table recommends.
     fn sizes_to_set(&self) -> String {
         let size = |key: &str, bytes: u64| format!("{key} = \"{} KiB\"", bytes.div_ceil(1024));
         let arena = self

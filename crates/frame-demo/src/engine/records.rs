@@ -44,12 +44,21 @@ impl Records {
     }
 }
 
-/// A record in place, as what was pushed. Only the demo's own files, checked when opened, get here.
+/// A packed table, whichever kind of memory it was loaded into.
+pub trait Table {
+    fn bytes_of(&self, index: usize) -> Option<&[u8]>;
+}
+
+impl<B: AsRef<[u8]>> Table for PackedRecords<B> {
+    fn bytes_of(&self, index: usize) -> Option<&[u8]> {
+        self.get(index)
+    }
+}
+
+/// Views a record as the slice that was pushed. It panics on any other table, but only the demo's
+/// own files get here, and those are checked when they are opened.
 #[inline]
-pub fn record<T: Pod>(records: &PackedRecords<impl AsRef<[u8]>>, index: usize) -> &[T] {
-    bytemuck::cast_slice(
-        records
-            .get(index)
-            .expect("the table has each record that was pushed"),
-    )
+pub fn record<T: Pod>(records: &dyn Table, index: usize) -> &[T] {
+    let bytes = records.bytes_of(index);
+    bytemuck::cast_slice(bytes.expect("the table has each record that was pushed"))
 }

@@ -19,10 +19,10 @@ enum Material {
     Glyph,
 }
 
-/// More than the glyphs of most damage labels.
+/// The room reserved for each damage label. Few are longer.
 const GLYPHS_A_LABEL: usize = 12;
 
-/// From the top: 4 bits of material, 28 of depth, and 32 that say what to draw. So sorting the
+/// From the highest bit: 4 bits of material, 28 of depth, and 32 that say what to draw. So sorting the
 /// numbers groups commands by material, nearest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(transparent)]
@@ -49,7 +49,7 @@ pub fn draw<M: Memory>(
     mut list: ResMut<DrawList<M>>,
 ) {
     let _zone = zone!("draw");
-    let (section, projectiles) = (streaming.section(), projectiles.0.values());
+    let (section, projectiles) = (streaming.section(), projectiles.all().0);
     let (visible, hits) = (memory.read(&visible.0), memory.read(&hits.0));
     let capacity =
         section.prop_count() + visible.len() + projectiles.len() + hits.len() * GLYPHS_A_LABEL;
@@ -61,7 +61,7 @@ pub fn draw<M: Memory>(
                 list.push(command(Material::Prop, prop.position, index as u32));
             }
         });
-        // A character's skinning matrices are at its place in the list of the visible.
+        // A character's index in `visible` is also the index of its skinning matrices.
         for (skin, &entity) in (0..).zip(visible) {
             let placement = characters.get(entity).expect("it is a character");
             list.push(command(Material::Character, placement.position, skin));

@@ -2,32 +2,36 @@
 
 pub mod combat;
 pub mod draw;
+mod footprint;
 pub mod world;
 
 use anyhow::{Context, Result, ensure};
 use bevy_app::prelude::*;
-use bevy_ecs::prelude::{Entity, IntoScheduleConfigs, Resource, SystemSet, World, resource_equals};
+use bevy_ecs::prelude::{Entity, IntoScheduleConfigs, Res, Resource, SystemSet, World};
 use bevy_frame_memory::prelude::*;
 use bytemuck::cast_slice;
 use frame_telemetry::{tracy, zone};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use self::combat::{Hit, Hits, Pairs, Projectiles, find_pairs, fly, resolve_hits};
+pub use self::footprint::{ResultsRoom, results_bytes};
+
+use self::combat::{Hit, Hits, Pairs, Projectiles, Vectors, find_pairs, fly, resolve_hits};
 use self::draw::{DrawCommand, DrawList, draw};
 use self::world::{
     Camera, Crowd, Frame, Skinning, Streaming, Visible, advance_frame, animate, cull,
-    follow_terrain, move_camera, move_crowd, stream,
+    follow_terrain, move_camera, move_crowd, start_loads, stream,
 };
 use crate::engine::memory::{Heap, Memory, Mode, Reuse};
 use crate::prepare::content::Content;
+use crate::prepare::headroom::Headroom;
 use crate::prepare::scenario::Scenario;
 
 /// Frames in which Bevy and the telemetry may still set themselves up.
 pub const WARMUP_FRAMES: usize = 10;
 
-/// A pool for a caller that runs apps with different numbers of workers, which one thread cannot do
-/// with the pool that [`build_app`] starts. Build and run each app inside [`ThreadPool::install`].
+/// A separate pool of workers. [`build_app`] otherwise makes the calling thread a worker for good,
+/// which fixes their number. To vary it, build and run each app inside [`ThreadPool::install`].
 pub fn workers(count: usize) -> Result<ThreadPool> {
     let name = |index| format!("worker {index}");
     let builder = ThreadPoolBuilder::new()
@@ -54,28 +58,32 @@ pub fn build_app_with_modes(
     audit: bool,
     modes: &[Mode],
 ) -> Result<App> {
-    let region = Region::builder()
-        .names("level", "form")
-        .build(content.region_bytes)?;
-    let arenas = if modes.contains(&Mode::Arena) {
+    let uses = |wanted: &[Mode]| wanted.iter().any(|mode| modes.contains(mode));
+    let arenas = if uses(&[Mode::Arena]) {
         scenario.workers
     } else {
         0
     };
+    let is_plain = modes == [Mode::Plain];
+
+    // The room is held while the workers start, as the system's allocator may otherwise set it
+    // aside for their own heaps.
+    let room = footprint::reserve(scenario, content, arenas, modes)?;
     let mut app = App::new();
-    app.add_plugins((
+    app.add_plugins(SerialExecutorPlugin::default().with_threads(scenario.workers));
+    ensure!(
+        rayon::current_thread_index().is_some(),
+        "cannot start {} workers",
+        scenario.workers
+    );
+    drop(room);
+    let results = Headroom::reserve(results_bytes(scenario), "the results")?;
+    app.insert_resource(ResultsRoom::new(results)).add_plugins(
         FrameMemoryPlugin::default()
             .with_workers(arenas)
             .with_arena_capacity(scenario.arena)
             .with_history_frames(scenario.frames)
             .with_warmup_frames(WARMUP_FRAMES as u64),
-        SerialExecutorPlugin::default().with_threads(scenario.workers),
-        StreamingRegionPlugin::new(region),
-    ));
-    ensure!(
-        rayon::current_thread_index().is_some(),
-        "cannot start {} workers",
-        scenario.workers
     );
     // Pacing, stalls and the checksum come between frames, and are no part of a frame's time.
     let mut telemetry = app.world_mut().resource_mut::<FrameTelemetry>();
@@ -90,17 +98,36 @@ pub fn build_app_with_modes(
         app.add_plugins(AllocationAuditPlugin::default().with_warmup_frames(warmup as u64));
     }
 
-    let streaming = Streaming::new(scenario, content, app.world().resource())?;
+    let region = Region::builder().names("level", "form");
+    let head = if is_plain {
+        // Streaming needs a region to decide in, but loads nothing into it, so it is not pre-faulted.
+        let unused = bytemuck::try_zeroed_vec::<u8>(content.region_bytes).ok();
+        app.insert_resource(Projectiles::Vectors(Vectors::new(scenario.pool)));
+        region
+            .build_over(unused.context("out of memory")?)?
+            .split()
+            .0
+    } else {
+        app.add_plugins(StreamingRegionPlugin::new(
+            region.build(content.region_bytes)?,
+        ))
+        .insert_resource(Projectiles::Pool(Pool::with_cold(scenario.pool)))
+        .watch_pool(
+            "projectiles",
+            |projectiles: &Projectiles| match projectiles {
+                Projectiles::Pool(pool) => pool.stats(),
+                Projectiles::Vectors(_) => unreachable!("the container never changes"),
+            },
+        );
+        app.world().resource::<StreamingRegion>().bottom.clone()
+    };
+
     let crowd = Crowd::new(scenario.characters, scenario.seed);
     app.world_mut().spawn_batch(crowd.characters());
-    app.insert_resource(streaming)
-        .insert_resource(crowd)
+    app.insert_resource(crowd)
         .insert_resource(scenario.memory)
         .insert_resource(Skinning::new(scenario.characters, content.skin_len))
-        .insert_resource(Projectiles(Pool::with_cold(scenario.pool)))
-        .watch_pool("projectiles", |projectiles: &Projectiles| {
-            projectiles.0.stats()
-        })
+        .insert_resource(Streaming::new(scenario, content, &head)?)
         .init_resource::<Camera>()
         .init_resource::<Frame>()
         .init_resource::<Totals>()
@@ -110,28 +137,30 @@ pub fn build_app_with_modes(
                 (stream, move_crowd, follow_terrain, fly, move_camera)
                     .chain()
                     .before(UsesMemory),
-                advance_frame.after(UsesMemory),
+                (advance_frame, start_loads).after(UsesMemory),
             ),
         );
-    for &mode in modes {
-        match mode {
-            Mode::Arena => add_mode::<FrameMemory>(&mut app, mode),
-            Mode::Heap => add_mode::<Heap>(app.insert_resource(Heap), mode),
-            Mode::Reuse => {
-                add_mode::<Reuse>(app.insert_resource(Reuse::new(scenario.workers)), mode)
-            }
-        }
+    if uses(&[Mode::Arena]) {
+        add_systems_using::<FrameMemory>(&mut app, &[Mode::Arena]);
+    }
+    if uses(&[Mode::Heap, Mode::Plain]) {
+        add_systems_using::<Heap>(app.insert_resource(Heap), &[Mode::Heap, Mode::Plain]);
+    }
+    if uses(&[Mode::Reuse]) {
+        let spares = Reuse::new(scenario.workers);
+        add_systems_using::<Reuse>(app.insert_resource(spares), &[Mode::Reuse]);
     }
     app.finish();
     app.cleanup();
     Ok(app)
 }
 
-/// The systems that need short-lived memory. There is a copy of them for each mode.
+/// The systems that need short-lived memory. There is a copy of them for each [`Memory`].
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 struct UsesMemory;
 
-fn add_mode<M: Memory>(app: &mut App, mode: Mode) {
+/// Adds the copy for `M`, which runs while the app is in one of `modes`.
+fn add_systems_using<M: Memory>(app: &mut App, modes: &'static [Mode]) {
     let systems = (
         find_pairs::<M>,
         resolve_hits::<M>,
@@ -148,7 +177,7 @@ fn add_mode<M: Memory>(app: &mut App, mode: Mode) {
             systems
                 .chain()
                 .in_set(UsesMemory)
-                .run_if(resource_equals(mode)),
+                .run_if(|mode: Res<Mode>| modes.contains(&mode)),
         );
 }
 
@@ -168,7 +197,7 @@ impl<'w> Lists<'w> {
     pub fn of(world: &'w World) -> Self {
         match world.resource() {
             Mode::Arena => Self::in_memory::<FrameMemory>(world),
-            Mode::Heap => Self::in_memory::<Heap>(world),
+            Mode::Heap | Mode::Plain => Self::in_memory::<Heap>(world),
             Mode::Reuse => Self::in_memory::<Reuse>(world),
         }
     }
@@ -186,7 +215,7 @@ impl<'w> Lists<'w> {
 /// What the frames so far have produced.
 #[derive(Resource, Clone, Copy, Default)]
 pub struct Totals {
-    /// Of every frame's skinning matrices, draw commands and hits.
+    /// A hash of every frame's skinning matrices, draw commands and hits.
     pub checksum: u64,
     pub hits: u64,
 }
@@ -209,8 +238,10 @@ fn add_to_totals(world: &mut World) {
 
 /// Runs one frame. The telemetry times only the update, so not a stall or the checksum.
 pub fn run_frame(app: &mut App) -> Result<()> {
-    let frame = app.world().resource::<Frame>().0;
-    app.world_mut().resource_mut::<Streaming>().wait_for(frame);
+    let (frame, mode) = (app.world().resource::<Frame>().0, *app.world().resource());
+    app.world_mut()
+        .resource_mut::<Streaming>()
+        .before_frame(frame, mode);
     app.update();
     add_to_totals(app.world_mut());
     app.world_mut()

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use crate::prepare::headroom::Headroom;
 use crate::prepare::limits::at_most;
 
 /// The length of a regular file. Anything else is refused unopened, as opening a pipe can block.
@@ -17,7 +18,9 @@ pub fn regular_len(path: &Path) -> Result<u64> {
 
 /// The first `len` bytes of a regular file, or all of it if it is shorter.
 pub fn read_start(path: &Path, len: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(len.min(regular_len(path)?).try_into()?);
+    let expected = len.min(regular_len(path)?);
+    Headroom::check(expected, "reading it")?;
+    let mut bytes = Vec::with_capacity(expected.try_into()?);
     File::open(path)?.take(len).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

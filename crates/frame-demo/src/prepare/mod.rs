@@ -2,6 +2,7 @@
 //! the files that the game streams.
 
 pub mod content;
+pub mod headroom;
 pub mod import;
 mod input;
 pub mod limits;

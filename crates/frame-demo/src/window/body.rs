@@ -8,13 +8,13 @@ use glam::{Mat4, Vec3};
 use crate::engine::animation::RestJoint;
 use crate::game::world::Character;
 
-/// A limb's sides.
+/// How many sides a limb has.
 const SIDES: u32 = 6;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Vertex {
-    /// In the space that skinning matrices start from.
+    /// In bind space, which the skinning matrices transform from.
     position: Vec3,
     /// Which of a character's skinning matrices moves it.
     joint: u32,
@@ -33,7 +33,7 @@ enum Part {
 pub struct Body {
     pub vertices: Vec<Vertex>,
     pub indices: Vec<u32>,
-    /// What brings the rig, whatever its units, to the size of a character.
+    /// The scale that brings the rig, whatever its units, to the size of a character.
     pub scale: f32,
 }
 
@@ -41,10 +41,10 @@ pub struct Body {
 #[derive(Clone, Copy)]
 struct Joint {
     at: Vec3,
-    /// The nearest such joint above it, which comes earlier in the list.
+    /// Its nearest ancestor that has one too, which comes earlier in the list.
     parent: Option<usize>,
     skin_index: u32,
-    /// Undoes its skinning matrix at rest.
+    /// The inverse of its skinning matrix in the rest pose.
     unskin: Mat4,
     /// The length of all the bones below it.
     reach: f32,
@@ -108,7 +108,7 @@ impl Body {
         body
     }
 
-    /// A ring round each end, and a point beyond each ring.
+    /// Adds a capsule: a ring of vertices round each end, and a tip beyond each ring.
     fn add_limb(&mut self, joint: &Joint, ends: [Vec3; 2], radii: [f32; 2], part: Part) {
         let along = (ends[1] - ends[0]).normalize();
         let (right, up) = along.any_orthonormal_pair();

@@ -226,7 +226,7 @@ impl Screen {
         let (format, config) = format
             .zip(surface.get_default_config(&gpu.adapter, SIZE.x, SIZE.y))
             .context("the window has no 8-bit colour format")?;
-        // Smooth edges cost a software adapter too much.
+        // Multisampling is too slow on a software adapter.
         let samples = if gpu.adapter.get_info().device_type == wgpu::DeviceType::Cpu {
             1
         } else {

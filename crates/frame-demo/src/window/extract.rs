@@ -45,8 +45,8 @@ pub struct Snapshot<'a> {
     pub projectiles: Vec<Instance>,
 }
 
-/// The game poses only what its own camera sees. A view that was moved, or is wider, sees more; and
-/// posing those here, outside the frame, keeps the checksum the same whatever the user looks at.
+/// The game poses only the characters that its own camera sees. A moved or wider view sees others.
+/// Posing those here, outside the frame, keeps the checksum the same whatever the user looks at.
 pub struct Extractor {
     placements: QueryState<(Entity, &'static Placement)>,
     actors: QueryState<(&'static Character, &'static Placement, &'static Animation)>,
@@ -98,7 +98,7 @@ impl Extractor {
             tint,
             ..Instance::default()
         });
-        let (flights, payloads) = world.resource::<Projectiles>().0.values_with_cold();
+        let (flights, payloads) = world.resource::<Projectiles>().all();
         let projectiles = flights
             .iter()
             .zip(payloads)
@@ -109,7 +109,7 @@ impl Extractor {
                 ..Instance::default()
             });
 
-        // Cells double in size from higher up. The grid moves by whole cells, so hills keep still.
+        // Cells are larger when the eye is higher. The grid moves by whole cells, so hills keep still.
         let cell = f32::from(((camera.eye.y / 12.0).ceil() as u16).next_power_of_two());
         let corner = ((camera.eye.xz() / cell).round() - (GRID / 2) as f32) * cell;
         let heights = (0..GRID * GRID).map(|at| {

@@ -16,7 +16,7 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// It follows wgpu's variables, such as `WGPU_BACKEND`.
+    /// It obeys wgpu's environment variables, such as `WGPU_BACKEND`.
     pub fn instance() -> Instance {
         Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
     }
@@ -39,7 +39,7 @@ impl Gpu {
         }))
         .with_context(|| format!("cannot use the GPU adapter {}", adapter.get_info().name))?;
 
-        // wgpu would panic, and the run's results would be lost.
+        // By default wgpu panics on an error, which would lose the run's results.
         let failure = Arc::<OnceLock<String>>::default();
         let (error, lost) = (failure.clone(), failure.clone());
         device.on_uncaptured_error(Arc::new(move |cause| _ = error.set(cause.to_string())));
@@ -52,7 +52,7 @@ impl Gpu {
         })
     }
 
-    /// Fails if the device has.
+    /// Returns the device's first error, if it has had one.
     pub fn check(&self) -> Result<()> {
         if let Some(failure) = self.failure.get() {
             let words: Vec<_> = failure.split_whitespace().collect();

@@ -9,7 +9,7 @@ use wgpu::{BufferUsages, TextureFormat, TextureUsages};
 use super::gpu::Gpu;
 use super::{Renderer, Session};
 
-/// Of a screenshot with no window, and of a new window.
+/// The size in pixels of a new window, and of a screenshot taken without one.
 pub const SIZE: UVec2 = UVec2::new(1280, 720);
 
 /// One draw tells the GPU arena what the frame needs, and the next has that room. The panel shows

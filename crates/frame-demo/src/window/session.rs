@@ -113,7 +113,7 @@ impl Session {
     }
 
     /// The telemetry charges a frame with every heap call since the one before, so the renderer's
-    /// too. This leaves the simulation's alone.
+    /// too. This replaces each frame's count with the simulation's own.
     pub fn leave_out_drawing(&self, report: &mut Report) {
         let first = (self.frames - self.samples.len()) as u64;
         for record in report.history.iter_mut().chain(&mut report.slowest_frames) {

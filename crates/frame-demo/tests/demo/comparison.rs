@@ -14,11 +14,14 @@ fn one_rounds_ratio_is_that_of_its_runs() {
             .iter()
             .sum::<f64>()
     };
-    for rival in ["heap", "reuse"] {
+    for rival in ["heap", "reuse", "plain"] {
         let ratio = comparison["ratios"][rival]["mean"]["median"]
             .as_f64()
             .unwrap();
         assert!((ratio / (total("arena") / total(rival)) - 1.0).abs() < 1e-9);
+        let typical = &comparison["typical"]["ratios"][rival]["mean"];
+        assert!((typical["value"].as_f64().unwrap() / ratio - 1.0).abs() < 1e-5);
+        assert!(typical["interval"].is_null());
     }
     let heap_calls = |mode: &str| {
         comparison["modes"][mode]["heap_allocations"]["max"]
@@ -26,6 +29,21 @@ fn one_rounds_ratio_is_that_of_its_runs() {
             .unwrap()
     };
     assert!(heap_calls("arena") == 0.0 && heap_calls("heap") > 100.0);
+}
+
+#[test]
+fn scratch_is_compared_by_what_each_mode_holds() {
+    let comparison = json(&mut demo(
+        "compare --rounds 5 --frames 12 --characters 50 --workers 3 --json -",
+    ));
+    let (arena, reuse) = (&comparison["runs"]["arena"], &comparison["runs"]["reuse"]);
+    let sizes = arena["arenas"].as_array().unwrap().iter();
+    let recommended = sizes
+        .map(|arena| arena["recommended_capacity"].as_u64().unwrap())
+        .max();
+    assert_eq!(arena["scratch_held_bytes"], 3 * recommended.unwrap());
+    assert_eq!(reuse["scratch_held_bytes"], reuse["scratch_bytes"]);
+    assert!(comparison["typical"]["ratios"]["plain"]["p99"]["interval"][1].is_f64());
 }
 
 #[test]
@@ -43,6 +61,8 @@ fn the_table_and_the_page_show_every_mode() {
             "over 2 rounds",
             "arena / heap",
             "arena / reuse",
+            "arena / plain",
+            "scratch held",
             "p99 frame",
             "heap calls a frame",
             "animate",

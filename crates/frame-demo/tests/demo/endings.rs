@@ -3,6 +3,8 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -67,6 +69,61 @@ fn ctrl_c_gives_the_results_so_far() {
         );
         assert!(run["frames"] != 0 && folder.path().join("page.html").exists());
     }
+}
+
+/// Waits for `condition`, for far longer than it should take.
+#[track_caller]
+fn await_that(mut condition: impl FnMut() -> bool) -> bool {
+    (0..6000).any(|_| {
+        condition() || {
+            sleep(Duration::from_millis(10));
+            false
+        }
+    })
+}
+
+fn terminate(mut child: Child) {
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    if !await_that(|| child.try_wait().unwrap().is_some()) {
+        child.kill().unwrap();
+    }
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+}
+
+#[test]
+fn a_signal_ends_a_wait_on_a_stream_and_the_files_are_still_written() {
+    // The first waits to open a FIFO, and the second to write more than a pipe holds.
+    for json in ["fifo", "-"] {
+        let folder = tempfile::tempdir().unwrap();
+        succeed(Command::new("mkfifo").arg("fifo").current_dir(&folder));
+        let child = demo(&format!(
+            "--frames 4000 --characters 1 --workers 1 --json {json} --report page.html"
+        ))
+        .current_dir(&folder)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+        let has_page = await_that(|| folder.path().join("page.html").exists());
+        terminate(child);
+        assert!(has_page);
+    }
+}
+
+#[test]
+fn a_signal_ends_the_making_of_content() {
+    let folder = tempfile::tempdir().unwrap();
+    let scenario = format!("sections = {:?}", ["64 MiB"; 32]);
+    fs::write(folder.path().join("s.toml"), scenario).unwrap();
+    let child = demo("--scenario s.toml --json run.json")
+        .current_dir(&folder)
+        .env("FRAME_DEMO_CACHE", "cache")
+        .spawn()
+        .unwrap();
+    let has_begun = await_that(|| folder.path().join("cache").exists());
+    terminate(child);
+    // Had it gone on to the run, it would have written the results of no frames.
+    assert!(has_begun && !folder.path().join("run.json").exists());
 }
 
 #[test]

@@ -6,6 +6,8 @@ mod comparison;
 mod endings;
 mod flags;
 mod gltf;
+#[cfg(target_os = "linux")]
+mod low_memory;
 mod models;
 #[cfg(target_os = "linux")]
 mod observers;

@@ -51,6 +51,8 @@ fn a_crowded_open_world_has_one_checksum_however_fast_its_reads_are() {
             paced.pointer(field).unwrap()
         );
     }
+    let plain = small_world("region = '1.3 MB'", "--memory plain");
+    assert_eq!(plain["checksum"], flat_out["checksum"]);
 }
 
 #[test]

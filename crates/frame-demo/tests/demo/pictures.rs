@@ -118,9 +118,9 @@ pub mod drawn {
             let count = heads(&format!("--characters 300 {form}"));
             assert!((1500..60_000).contains(&count), "{count} with {form:?}");
         }
-        let [arena, heap] = ["arena", "heap"]
+        let [arena, plain] = ["arena", "plain"]
             .map(|mode| scene(&format!("--frames 40 --characters 20 --memory {mode}")));
-        assert!(arena == heap);
+        assert!(arena == plain);
     }
 
     #[cfg(target_os = "linux")]

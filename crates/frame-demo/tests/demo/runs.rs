@@ -59,7 +59,7 @@ fn the_checksum_depends_on_the_seed_and_not_on_memory_or_workers() {
         )))["checksum"]
             .to_string()
     };
-    let flags = ["arena", "heap", "reuse"]
+    let flags = ["arena", "heap", "reuse", "plain"]
         .into_iter()
         .flat_map(|mode| [1, 3, 8].map(|workers| format!("--memory {mode} --workers {workers}")));
     let checksums: BTreeSet<_> = flags
@@ -88,6 +88,27 @@ fn heap_mode_asks_the_heap_for_what_arena_mode_asks_the_arenas() {
             .iter()
             .all(|&count| count == 0.0)
     );
+}
+
+#[test]
+fn plain_mode_has_the_same_checksum_when_the_region_and_the_pool_run_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let scenario = "sections = '1 MB'\nforms = '1 MB'\nregion = '1.5 MB'\npool = 40";
+    std::fs::write(folder.path().join("s.toml"), scenario).unwrap();
+    let [arena, heap, plain] = ["arena", "heap", "plain"].map(|mode| {
+        let flags =
+            format!("--json - --scenario s.toml --frames 300 --characters 60 --memory {mode}");
+        json(demo(&flags).current_dir(&folder))
+    });
+    assert!(arena["pools"][0]["recycled"] != 0 && arena["skipped_loads"] != 0);
+    assert_eq!(plain["checksum"], arena["checksum"]);
+
+    assert!(
+        plain["region"].is_null() && plain["arenas"][0].is_null() && plain["pools"][0].is_null()
+    );
+    // Four loads come after the first frame, and each is one more heap call than `heap` mode makes.
+    let more = steady_heap_calls(&plain) - steady_heap_calls(&heap);
+    assert!((4.0..12.0).contains(&more), "{more}");
 }
 
 #[test]
@@ -152,10 +173,11 @@ fn small_arenas_spill_and_the_summary_says_so() {
     for words in [
         "frame time",
         "p99",
-        "worker 0 peak",
-        "spilled in",
-        "level peak",
-        "form peak",
+        "worker 0 arena",
+        " spilled",
+        "level head",
+        "form head",
+        "projectiles pool",
         "stalled",
         "arena = \"",
     ] {

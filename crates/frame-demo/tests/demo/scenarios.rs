@@ -55,10 +55,12 @@ fn every_key_takes_effect_and_flags_override() {
 
 #[test]
 fn a_scenario_works_however_it_was_saved() {
-    let utf16 = format!("\u{feff}{FORMAT_1}")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
+    let utf16 = [u16::to_le_bytes, u16::to_be_bytes].map(|bytes| {
+        format!("\u{feff}{FORMAT_1}")
+            .encode_utf16()
+            .flat_map(bytes)
+            .collect()
+    });
     let spellings = [
         ("\n", "\r\n"),
         ("format", "\u{feff}format"),
@@ -78,7 +80,7 @@ fn a_scenario_works_however_it_was_saved() {
     for bytes in spellings
         .map(|(from, to)| FORMAT_1.replace(from, to).into_bytes())
         .into_iter()
-        .chain([utf16])
+        .chain(utf16)
     {
         assert_eq!(
             essentials(run(&bytes, "")),
@@ -93,18 +95,17 @@ fn a_scenario_works_however_it_was_saved() {
     );
 }
 
-/// A package can hold only its own folder, and a link would not survive a checkout on Windows.
 #[test]
-fn the_scenarios_in_assets_are_the_built_in_ones() {
-    let package = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
-    let names: Vec<_> = fs::read_dir(package.join("scenarios"))
-        .unwrap()
-        .map(|entry| entry.unwrap().file_name())
-        .collect();
-    assert_eq!(names.len(), 5);
-    for name in names {
-        let read = |folder: &str| fs::read_to_string(package.join(folder).join(&name)).unwrap();
-        assert_eq!(read("../../assets"), read("scenarios"));
+#[cfg(unix)]
+fn a_scenario_in_assets_is_the_built_in_one_of_that_name() {
+    for name in ["default", "crowd", "tight-budget", "small-arenas"] {
+        let [by_name, by_path] = [name.into(), format!("assets/{name}.toml")].map(|scenario| {
+            let mut command = demo(&format!("--frames 1 --json - --scenario {scenario}"));
+            let run = json(command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")));
+            ["/checksum", "/region/capacity", "/arenas/0/capacity"]
+                .map(|at| run.pointer(at).unwrap().clone())
+        });
+        assert_eq!(by_name, by_path);
     }
 }
 
@@ -119,6 +120,18 @@ fn a_mistake_is_named_with_its_file() {
         ("[clips]\nframes = 1", "move it above"),
         ("[clips]\nwalk = 1", "there is no model"),
         ("seed = 1\narena = 8MiB", "line 2 (`arena = 8MiB`)"),
+        (
+            "frames =\u{a0}5",
+            "column 9 has a no-break space (U+00A0); use an ordinary space\n",
+        ),
+        ("\u{a0}frames = 5", "column 1 has a no-break space"),
+        ("frames = 5\u{202f}000", "no-break space (U+202F)"),
+        ("frames\u{3000}= 5", "unusual space (U+3000)"),
+        ("memory = \"heap\"\u{200b}", "invisible character (U+200B)"),
+        ("memory = \u{201c}heap\u{201d}", "curly quote (U+201C)"),
+        ("frames \u{ff1d} 5", "not ASCII (U+FF1D)"),
+        ("# Mine\rseed = 1\r", "CR line end"),
+        ("arena = 8MiB # a\u{a0}note", "need quotes"),
         ("arena = \"8 MiBs\"", "not a size"),
         ("arena = 1.5", "not a size"),
         ("arena = \"4 GiB\"\nworkers = 2", "over the limit"),
@@ -135,6 +148,7 @@ fn a_mistake_is_named_with_its_file() {
     ] {
         refuse(&mut with_file(contents, "").1, &["my scene.toml", cause]);
     }
+    refuse(&mut with_file(b"seed = 1 # \xe9", "").1, &["UTF-8"]);
     refuse(&mut demo("--scenario crwod"), &["crwod", "tight-budget"]);
 }
 
@@ -168,7 +182,7 @@ fn models_are_relative_to_the_file_and_clips_can_be_chosen() {
 }
 
 #[test]
-fn naming_the_default_scenario_changes_nothing() {
+fn the_default_scenario_fits_its_region_to_a_model_whether_named_or_copied() {
     let folder = tempfile::tempdir().unwrap();
     let model = Gltf::arm().save(folder.path(), "arm.gltf");
     let region = |flags: &str| {
@@ -179,5 +193,15 @@ fn naming_the_default_scenario_changes_nothing() {
             .as_u64()
             .unwrap()
     };
-    assert_eq!(region("--scenario default"), region(""));
+    let copy = folder.path().join("copy.toml");
+    fs::write(
+        &copy,
+        concat!(include_str!("../../scenarios/default.toml"), "# Mine\n"),
+    )
+    .unwrap();
+    let fitted = region("");
+    assert_eq!(region("--scenario default"), fitted);
+    assert_eq!(region(&format!("--scenario {}", copy.display())), fitted);
+    let default = json(&mut demo("--frames 1 --characters 1 --json -"));
+    assert!(fitted != 17 << 20 && default["region"]["capacity"] == 17 << 20);
 }

@@ -17,10 +17,11 @@ const WIDTH: usize = 1280;
 const HEIGHT: usize = 720;
 
 /// A pixel of each mode's tab in the panel, and its colour when that mode is chosen.
-const TABS: [((usize, usize), [u8; 3]); 3] = [
+const TABS: [((usize, usize), [u8; 3]); 4] = [
     ((940, 40), [92, 214, 150]),
-    ((1052, 40), [255, 138, 101]),
-    ((1164, 40), [110, 180, 255]),
+    ((1024, 40), [255, 138, 101]),
+    ((1108, 40), [110, 180, 255]),
+    ((1192, 40), [255, 140, 200]),
 ];
 
 /// Ends its process when a test fails.
@@ -153,7 +154,7 @@ fn every_key_works_and_none_changes_the_checksum() {
 
     // Turned away, the view shows characters that the game has not posed.
     desktop.xdotool("keydown Left sleep 1 keyup Left key space");
-    for mode in [1, 2, 0] {
+    for mode in [1, 3, 2, 0] {
         desktop.xdotool(&format!("key {}", mode + 1));
         let mut last = desktop.wait_for_tab(mode);
         for _ in 0..12 {

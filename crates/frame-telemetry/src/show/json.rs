@@ -9,16 +9,33 @@ use crate::{AuditReport, Coverage, Report};
 
 const FORMAT: u64 = 1;
 
+/// Serialises as the fields of `body`, after a `format` field. Use it to store a document of your own
+/// that holds parts of a report. It needs the `json` feature.
+///
+/// ```
+/// use std::collections::BTreeMap;
+///
+/// let stored = frame_telemetry::Versioned::new(1, BTreeMap::from([("frames", 600)]));
+/// assert_eq!(serde_json::to_string(&stored)?, r#"{"format":1,"frames":600}"#);
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Versioned<T> {
+    format: u64,
+    #[serde(flatten)]
+    body: T,
+}
+
+impl<T> Versioned<T> {
+    /// `body` must serialise as a struct or a map.
+    pub fn new(format: u64, body: T) -> Self {
+        Self { format, body }
+    }
+}
+
 /// `audit` is the audit in `body`, if it has one, and `pointer` says where.
 fn write(body: &impl Serialize, audit: Option<&AuditReport>, pointer: &str) -> String {
-    #[derive(Serialize)]
-    struct Versioned<T> {
-        format: u64,
-        #[serde(flatten)]
-        body: T,
-    }
-    let format = FORMAT;
-    let versioned = Versioned { format, body };
+    let versioned = Versioned::new(FORMAT, body);
     let json = match audit.map(|audit| audit.live_coverage) {
         Some(Coverage::NotMeasured) => serde_json::to_value(versioned).map(|mut value| {
             value.pointer_mut(pointer).map(leave_out_live_figures);

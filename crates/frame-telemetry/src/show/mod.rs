@@ -13,4 +13,4 @@ pub(crate) mod text;
 #[cfg(feature = "html")]
 pub use html::HtmlReport;
 #[cfg(feature = "json")]
-pub use json::JsonError;
+pub use json::{JsonError, Versioned};

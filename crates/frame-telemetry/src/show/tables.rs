@@ -6,6 +6,17 @@ use super::text::{Table, size};
 use crate::Report;
 
 impl Report {
+    /// One table of what the report prints: each arena, head and pool, with its capacity, its peak
+    /// and its recommended size. It is empty if there are none.
+    #[must_use]
+    pub fn sizes(&self) -> impl fmt::Display + use<> {
+        let table = self.sizing_table();
+        fmt::from_fn(move |f| match table.rows.is_empty() {
+            true => Ok(()),
+            false => write!(f, "{table}"),
+        })
+    }
+
     pub(super) fn sizing_table(&self) -> Table {
         let bytes = |bytes| size(bytes).to_string();
         let count = |n: u64, what: &str| match n {

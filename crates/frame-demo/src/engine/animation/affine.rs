@@ -48,7 +48,7 @@ impl Affine8 {
         product
     }
 
-    /// Hands `put` each row of each matrix, after the lane and the row's number.
+    /// Calls `put(lane, row, vector)` for each row of each of the eight matrices.
     #[inline(always)]
     pub fn unzip(&self, mut put: impl FnMut(usize, usize, Vec4)) {
         for (row, [a, b, c, d]) in self.0.iter().enumerate() {

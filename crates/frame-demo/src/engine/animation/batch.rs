@@ -1,4 +1,4 @@
-//! From a few characters' states to their skinning matrices.
+//! Computes the skinning matrices of up to eight characters at once.
 
 use std::array;
 
@@ -20,7 +20,8 @@ pub struct Actor<'a> {
     pub facing: Vec2,
 }
 
-/// Poses from one to eight actors. `skinning` has room for eight, and the last fills any spare lanes.
+/// Poses one to eight actors. `skinning` must have room for eight, as any spare lanes repeat the
+/// last actor.
 pub fn pose_batch(batch: &[Actor], form: &Form, scratch: &impl Scratch, skinning: &mut [Affine]) {
     let filled = |lane: usize| lane.min(batch.len() - 1);
     let part = |part: fn(&Actor) -> f32| Lanes::from_fn(|lane| part(&batch[filled(lane)]));

@@ -1,7 +1,7 @@
 //! Clips, and the one sampler that the crowd and `frame-demo pose` both use.
 //!
-//! Every joint of a clip shares one timeline, so sampling is one search and one pass of SIMD. A step
-//! is two keys at the same time. Sampling waits on memory more than on arithmetic, so translations
+//! Every joint of a clip shares one timeline, so sampling is one search and one pass of SIMD. A sudden
+//! jump is two keys at one time. Sampling waits on memory more than on arithmetic, so translations
 //! and scales are stored at each key only for the few groups in which they change.
 
 use std::ops::Range;
@@ -26,7 +26,7 @@ pub struct Clip {
     pub first_group: u32,
 }
 
-/// In place of an index of offsets, for a group whose translations and scales never change.
+/// Marks, in [`Clips::first_offsets`], a group whose translations and scales never change.
 pub const STILL: u32 = u32::MAX;
 
 /// The keys of all of a rig's clips, read in place.
@@ -34,11 +34,11 @@ pub const STILL: u32 = u32::MAX;
 pub struct Clips<'a> {
     pub groups_a_pose: usize,
     pub times: &'a [f32],
-    /// A whole pose's for each key.
+    /// For each key, the rotations of a whole pose.
     pub rotations: &'a [Rotations8],
     /// Each clip's first pose, from which a sample takes whatever does not change.
     pub first_poses: &'a [Joints8],
-    /// For each of those groups, where its offsets for each key start, or [`STILL`].
+    /// For each group of `first_poses`, where its keys start in `offsets`, or [`STILL`].
     pub first_offsets: &'a [u32],
     pub offsets: &'a [Offsets8],
 }
@@ -68,7 +68,7 @@ impl Clips<'_> {
         )
     }
 
-    /// Some groups of the pose at `time`. Outside the clip, its first or last pose holds.
+    /// Samples the joints in `groups` at `time`, which is clamped to the clip.
     #[inline(always)]
     pub fn sample<'s, S: Scratch>(
         &self,

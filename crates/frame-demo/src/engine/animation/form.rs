@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use glam::Mat4;
-use streaming_budget::PackedRecords;
 
 use super::clip::{Clip, Clips};
 use super::keys::ClipStore;
 use super::skeleton::{self, Step};
 use super::{Joints8, Keys, LANES, Lanes, Role, Transform};
-use crate::engine::records::{Records, record};
+use crate::engine::records::{Records, Table, record};
 
 const HEADER: usize = 0;
 const STEPS: usize = 1;
@@ -85,7 +84,7 @@ impl FormSource {
 /// A stored form, read in place.
 #[derive(Clone, Copy)]
 pub struct Form<'a> {
-    /// One for each joint.
+    /// The skinning step of each joint.
     steps: &'a [Step],
     pub slots: usize,
     /// Skinning matrices for each character.
@@ -94,12 +93,12 @@ pub struct Form<'a> {
     pub arms: &'a [Lanes],
     pub keys: Clips<'a>,
     lower_groups: usize,
-    /// For each style, one for each role.
+    /// A clip for each role of the first style, then of the second, and so on.
     clips: &'a [Clip],
 }
 
 impl<'a> Form<'a> {
-    pub fn new(records: &'a PackedRecords<impl AsRef<[u8]>>) -> Self {
+    pub fn new(records: &'a dyn Table) -> Self {
         let header: Header = record(records, HEADER)[0];
         Self {
             steps: record(records, STEPS),
@@ -128,7 +127,7 @@ impl<'a> Form<'a> {
         self.lower_groups..self.rest.len()
     }
 
-    /// The steps of the joints in some groups.
+    /// The skinning steps of the joints in `groups`.
     pub fn steps_of(&self, groups: &Range<usize>) -> &'a [Step] {
         &self.steps[groups.start * LANES..self.steps.len().min(groups.end * LANES)]
     }

@@ -5,7 +5,7 @@ use super::pose::{Offsets8, Rotations8};
 use super::{Joints8, LANES, Transform};
 use crate::engine::memory::Heap;
 
-/// A key this near to its place on an even timeline, as a share of the spacing, counts as on it.
+/// Keys count as evenly spaced if each is off by no more than this share of the spacing.
 const EVEN_ENOUGH: f32 = 1e-5;
 
 /// A clip under construction, with a whole pose at each key.
@@ -21,7 +21,8 @@ impl Keys {
     pub fn push(&mut self, time: f32, pose: &[Transform]) {
         self.last_pose.resize(pose.len(), Transform::IDENTITY);
         for (last, joint) in self.last_pose.iter_mut().zip(pose) {
-            // Choosing the hemisphere once, here, saves the sampler from doing it.
+            // `q` and `-q` are one rotation. Picking the one nearer the previous key here lets the
+            // sampler interpolate without checking.
             let flip = joint.rotation.dot(last.rotation) < 0.0;
             *last = Transform {
                 rotation: if flip {

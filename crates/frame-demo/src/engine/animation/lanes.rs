@@ -1,8 +1,8 @@
 //! Eight floats, and arithmetic on all of them at once.
 //!
 //! glam's vectors are four wide. These loops compile to one AVX instruction in a function that is
-//! built for it with `multiversion`, and elsewhere to two of SSE or NEON. None is fused, so every
-//! version gives the same bits.
+//! built for it with `multiversion`, and elsewhere to two of SSE or NEON. No multiply-add is
+//! fused, so every version gives the same bits.
 
 use std::ops::{Add, Div, Mul, Sub};
 
@@ -11,7 +11,7 @@ use glam::{Mat4, Vec4};
 
 pub const LANES: usize = 8;
 
-/// Aligned to 16 and not 32, which would send `--memory heap` down `malloc`'s slow path.
+/// Aligned to 16 bytes. An alignment of 32 would put the heap modes on `malloc`'s slow path.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub struct Lanes(pub [f32; LANES]);
@@ -44,7 +44,7 @@ impl Lanes {
         Self::from_fn(|lane| self.0[lane].copysign(sign.0[lane]))
     }
 
-    /// Each lane of four values, as a vector.
+    /// Transposes four values: calls `put(lane, vector)` with that lane of each of the four.
     #[inline(always)]
     pub fn unzip(values: [&Self; 4], mut put: impl FnMut(usize, Vec4)) {
         for half in 0..2 {

@@ -1,6 +1,6 @@
 //! A state machine whose changes of state are cross-fades.
 
-/// How long a fade from one state alone takes, in seconds.
+/// How long an uninterrupted fade takes, in seconds.
 const FADE_SECONDS: f32 = 0.25;
 
 /// Every state has a weight, and a fade only moves weight to the current state from all others.
@@ -25,7 +25,7 @@ impl<const STATES: usize> Machine<STATES> {
         }
     }
 
-    /// Starts fading to `state`. A state that still shows carries on from where it is.
+    /// Starts fading to `state`. If it still has some weight, its cycle is not restarted.
     pub fn enter(&mut self, state: usize) {
         if self.weights[state] == 0.0 {
             self.phases[state] = 0.0;

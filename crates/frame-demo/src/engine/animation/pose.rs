@@ -81,7 +81,7 @@ impl Joints8 {
     }
 
     /// Interpolates two keys' rotations, which are already in one hemisphere. Keys are close, so the
-    /// result is near enough to unit length to blend, and [`matrices`](Self::matrices) needs no more.
+    /// result is near enough to unit length to blend, and [`matrices`](Self::matrices) takes any length.
     #[inline(always)]
     pub fn turn_between(&mut self, from: &Rotations8, to: &Rotations8, t: Lanes) {
         self.rotation = lerp(*from, *to, t);
@@ -94,8 +94,8 @@ impl Joints8 {
         self.scale = lerp(from[1], to[1], t);
     }
 
-    /// Moves each joint a share `t` of the shorter way to `other`'s. Rotations are left short of
-    /// unit length, so that a run of mixes is a weighted sum; [`normalize`](Self::normalize) last.
+    /// Interpolates each joint towards `other` by `t`, along the shorter arc. Rotations are not
+    /// normalised, so that several mixes make a weighted sum. Call [`normalize`](Self::normalize) last.
     #[inline(always)]
     pub fn mix(&mut self, other: &Self, t: Lanes) {
         let (keep, take) = (
@@ -112,7 +112,7 @@ impl Joints8 {
         self.rotation = normalize(self.rotation);
     }
 
-    /// Adds a share `weight` of a pose made by [`Transform::relative_to`].
+    /// Applies, scaled by `weight`, an additive pose made by [`Transform::relative_to`].
     #[inline(always)]
     pub fn add(&mut self, delta: &Self, weight: Lanes) {
         let [x, y, z, w] = delta.rotation;
@@ -131,7 +131,8 @@ impl Joints8 {
         self.scale = each(|axis| self.scale[axis] * scale[axis]);
     }
 
-    /// Turns one group of each of eight poses into each of its joints, with a pose in each lane.
+    /// Transposes one group of eight poses. In the input each lane is a joint; in `joints`, each
+    /// element is a joint and each lane is a pose.
     #[inline(always)]
     pub fn across<'a>(poses: impl Fn(usize) -> &'a Self, joints: &mut [Self; LANES]) {
         const PARTS: usize = size_of::<Joints8>() / size_of::<Lanes>();
@@ -181,7 +182,7 @@ fn normalize(rotation: [Lanes; 4]) -> [Lanes; 4] {
     each(|axis| rotation[axis] * scale)
 }
 
-/// `array::from_fn`, which is not always inlined, and then is not built for AVX.
+/// Like `array::from_fn`, but always inlined. A call that is not inlined would be compiled without AVX.
 #[inline(always)]
 fn each<const N: usize>(item: impl Fn(usize) -> Lanes) -> [Lanes; N] {
     let mut items = [Lanes::ZERO; N];

@@ -14,15 +14,15 @@ use super::{Affine, Affine8, Joints8, LANES, Transform};
 /// The parent of a root joint.
 pub const NO_PARENT: u16 = u16::MAX;
 
-/// The slot that holds the characters' places in the world, and stands as each root's parent.
+/// The slot with each character's position and heading, which acts as the parent of root joints.
 const PLACEMENT: u32 = 0;
 
 const NOT_SKINNED: u32 = u32::MAX;
 
 /// What to do with one joint's local matrix.
 ///
-/// A world matrix is needed only until the joint's last child is done, so joints take turns in a
-/// few *slots*, which stay in the first-level cache.
+/// A world matrix is needed only until the joint's last child is done, so joints reuse a few
+/// *slots*, which stay in the first-level cache.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Step {
@@ -34,8 +34,8 @@ pub struct Step {
     padding: u32,
 }
 
-/// A step for each joint, and how many slots they use. A parent comes before its children, and
-/// `skin` has a different joint, with its inverse bind matrix, for each skinning matrix.
+/// Returns a step for each joint, and the number of slots that they use. Parents must come before
+/// their children. `skin` gives each skinning matrix's joint and inverse bind matrix, with no repeats.
 pub fn plan(parents: &[u16], skin: &[(usize, Mat4)]) -> (Vec<Step>, usize) {
     let parent_of = |joint: usize| Some(usize::from(parents[joint])).filter(|&at| at < joint);
     let mut last_use: Vec<_> = (0..parents.len()).collect();
@@ -63,8 +63,8 @@ pub fn plan(parents: &[u16], skin: &[(usize, Mat4)]) -> (Vec<Step>, usize) {
     (steps, busy_until.len())
 }
 
-/// Takes the steps of one set of bones. Before the first set, fill `slots` with the placement.
-/// `skinning` has each lane's matrices, one character after another.
+/// Computes eight characters' skinning matrices for the lower or the upper body. Fill `slots` with
+/// their placement before the first call. `skinning` holds one character's matrices after another's.
 #[multiversion(targets("x86_64+avx2"))]
 pub fn skin(
     poses: [&[Joints8]; LANES],
@@ -97,7 +97,7 @@ pub fn skin(
 #[cfg(feature = "window")]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RestJoint {
-    /// It comes earlier in the list.
+    /// The parent's index, which is lower than this joint's.
     pub parent: Option<usize>,
     pub world: Mat4,
     /// The index of its skinning matrix, and its inverse bind matrix, if it has them.

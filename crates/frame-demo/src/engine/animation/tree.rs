@@ -39,19 +39,19 @@ pub enum Node {
         layer: Role,
         weight: Parameter,
     },
-    /// Shows `layer` over `base`, as far as each joint is in the mask of the arms.
+    /// Blends `layer` over `base`, by each joint's weight in the arms' mask.
     Masked {
         base: &'static Node,
         layer: &'static Node,
     },
 }
 
-/// All that evaluation needs to know of one set of bones of one character.
+/// What evaluating a tree needs, for the lower or the upper body of one character.
 pub struct Inputs<'a> {
     pub form: &'a Form<'a>,
     pub style: usize,
     pub groups: Range<usize>,
-    /// By [`Parameter`].
+    /// Indexed by [`Parameter`].
     pub parameters: [f32; 3],
 }
 

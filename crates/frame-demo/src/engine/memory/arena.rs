@@ -32,7 +32,7 @@ impl Scratch for Arena {
 }
 
 impl<T> List<T> for ArenaVec<'_, T> {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, item: T) {
         self.push(item);
     }

@@ -1,4 +1,5 @@
-//! Where a frame's short-lived data comes from. The simulation is generic over the three answers.
+//! Where a frame's short-lived data comes from: arenas, the heap or reused buffers. The simulation
+//! is generic over the three.
 
 mod arena;
 mod heap;
@@ -23,28 +24,31 @@ pub enum Mode {
     /// Per-worker arenas, reset each frame
     #[default]
     Arena,
-    /// Plain vectors and strings
+    /// New vectors and strings, but still the region and the pool
     Heap,
     /// Vectors and strings that are kept and reused by hand
     Reuse,
+    /// New vectors for everything: no arena, region or pool
+    Plain,
 }
 
 impl Mode {
-    pub const ALL: [Self; 3] = [Self::Arena, Self::Heap, Self::Reuse];
+    pub const ALL: [Self; 4] = [Self::Arena, Self::Heap, Self::Reuse, Self::Plain];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Arena => "arena",
             Self::Heap => "heap",
             Self::Reuse => "reuse",
+            Self::Plain => "plain",
         }
     }
 }
 
 /// One thread's source of temporary buffers.
 ///
-/// They start as plain copies, and arithmetic then changes them in place. So that arithmetic is the
-/// same machine code in every mode, and no mode gains from what the compiler happens to inline.
+/// A buffer is filled first and computed on in place afterwards. The arithmetic is thus not generic,
+/// so every mode runs the same machine code for it and none gains from lucky inlining.
 pub trait Scratch: 'static {
     type Slice<'a, T: Item>: DerefMut<Target = [T]>;
 
@@ -66,7 +70,7 @@ pub trait List<T>: DerefMut<Target = [T]> {
 }
 
 impl<T> List<T> for Vec<T> {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, item: T) {
         self.push(item);
     }

@@ -16,9 +16,9 @@ use crate::engine::animation::{Affine8, Joints8};
 
 #[derive(Resource)]
 pub struct Reuse {
-    /// By rayon's thread index, so a lock is never contended.
+    /// Indexed by rayon's thread index, so no lock is ever contended.
     workers: Vec<CachePadded<Mutex<Spares>>>,
-    /// The capacity of the lists that resources keep.
+    /// The bytes of capacity in the lists that pass between systems.
     list_bytes: AtomicUsize,
 }
 

@@ -15,12 +15,12 @@ const CELL: f32 = 2.0;
 /// A projectile that may be touching a character.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pair {
-    /// Its index in the pool.
+    /// Its index in [`Projectiles::all`].
     pub projectile: u32,
     pub character: Entity,
 }
 
-/// In order of projectile.
+/// This frame's pairs, sorted by projectile.
 #[derive(Resource)]
 pub struct Pairs<M: Memory>(pub M::Shared<Pair>);
 
@@ -32,7 +32,7 @@ pub fn find_pairs<M: Memory>(
     mut pairs: ResMut<Pairs<M>>,
 ) {
     let _zone = zone!("find pairs");
-    let flights = projectiles.0.values();
+    let flights = projectiles.all().0;
     memory.share(&mut pairs.0, flights.len() / 4, |pairs| {
         let positions = flights.iter().map(|flight| flight.position);
         let characters = characters
@@ -51,7 +51,7 @@ fn search(
 ) {
     const END: u32 = u32::MAX;
     let width = (side / CELL) as usize + 1;
-    // The cast stops at 0, and the largest crowd's grid is under 600 cells wide.
+    // The cast clamps negative coordinates to 0. `u16` is enough, as no grid is 600 cells wide.
     let cell = |at: Vec2| {
         ((at + side / 2.0) / CELL)
             .as_u16vec2()

@@ -1,16 +1,17 @@
 //! Projectiles, and who they hit.
 
 mod broadphase;
+mod projectiles;
 
 use std::fmt;
 
 use bevy_ecs::prelude::*;
 use bytemuck::{Pod, Zeroable};
-use frame_memory::Pool;
 use frame_telemetry::zone;
 use glam::{Vec3, Vec3Swizzles};
 
 pub use broadphase::{Pairs, find_pairs};
+pub use projectiles::{Projectiles, Vectors};
 
 use crate::engine::memory::{List, Memory};
 use crate::game::world::{Behaviour, Character, Placement, STEP, Streaming};
@@ -31,9 +32,6 @@ pub struct Payload {
     damage: u16,
     pub element: u16,
 }
-
-#[derive(Resource)]
-pub struct Projectiles(pub Pool<Flight, Payload>);
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -68,8 +66,8 @@ pub fn fly(
     streaming: Res<Streaming>,
 ) {
     let _zone = zone!("fly");
-    let (pool, section) = (&mut projectiles.0, streaming.section());
-    pool.retain(|flight| {
+    let (projectiles, section) = (&mut *projectiles, streaming.section());
+    projectiles.retain(|flight| {
         flight.velocity.y -= GRAVITY * STEP;
         flight.position += flight.velocity * STEP;
         flight.position.y > Section::HIGHEST
@@ -90,7 +88,7 @@ pub fn fly(
             damage: random.u16(5..250),
             element: random.u16(..ELEMENTS.len() as u16),
         };
-        pool.insert_recycling_with_cold(flight, payload);
+        projectiles.insert(flight, payload);
     });
 }
 
@@ -104,12 +102,12 @@ pub fn resolve_hits<M: Memory>(
     mut hits: ResMut<Hits<M>>,
 ) {
     let _zone = zone!("resolve hits");
-    let (pool, pairs) = (&mut projectiles.0, memory.read(&pairs.0));
+    let (projectiles, pairs) = (&mut *projectiles, memory.read(&pairs.0));
     memory.share(&mut hits.0, pairs.len(), |hits| {
-        // Last first, as a removal moves only the pool's last projectile.
+        // A removal moves the last projectile, so going backwards keeps the other pairs' indices valid.
         for pairs in pairs.chunk_by(|a, b| a.projectile == b.projectile).rev() {
             let index = pairs[0].projectile as usize;
-            let (flights, payloads) = pool.values_with_cold();
+            let (flights, payloads) = projectiles.all();
             let position = flights[index].position;
             let struck = pairs.iter().map(|pair| pair.character).find(|&target| {
                 let offset = position - placements.get(target).expect("it is a character").position;
@@ -130,10 +128,7 @@ pub fn resolve_hits<M: Memory>(
                     element,
                 });
                 behaviour.flinch();
-                pool.remove(
-                    pool.handle_at(index)
-                        .expect("the pair's projectile is in the pool"),
-                );
+                projectiles.remove(index);
             }
         }
     });

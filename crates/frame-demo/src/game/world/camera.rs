@@ -9,7 +9,7 @@ use glam::{Mat4, Vec2, Vec3, Vec4};
 use super::{Character, Crowd, Frame, Placement};
 use crate::engine::memory::{List, Memory};
 
-/// The camera circles the crowd once in this many frames, and pans from side to side in the other.
+/// The frames that the camera takes to circle the crowd, and to pan from side to side and back.
 const ORBIT_FRAMES: usize = 1100;
 const PAN_FRAMES: usize = 280;
 
@@ -22,13 +22,13 @@ pub struct Camera {
         expect(dead_code, reason = "only the renderer reads it")
     )]
     pub forward: Vec3,
-    /// The x, y, z and offset of the four side planes, a plane to a lane. They meet at the eye, so
-    /// nothing behind it is inside them, and the crowd's field needs no far plane.
+    /// The frustum's four side planes, one in each lane, as vectors of x, y, z and offset. They meet
+    /// at the eye, so no near plane is needed, and the crowd's field is too small to need a far one.
     planes: [Vec4; 4],
 }
 
 impl Camera {
-    /// How high the view is, in radians.
+    /// The vertical angle of the view, in radians.
     pub const FIELD_OF_VIEW: f32 = TAU / 8.0;
 
     /// `aspect` is the view's width over its height.

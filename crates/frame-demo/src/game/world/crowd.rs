@@ -31,7 +31,7 @@ impl Character {
 
 #[derive(Component, Clone, Copy)]
 pub struct Placement {
-    /// Of its feet.
+    /// Where its feet are.
     pub position: Vec3,
     /// A unit vector of x and z.
     pub facing: Vec2,
@@ -53,7 +53,7 @@ pub struct Behaviour {
     turn: f32,
     lower: Lower,
     upper: Upper,
-    /// Frames until each set of bones picks another state.
+    /// Frames until the lower and the upper body each pick another state.
     lower_frames: u16,
     upper_frames: u16,
     pub random: Rng,
@@ -115,7 +115,7 @@ impl Behaviour {
 #[derive(Resource)]
 pub struct Crowd {
     pub len: usize,
-    /// Of the field, in metres.
+    /// The length of the field's side, in metres.
     pub side: f32,
     seed: u64,
 }
@@ -176,7 +176,8 @@ fn step(
         animator,
         parameters,
     } = animation;
-    // A fixed rate reaches the goal exactly, where easing by a share would linger above zero.
+    // A fixed rate reaches the goal exactly. Exponential easing would leave tiny weights above zero,
+    // whose clips would still be sampled.
     *parameters +=
         (behaviour.goals - *parameters).clamp(Vec3::splat(-2.0 * STEP), Vec3::splat(2.0 * STEP));
     animator.advance(behaviour.lower, behaviour.upper, STEP);
@@ -193,8 +194,8 @@ fn step(
     (position.x, position.z) = (at.x, at.y);
 }
 
-/// Nearly every look at the terrain misses the cache. In a tight loop over a slice of components,
-/// the misses overlap.
+/// Puts each character's feet on the ground. Nearly every height lookup misses the cache, so this is
+/// a separate, tight loop over slices, in which the processor overlaps the misses.
 pub fn follow_terrain(streaming: Res<Streaming>, mut characters: Query<&mut Placement>) {
     let section = streaming.section();
     let tables = characters

@@ -4,17 +4,15 @@
 
 mod camera;
 mod crowd;
-mod loader;
 mod skinning;
 mod streaming;
-mod wander;
 
 use bevy_ecs::prelude::*;
 
 pub use camera::{Camera, Visible, cull, move_camera};
 pub use crowd::{Animation, Behaviour, Character, Crowd, Placement, follow_terrain, move_crowd};
 pub use skinning::{Skinning, animate};
-pub use streaming::{Streaming, StreamingCounts, stream};
+pub use streaming::{Streaming, StreamingCounts, start_loads, stream};
 
 /// The fixed time step, in seconds.
 pub const STEP: f32 = 1.0 / 60.0;

@@ -62,7 +62,7 @@ impl Skinning {
         let batches = characters
             .par_chunks(LANES)
             .zip(self.buffer.par_chunks_mut(LANES * joints));
-        // Without a cap, rayon leaves each worker a few long runs, and one finishes well after the rest.
+        // Small tasks keep the workers evenly loaded. rayon's default makes a few long ones.
         batches.with_max_len(2).for_each(|(batch, matrices)| {
             let _zone = zone!("pose batch");
             let batch: ArrayVec<_, LANES> = batch.iter().map(actor).collect();

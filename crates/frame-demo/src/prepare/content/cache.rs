@@ -15,11 +15,15 @@ use anyhow::{Context, Result};
 use streaming_budget::PackedRecords;
 
 use crate::engine::records::{ALIGN, Records};
+use crate::prepare::headroom::Headroom;
 use crate::prepare::{input, limits};
 
 const MAX_BYTES: u64 = 256 << 20;
 
-/// Every file of ours starts and ends with these, so that trimming touches nothing else.
+/// A longer file cannot be one of ours, and is replaced unread.
+const MAX_FILE_BYTES: u64 = 2 * limits::ITEM_BYTES as u64;
+
+/// Our files' names start and end with these, so that trimming touches nothing else.
 const PREFIX: &str = "content-";
 const SUFFIX: &str = ".records";
 
@@ -33,7 +37,7 @@ pub struct Stored {
 }
 
 impl Stored {
-    /// The most that it takes of a region, with padding.
+    /// The bytes that it takes in a region, padding included.
     pub fn held_bytes(&self) -> usize {
         self.len.next_multiple_of(ALIGN)
     }
@@ -72,15 +76,19 @@ impl Cache {
         &mut self,
         name: String,
         key: u64,
-        build: impl FnOnce() -> Records,
+        build: impl FnOnce() -> Result<Records>,
         say: &mut dyn FnMut(&str),
     ) -> Result<Stored> {
         let path = self.folder.join(format!("{PREFIX}{key:016x}{SUFFIX}"));
-        let file = match open_whole(&path, key) {
+        let cached_len = input::regular_len(&path)
+            .ok()
+            .filter(|&len| len <= MAX_FILE_BYTES);
+        Headroom::check(cached_len.unwrap_or(0), format_args!("checking {name}"))?;
+        let file = match cached_len.and_then(|len| open_whole(&path, len as usize, key)) {
             Some(file) => file,
             None => {
-                let mut records = build();
-                // The last record tells this file from a whole one of other content.
+                let mut records = build()?;
+                // The key is stored as the last record, so that a valid file of other content is noticed.
                 records.push(&[key]);
                 self.create(&path, &records, say)?
             }
@@ -164,10 +172,8 @@ fn write(file: &File, records: &Records) -> io::Result<()> {
     writer.flush()
 }
 
-fn open_whole(path: &Path, key: u64) -> Option<File> {
-    let len = usize::try_from(input::regular_len(path).ok()?)
-        .ok()
-        .filter(|&len| len <= 2 * limits::ITEM_BYTES)?;
+/// The file, if it is undamaged, `len` bytes long and was made for `key`.
+fn open_whole(path: &Path, len: usize, key: u64) -> Option<File> {
     let mut file = File::open(path).ok()?;
     let mut aligned = vec![glam::Vec4::ZERO; len.div_ceil(ALIGN)];
     let bytes = &mut bytemuck::cast_slice_mut(&mut aligned)[..len];
@@ -192,7 +198,7 @@ mod tests {
             built = true;
             let mut records = Records::default();
             records.push(&[key; 1000]);
-            records
+            Ok(records)
         };
         cache
             .get(String::new(), key, build, &mut |line| panic!("{line}"))

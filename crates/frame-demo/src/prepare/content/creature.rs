@@ -15,7 +15,7 @@ pub const MAX_JOINTS: usize = 64;
 /// A larger form has more styles, each of about this size: clips of 1.3 s at 30 keys a second.
 const STYLE_BYTES: usize = 512 << 10;
 
-/// More than the rig and the table's own bytes take.
+/// An upper bound on the bytes of the rig and the table's header.
 const RIG_BYTES: usize = 8 << 10;
 
 /// A form whose file has at most `bytes`, and within a few percent of that.
@@ -23,7 +23,8 @@ pub fn generate(seed: u64, bytes: usize) -> Records {
     let mut random = Rng::with_seed(seed);
     let mut form = rig(&mut random);
     let styles = (bytes / STYLE_BYTES).max(1);
-    // A key has each group's rotations, the root group's offsets and a time; a clip, a whole pose.
+    // Each key stores every group's rotations, the root group's offsets and a time. Each clip also
+    // stores one whole pose.
     let (groups, vector) = (form.rest.len().div_ceil(LANES), size_of::<Lanes>());
     let (key_bytes, clip_bytes) = (
         (4 * groups + 6) * vector + size_of::<f32>(),

@@ -15,6 +15,7 @@ pub use section::Section;
 
 use crate::engine::animation::Affine;
 use crate::engine::records::Records;
+use crate::prepare::headroom::Headroom;
 use crate::prepare::import::Model;
 use crate::prepare::limits::{self, SMALLEST_FORM, SMALLEST_SECTION};
 use crate::prepare::scenario::Scenario;
@@ -44,7 +45,7 @@ pub struct Content {
     pub sections: Catalog,
     pub forms: Catalog,
     pub region_bytes: usize,
-    /// The smallest region that each item fits in, with the other head's left out.
+    /// The smallest region that holds the two resident items and any one other.
     pub least_region_bytes: usize,
     /// The most skinning matrices that any form needs for one character.
     pub skin_len: usize,
@@ -92,7 +93,7 @@ impl Content {
                 cache.get(
                     format!("the form from {}", path.display()),
                     records.hash(),
-                    || records,
+                    || Ok(records),
                     say,
                 )
             };
@@ -111,7 +112,12 @@ impl Content {
             let key = xxh3_64(
                 format!("{} {REVISION} {seed} {bytes}", env!("CARGO_PKG_VERSION")).as_bytes(),
             );
-            cache.get(name, key, || build(seed, bytes), say)
+            let make = || {
+                // Generating holds up to four copies of the item, in its stages from source to file.
+                Headroom::check(4 * bytes as u64, format_args!("making {name}"))?;
+                Ok(build(seed, bytes))
+            };
+            cache.get(name.clone(), key, make, say)
         };
         let (coarse, kind, terrain): (_, _, &dyn Fn(u64, usize) -> Records) =
             match scenario.view_distance {

@@ -8,9 +8,8 @@ use std::{array, slice};
 use bytemuck::{Pod, Zeroable};
 use fastrand::Rng;
 use glam::{IVec2, UVec2, Vec2, Vec3};
-use streaming_budget::PackedRecords;
 
-use crate::engine::records::{Records, record};
+use crate::engine::records::{Records, Table, record};
 
 const SIDE: f32 = Section::SIDE;
 
@@ -18,7 +17,7 @@ const TILES_A_SIDE: usize = 4;
 const TILES: usize = TILES_A_SIDE * TILES_A_SIDE;
 const MAX_PROPS_A_TILE: usize = 24;
 
-/// More than the props and the table's own bytes take.
+/// An upper bound on the bytes of the props and the table's header.
 const OTHER_BYTES: usize = 8 << 10;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -38,7 +37,7 @@ struct Ground<'a> {
 }
 
 impl<'a> Ground<'a> {
-    fn new(records: &'a PackedRecords<impl AsRef<[u8]>>) -> Self {
+    fn new(records: &'a dyn Table) -> Self {
         let heights: [&[f32]; TILES] = array::from_fn(|tile| record(records, 2 * tile));
         Self {
             heights,
@@ -50,7 +49,7 @@ impl<'a> Ground<'a> {
 
 /// The ground round the player.
 pub struct Section<'a> {
-    /// It repeats wherever `nearby` has nothing.
+    /// The ground that is tiled wherever `nearby` does not reach.
     repeating: Ground<'a>,
     /// In an open world, the player's section and the eight round it, row by row.
     nearby: Option<[Ground<'a>; 9]>,
@@ -66,7 +65,7 @@ impl<'a> Section<'a> {
     pub const HIGHEST: f32 = 0.5;
 
     /// `progress` is how far across it the player is, from 0 to 1.
-    pub fn new(records: &'a PackedRecords<impl AsRef<[u8]>>, progress: f32) -> Self {
+    pub fn new(records: &'a dyn Table, progress: f32) -> Self {
         Self {
             repeating: Ground::new(records),
             nearby: None,
@@ -76,10 +75,10 @@ impl<'a> Section<'a> {
 
     /// An open world. `loaded` gives the section at an offset from the player's, and `coarse` stands
     /// in for those that are missing or further off.
-    pub fn among_tiles<B: AsRef<[u8]>>(
-        coarse: &'a PackedRecords<B>,
+    pub fn among_tiles(
+        coarse: &'a dyn Table,
         travelled: Vec2,
-        loaded: impl Fn(IVec2) -> Option<&'a PackedRecords<B>>,
+        loaded: impl Fn(IVec2) -> Option<&'a dyn Table>,
     ) -> Self {
         let repeating = Ground::new(coarse);
         let nearby = array::from_fn(|at| loaded(nearby_offset(at)).map_or(repeating, Ground::new));
@@ -93,7 +92,8 @@ impl<'a> Section<'a> {
     /// The height of the ground at an x and z.
     #[inline]
     pub fn height(&self, at: Vec2) -> f32 {
-        // Whole sections are added so that truncating rounds down, anywhere in the largest crowd.
+        // Adding 32 whole sections makes the coordinates positive even in the largest crowd, so that
+        // truncating rounds down.
         let in_tiles = (at + self.travelled + 32.0 * SIDE) * (TILES_A_SIDE as f32 / SIDE);
         let tile = in_tiles.as_uvec2();
         let among_nearby = (tile / TILES_A_SIDE as u32).wrapping_sub(UVec2::splat(31));
@@ -119,7 +119,7 @@ impl<'a> Section<'a> {
         along(0) + (along(resolution) - along(0)) * t.y
     }
 
-    /// Each prop of the nearby sections, or of the one section where it repeats nearest the player.
+    /// The props, relative to the player. For a section that repeats, each is the nearest copy.
     pub fn props(&self) -> impl Iterator<Item = Prop> {
         self.grounds()
             .iter()
@@ -166,7 +166,7 @@ impl<'a> Section<'a> {
         Self::generate_with_phase(seed, bytes, 0.0)
     }
 
-    /// Its ridges start up to `most_phase` radians into their waves.
+    /// The terrain is a product of two sine waves, each with a random phase of up to `most_phase`.
     fn generate_with_phase(seed: u64, bytes: usize, most_phase: f32) -> Records {
         let mut random = Rng::with_seed(seed);
         let resolution = ((bytes - OTHER_BYTES) / TILES / size_of::<f32>()).isqrt();
@@ -221,7 +221,7 @@ fn nearby_offset(at: usize) -> IVec2 {
 #[cfg(test)]
 mod tests {
     use glam::Vec3Swizzles;
-    use streaming_budget::Region;
+    use streaming_budget::{PackedRecords, Region};
 
     use super::*;
 
@@ -236,7 +236,8 @@ mod tests {
             PackedRecords::open(head.try_alloc(file.len()).unwrap().load(&file[..]).unwrap())
                 .unwrap()
         });
-        let loaded = |offset: IVec2| Some(&tiles[(3 * offset.y + offset.x + 4) as usize]);
+        let loaded =
+            |offset: IVec2| Some(&tiles[(3 * offset.y + offset.x + 4) as usize] as &dyn Table);
         let world = Section::among_tiles(&tiles[9], Vec2::new(5.0, 27.0), loaded);
         assert!(world.props().count() == world.prop_count() && world.prop_count() > 1000);
         for prop in world.props() {

@@ -1,5 +1,6 @@
 //! A scenario file's text and keys.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
@@ -132,19 +133,9 @@ fn unknown(kind: &str, given: &str, known: &[&str]) -> Error {
 }
 
 /// UTF-8, or UTF-16 with a byte-order mark, as PowerShell writes it.
-fn decode(bytes: &[u8]) -> Result<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (units, odd) = rest.as_chunks();
-        String::from_utf16(&units.iter().copied().map(unit).collect::<Vec<_>>())
-            .ok()
-            .filter(|_| odd.is_empty())
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
-    };
-    let text = text.context("it is not text in UTF-8")?;
+fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(!is_malformed, "it is not text in UTF-8");
     ensure!(!text.trim().is_empty(), "the file is empty");
     Ok(text)
 }
@@ -158,22 +149,49 @@ fn parse(text: &str) -> Result<Table> {
         .get(..error.span().map_or(0, |span| span.start))
         .unwrap_or(text);
     let number = before.matches('\n').count();
-    let line: String = text
-        .lines()
-        .nth(number)
-        .unwrap_or_default()
-        .trim()
-        .chars()
-        .take(80)
-        .collect();
-    let hint = if line.contains('=') && !line.contains(['"', '\'']) {
-        "; text, and sizes with a unit, need quotes"
-    } else {
-        ""
+    let line = text.lines().nth(number).unwrap_or_default();
+    let cause = match stray_character(line) {
+        _ if line.contains('\r') => "it has a CR line end; save it with LF or CRLF".into(),
+        Some((column, stray)) => format!("column {column} has {}", describe(stray)),
+        None if line.contains('=') && !line.contains(['"', '\'']) => {
+            format!(
+                "{}; text, and sizes with a unit, need quotes",
+                error.message()
+            )
+        }
+        None => error.message().into(),
     };
-    bail!(
-        "line {} (`{line}`) is not valid TOML: {}{hint}",
-        number + 1,
-        error.message()
-    )
+    let shown: String = line.trim().chars().take(80).collect();
+    bail!("line {} (`{shown}`) is not valid TOML: {cause}", number + 1)
+}
+
+/// The first character outside quotes and comments that is neither ASCII text nor a letter, with its
+/// column. Text pasted from a web page or a word processor has these, and they are hard to see.
+fn stray_character(line: &str) -> Option<(usize, char)> {
+    let mut quote = None;
+    for (column, c) in (1..).zip(line.chars()) {
+        match (quote, c) {
+            (Some(open), _) => quote = quote.filter(|_| c != open),
+            (None, '"' | '\'') => quote = Some(c),
+            (None, '#') => break,
+            (None, ' '..='~' | '\t') => {}
+            (None, _) if c.is_alphabetic() => {}
+            (None, _) => return Some((column, c)),
+        }
+    }
+    None
+}
+
+fn describe(stray: char) -> String {
+    let (name, advice) = match stray {
+        '\u{a0}' | '\u{2007}' | '\u{202f}' => ("a no-break space", "use an ordinary space"),
+        '\u{2018}'..='\u{201f}' => ("a curly quote", "use a straight one"),
+        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => {
+            ("an invisible character", "delete it")
+        }
+        _ if stray.is_control() => ("a control character", "delete it"),
+        _ if stray.is_whitespace() => ("an unusual space", "use an ordinary space"),
+        _ => ("a character that is not ASCII", "type it again in ASCII"),
+    };
+    format!("{name} (U+{:04X}); {advice}", u32::from(stray))
 }

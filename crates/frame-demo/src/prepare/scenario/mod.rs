@@ -31,6 +31,9 @@ const BUILT_IN: [(&str, &str); 5] = [
     ),
 ];
 
+/// The region for the default sections and forms. Other content gets one that is sized to fit.
+const DEFAULT_REGION: usize = 17 << 20;
+
 /// Each field is the key of that name in a scenario file. Sizes are in bytes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scenario {
@@ -72,36 +75,27 @@ impl Scenario {
         };
         file::apply(BUILT_IN[0].1.as_bytes(), Path::new(""), &mut default)?;
 
-        let mut scenario = Self {
-            region: None,
-            ..default.clone()
-        };
+        let mut scenario = default.clone();
         if let Some(path) = path {
             scenario.name = path.display().to_string();
             let folder = path.parent().unwrap_or(path);
-            // Naming the default must not pin its region for content that needs another.
-            let apply = |bytes: Vec<u8>| match bytes == BUILT_IN[0].1.as_bytes() {
-                true => Ok(()),
-                false => file::apply(&bytes, folder, &mut scenario),
-            };
             read(path)
-                .and_then(apply)
+                .and_then(|bytes| file::apply(&bytes, folder, &mut scenario))
                 .with_context(|| scenario.name.clone())?;
         }
         if !models.is_empty() {
             scenario.models = models.to_vec();
         }
-        // The default region suits only the default content.
         if scenario.models.is_empty()
             && scenario.view_distance == 0
             && (&scenario.sections, &scenario.forms) == (&default.sections, &default.forms)
         {
-            scenario.region = scenario.region.or(default.region);
+            scenario.region = scenario.region.or(Some(DEFAULT_REGION));
         }
         Ok(scenario)
     }
 
-    /// Checks the limits that span keys, once the flags have had their say.
+    /// Checks the limits that involve several keys. Call it after the flags are applied.
     pub fn check(&self) -> Result<()> {
         let totals = || {
             limits::at_most("models", self.models.len(), limits::STREAMED_ITEMS)?;

@@ -40,6 +40,7 @@ fn mode_colour(mode: Mode) -> Color32 {
         Mode::Arena => Color32::from_rgb(92, 214, 150),
         Mode::Heap => Color32::from_rgb(255, 138, 101),
         Mode::Reuse => Color32::from_rgb(110, 180, 255),
+        Mode::Plain => Color32::from_rgb(255, 140, 200),
     }
 }
 
@@ -56,7 +57,7 @@ impl Layout {
     pub fn new(size: UVec2, scale: f32) -> Self {
         let size = size.as_vec2();
         let fit = (size / SIZE / Vec2::new(2.0, 1.0)).min_element();
-        // Each new scale has its glyphs drawn again, so there are few.
+        // The scale moves in sixteenths, because egui draws its glyphs again for each new one.
         let pixels_per_point = ((scale.min(fit) * 16.0).floor() / 16.0).max(0.25);
         Self {
             size,
@@ -95,8 +96,8 @@ pub struct Figures<'a> {
     drawn_characters: usize,
     workers: Vec<ArenaStats>,
     gpu_arena: GpuArenaStats,
-    region: RegionStats,
-    blocks: Vec<BlockInfo>,
+    /// `None` in `plain` mode.
+    region: Option<(RegionStats, Vec<BlockInfo>)>,
     adapter: &'a str,
 }
 
@@ -109,15 +110,20 @@ impl<'a> Figures<'a> {
     ) -> Self {
         let world = session.app.world_mut();
         let workers = world.resource_mut::<FrameMemory>().stats().collect();
-        let (head, mut blocks) = (&world.resource::<StreamingRegion>().bottom, Vec::new());
-        head.snapshot(&mut blocks);
+        let region = world.get_resource::<StreamingRegion>();
+        let region = region
+            .filter(|_| session.mode != Mode::Plain)
+            .map(|region| {
+                let mut blocks = Vec::new();
+                region.bottom.snapshot(&mut blocks);
+                (region.bottom.stats(), blocks)
+            });
         Self {
             characters: world.resource::<Crowd>().len,
             drawn_characters,
             workers,
             gpu_arena,
-            region: head.stats(),
-            blocks,
+            region,
             adapter,
         }
     }
@@ -139,7 +145,7 @@ pub fn show(ui: &mut Ui, session: &Session, figures: &Figures) {
             ui.with_layout(egui::Layout::bottom_up(Align::Min), |ui| {
                 ui.add(egui::Label::new(faint(figures.adapter).size(12.0)).truncate());
                 ui.label(faint("W A S D Q E move, arrows turn, C follows"));
-                ui.label(faint("1 2 3 set the memory, Space pauses, Esc closes"));
+                ui.label(faint("1 to 4 set the memory, Space pauses, Esc closes"));
             });
         });
 }
@@ -194,7 +200,7 @@ fn show_costs(ui: &mut Ui, session: &Session) {
     let Some(last) = session.samples.back() else {
         return;
     };
-    // The warm-up would set the scale of both graphs.
+    // Warm-up frames are left out, as their large values would flatten both graphs.
     let steady = session.frames.saturating_sub(WARMUP_FRAMES);
     let shown = steady.min(GRAPH_FRAMES).min(session.samples.len());
     let samples = session.samples.range(session.samples.len() - shown..);
@@ -236,7 +242,7 @@ fn show_arenas(
     }: &Figures,
 ) {
     let capacity = workers.first().map_or(0, |arena| arena.capacity);
-    // Against a whole arena of the default size, no bar would be a pixel long.
+    // Bars are scaled to the recommended capacity: against the default 8 MiB they would not show.
     let full = workers
         .iter()
         .map(ArenaStats::recommended_capacity)
@@ -271,7 +277,12 @@ fn show_arenas(
     charts::bars(ui, vec![bar]);
 }
 
-fn show_region(ui: &mut Ui, Figures { region, blocks, .. }: &Figures) {
+fn show_region(ui: &mut Ui, figures: &Figures) {
+    let Some((region, blocks)) = &figures.region else {
+        heading(ui, "Streaming region", "not used".into());
+        ui.label(faint("The plain mode reads files into new vectors"));
+        return;
+    };
     let note = format!(
         "{} of {} free",
         bytes(region.free_bytes),

@@ -24,7 +24,7 @@ pub struct Renderer {
     pub(super) gpu: Gpu,
     /// Not an sRGB format: the scene and the panel both write colours as they are to be shown.
     pub(super) format: TextureFormat,
-    /// Of the picture in pixels, and the pixels that the desktop wants for each of the panel's points.
+    /// The picture's size in pixels, and the desktop's scale factor.
     pub(super) size: UVec2,
     pub(super) scale: f32,
     samples: u32,

@@ -77,7 +77,7 @@ pub struct Scene {
     rig: Vec<RestJoint>,
     body: Body,
     group: Option<BindGroup>,
-    /// Of the characters, the props and the projectiles in `instances`.
+    /// The numbers of the characters, the props and the projectiles in `instances`.
     ranges: [Range<u32>; 3],
 }
 

@@ -15,7 +15,7 @@ use crate::game::combat::Hit;
 use crate::window::gpu::Gpu;
 use crate::window::session::HIT_FRAMES;
 
-/// After the pass's own three bindings.
+/// The arena's bindings come after the pass's own three.
 const ARENA: ArenaBinding = ArenaBinding::new(0, 3);
 
 /// A position, and a word that packs the element and the life that is left.
@@ -87,7 +87,7 @@ impl Sparks {
         let bursts: Vec<_> = hits.iter().map(burst).collect();
         self.count.write(gpu, &[&[bursts.len() as u32]]);
         self.bursts.write(gpu, &[&bursts]);
-        // Six vertices for each of no instances yet.
+        // The indirect draw's arguments: six vertices, and no instances until the shader counts them.
         self.draw.write(gpu, &[&[6_u32, 0, 0, 0]]);
 
         self.arena.begin_frame(encoder)?;

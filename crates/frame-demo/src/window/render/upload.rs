@@ -5,7 +5,7 @@ use wgpu::{Buffer, BufferUsages, Device};
 
 use crate::window::gpu::Gpu;
 
-/// More than one item of any array that a shader binds.
+/// A bound array must have room for at least one item, and no item is larger than this.
 const SMALLEST: u64 = 256;
 
 pub struct Upload {
@@ -27,7 +27,7 @@ impl Upload {
         Self { buffer }
     }
 
-    /// The most bytes that one can hold.
+    /// The most bytes that the device allows in such a buffer.
     pub fn limit(device: &Device) -> u64 {
         let limits = device.limits();
         limits

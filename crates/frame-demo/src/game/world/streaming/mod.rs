@@ -1,34 +1,39 @@
 //! Says what the level and the forms need in each frame. Residency decides what is loaded.
+//!
+//! Which loads happen, and when, is part of the scene and must not change with the memory mode. So
+//! `plain` mode follows the same decisions. They are made for it between frames, where they cost it
+//! nothing, and its blocks only reserve room: the files themselves are read into new vectors.
 
-use std::collections::VecDeque;
-use std::fmt;
+mod items;
+mod loader;
+mod wander;
+
+use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
 
 use anyhow::{Context, Error, Result};
 use bevy_ecs::prelude::{Res, ResMut, Resource};
-use bevy_frame_memory::{FrameTelemetry, StreamingRegion};
+use bevy_frame_memory::FrameTelemetry;
 use frame_telemetry::zone;
-use glam::IVec2;
-use streaming_budget::{Head, Load, Residency, Side, Status, Want};
-use xxhash_rust::xxh3::xxh3_64;
+use streaming_budget::{Block, Head, Load, PackedRecords, Payload, Residency, Side, Status, Want};
 
+use self::items::{Files, Item, SECTION_FRAMES, period};
+use self::loader::{HeapBytes, Loaded, Loader, MAX_LOADS, Request, Target};
+use self::wander::Wanderer;
 use super::Frame;
-use super::loader::{Loaded, Loader, MAX_LOADS};
-use super::wander::Wanderer;
 use crate::engine::animation::Form;
-use crate::prepare::content::{Catalog, Content, Section, Stored};
+use crate::engine::memory::Mode;
+use crate::engine::records::Table;
+use crate::prepare::content::{Content, Section, Stored};
 use crate::prepare::scenario::Scenario;
-
-/// How many frames the player takes to cross a section, and keeps a form.
-const SECTION_FRAMES: usize = 120;
-const FORM_FRAMES: usize = 85;
 
 /// A load takes effect this many frames after its request, however soon it is read.
 const LOAD_FRAMES: usize = 12;
 
-/// The most that an open world has in flight.
+/// The most bytes that an open world loads at one time.
 const IN_FLIGHT_BYTES: usize = 8 << 20;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 pub struct StreamingCounts {
     pub level_loads: u64,
     pub form_loads: u64,
@@ -38,6 +43,8 @@ pub struct StreamingCounts {
     pub skipped_loads: u64,
     /// Frames that had to wait for a late read.
     pub stalls: u64,
+    /// How long they waited in all.
+    pub stall_ms: f64,
     /// The smallest region in which every item fits, and no load so far would have been refused.
     pub region_needed_bytes: usize,
     /// Items that were dropped to make room for others.
@@ -46,68 +53,42 @@ pub struct StreamingCounts {
     pub cache_hits: u64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Item {
-    /// The coarse world or the base form, which is always there.
-    StandIn(Side),
-    /// A section or a form, by its place in the scenario's list.
-    Listed(Side, usize),
-    Tile(IVec2),
+/// What an item holds of the region.
+enum Held {
+    Records(PackedRecords<Block>),
+    /// An unused block, for an item whose records are on the heap.
+    Reservation(Block),
 }
 
-impl fmt::Display for Item {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Payload for Held {
+    fn block_mut(&mut self) -> Option<&mut Block> {
         match self {
-            Self::StandIn(Side::Bottom) => f.write_str("coarse world"),
-            Self::StandIn(Side::Top) => f.write_str("base form"),
-            Self::Listed(Side::Bottom, index) => write!(f, "section {}", index + 1),
-            Self::Listed(Side::Top, index) => write!(f, "form {}", index + 1),
-            Self::Tile(tile) => write!(f, "tile {}, {}", tile.x, tile.y),
+            Self::Records(records) => records.block_mut(),
+            Self::Reservation(block) => Some(block),
         }
     }
 }
 
-/// The level's files, which go at the bottom of the region, and the forms', which go at the top.
-struct Files([Catalog; 2]);
-
-impl Files {
-    fn of(&self, item: Item) -> (Side, &Stored) {
-        let catalog = |side: Side| &self.0[side as usize];
-        match item {
-            Item::StandIn(side) => (side, &catalog(side).resident),
-            Item::Listed(side, index) => (side, &catalog(side).streamed[index]),
-            Item::Tile(tile) => {
-                let files = &catalog(Side::Bottom).streamed;
-                let index = xxh3_64(bytemuck::bytes_of(&tile)) % files.len() as u64;
-                (Side::Bottom, &files[index as usize])
-            }
-        }
-    }
-
-    /// The section or form whose turn it is.
-    fn listed(&self, side: Side, frame: usize) -> Item {
-        Item::Listed(
-            side,
-            frame / period(side) % self.0[side as usize].streamed.len(),
-        )
-    }
-}
-
-fn period(side: Side) -> usize {
-    match side {
-        Side::Bottom => SECTION_FRAMES,
-        Side::Top => FORM_FRAMES,
-    }
+/// A load that has not yet taken effect.
+struct Pending {
+    due_frame: usize,
+    item: Item,
+    load: Load<Held>,
+    reservation: Option<Block>,
 }
 
 #[derive(Resource)]
 pub struct Streaming {
-    residency: Residency<Item, Loaded>,
+    residency: Residency<Item, Held>,
+    /// The items that were loaded in `plain` mode.
+    on_heap: HashMap<Item, PackedRecords<HeapBytes>>,
     files: Files,
     head: Head,
     loader: Loader,
-    /// The loads in the order that the loader has them, each with the frame in which it is due.
-    loading: VecDeque<(usize, Item, Load<Loaded>)>,
+    /// This frame's loads, until the loader is given them.
+    requests: Vec<Request>,
+    /// In the order that the loader reads them.
+    loading: VecDeque<Pending>,
     /// With a player who wanders, the level is tiles. Without, its sections take turns.
     wanderer: Option<Wanderer>,
     frame: usize,
@@ -118,7 +99,7 @@ pub struct Streaming {
 
 impl Streaming {
     /// Loads all that the first frame wants, as a loading screen would.
-    pub fn new(scenario: &Scenario, content: &Content, region: &StreamingRegion) -> Result<Self> {
+    pub fn new(scenario: &Scenario, content: &Content, head: &Head) -> Result<Self> {
         let wanderer = (scenario.view_distance > 0)
             .then(|| Wanderer::new(scenario.seed, scenario.view_distance));
         let in_flight_bytes = if wanderer.is_some() {
@@ -130,9 +111,11 @@ impl Streaming {
             .max_items(1024)
             .max_in_flight(in_flight_bytes, MAX_LOADS);
         let mut streaming = Self {
-            residency: settings.build_in(&region.bottom)?,
+            residency: settings.build_in(head)?,
+            on_heap: HashMap::new(),
             files: Files([content.sections.clone(), content.forms.clone()]),
-            head: region.bottom.clone(),
+            head: head.clone(),
+            requests: Vec::with_capacity(MAX_LOADS),
             loader: Loader::spawn().context("cannot start the loader thread")?,
             loading: VecDeque::with_capacity(MAX_LOADS),
             wanderer,
@@ -144,22 +127,23 @@ impl Streaming {
             failure: None,
         };
         loop {
-            streaming.update(0)?;
+            streaming.update(0, scenario.memory)?;
+            streaming.loader.request(&mut streaming.requests);
             if streaming.loading.is_empty() {
                 return Ok(streaming);
             }
         }
     }
 
-    fn advance(&mut self, frame: usize) -> Result<()> {
+    fn advance(&mut self, frame: usize, mode: Mode) -> Result<()> {
         self.frame = frame;
         for side in self.sides_in_rotation() {
             if frame > 0 && frame.is_multiple_of(period(side)) {
-                let over = self.files.listed(side, frame - 1);
-                self.counts.skipped_loads += u64::from(is_unserved(self.residency.status(&over)));
-                // Where both heads take turns there is no cache, so each holds what is in play.
+                let ended = self.files.listed(side, frame - 1);
+                self.counts.skipped_loads += u64::from(is_unserved(self.residency.status(&ended)));
+                // Only an open world keeps items cached after their turn.
                 if self.wanderer.is_none() {
-                    self.residency.forget(&over);
+                    self.residency.forget(&ended);
                 }
             }
         }
@@ -171,35 +155,63 @@ impl Streaming {
                 self.counts.skipped_loads += u64::from(is_unserved(status));
             }
         }
-        self.update(frame + LOAD_FRAMES)
+        self.update(frame + LOAD_FRAMES, mode)
     }
 
     /// Finishes the loads that are due, and starts loads that will be due in frame `due`.
-    fn update(&mut self, due: usize) -> Result<()> {
-        while let Some((_, item, load)) = self.loading.pop_front_if(|load| load.0 <= self.frame) {
-            let (side, stored) = self.files.of(item);
-            let loaded = self.loader.take().with_context(|| cannot_load(stored))?;
-            if !load.is_cancelled() {
-                load.finish(Ok(loaded));
-                let loads = match side {
-                    Side::Bottom => &mut self.counts.level_loads,
-                    Side::Top => &mut self.counts.form_loads,
-                };
-                *loads += u64::from(!matches!(item, Item::StandIn(_)));
-            }
+    fn update(&mut self, due: usize, mode: Mode) -> Result<()> {
+        while let Some(pending) = self.loading.pop_front_if(|it| it.due_frame <= self.frame) {
+            self.finish(pending)?;
         }
         self.want_all(due)?;
         self.residency.update(|&item, load, block| {
-            self.loader
-                .request(block, self.files.of(item).1.file.clone());
-            self.loading.push_back((due, item, load));
+            let (target, reservation) = match mode {
+                Mode::Plain => (Target::Heap { len: block.len() }, Some(block)),
+                _ => (Target::Block(block), None),
+            };
+            self.requests
+                .push((target, self.files.of(item).1.file.clone()));
+            self.loading.push_back(Pending {
+                due_frame: due,
+                item,
+                load,
+                reservation,
+            });
         });
+        Ok(())
+    }
+
+    fn finish(
+        &mut self,
+        Pending {
+            item,
+            load,
+            reservation,
+            ..
+        }: Pending,
+    ) -> Result<()> {
+        let (side, stored) = self.files.of(item);
+        let held = match self.loader.take().with_context(|| cannot_load(stored))? {
+            Loaded::InBlock(records) => Held::Records(records),
+            Loaded::OnHeap(records) => {
+                self.on_heap.insert(item, records);
+                Held::Reservation(reservation.expect("a load to the heap has one"))
+            }
+        };
+        if !load.is_cancelled() {
+            load.finish(Ok(held));
+            let loads = match side {
+                Side::Bottom => &mut self.counts.level_loads,
+                Side::Top => &mut self.counts.form_loads,
+            };
+            *loads += u64::from(!matches!(item, Item::StandIn(_)));
+        }
         Ok(())
     }
 
     fn want_all(&mut self, due: usize) -> Result<()> {
         let stand_ins = [Side::Bottom, Side::Top].map(|side| (Item::StandIn(side), 2));
-        // These have one priority, so the one that has waited longer is served first.
+        // The section and the form have equal priority, so the one that has waited longer is served first.
         let listed =
             (self.sides_in_rotation()).map(|side| (self.files.listed(side, self.frame), 1));
         let tiles = self.wanderer.iter().flat_map(|player| {
@@ -229,18 +241,35 @@ impl Streaming {
         level.into_iter().chain([Side::Top])
     }
 
-    /// Waits for the loads that take effect in `frame`, so that the frame's time leaves that out.
-    pub fn wait_for(&mut self, frame: usize) {
-        let due = self.loading.iter().filter(|load| load.0 <= frame).count();
-        self.counts.stalls += u64::from(self.loader.wait(due));
+    /// Does what is left out of `frame`'s time: it waits for the reads that are due and, in `plain`
+    /// mode, makes the frame's decisions.
+    pub fn before_frame(&mut self, frame: usize, mode: Mode) {
+        let due = self
+            .loading
+            .iter()
+            .filter(|it| it.due_frame <= frame)
+            .count();
+        let waited = self.loader.wait(due);
+        self.counts.stalls += u64::from(waited > Duration::ZERO);
+        self.counts.stall_ms += 1000.0 * waited.as_secs_f64();
+        if mode == Mode::Plain {
+            self.failure = self.advance(frame, mode).err();
+        }
     }
 
-    fn stand_in(&self, side: Side) -> &Loaded {
-        (self.residency.get(&Item::StandIn(side))).expect("it is pinned, and was loaded first")
+    fn get(&self, item: Item) -> Option<&dyn Table> {
+        Some(match self.residency.get(&item)? {
+            Held::Records(records) => records,
+            Held::Reservation(_) => &self.on_heap[&item],
+        })
     }
 
-    fn current(&self, side: Side) -> &Loaded {
-        let listed = self.residency.get(&self.files.listed(side, self.frame));
+    fn stand_in(&self, side: Side) -> &dyn Table {
+        (self.get(Item::StandIn(side))).expect("it is pinned, and was loaded first")
+    }
+
+    fn current(&self, side: Side) -> &dyn Table {
+        let listed = self.get(self.files.listed(side, self.frame));
         listed.unwrap_or_else(|| self.stand_in(side))
     }
 
@@ -249,7 +278,7 @@ impl Streaming {
         match &self.wanderer {
             Some(player) => {
                 Section::among_tiles(self.stand_in(Side::Bottom), player.within, |offset| {
-                    self.residency.get(&Item::Tile(player.tile + offset))
+                    self.get(Item::Tile(player.tile + offset))
                 })
             }
             None => Section::new(
@@ -274,6 +303,7 @@ impl Streaming {
     }
 }
 
+/// Whether a wanted item has been given no room.
 fn is_unserved(status: Status) -> bool {
     !matches!(status, Status::Loading | Status::Resident)
 }
@@ -287,12 +317,25 @@ fn cannot_load(item: &Stored) -> String {
 
 pub fn stream(
     frame: Res<Frame>,
+    mode: Res<Mode>,
     mut streaming: ResMut<Streaming>,
-    telemetry: Option<ResMut<FrameTelemetry>>,
+    mut telemetry: ResMut<FrameTelemetry>,
 ) {
     let _zone = zone!("stream");
-    streaming.failure = streaming.advance(frame.0).err();
-    if let Some(mut telemetry) = telemetry {
+    if *mode != Mode::Plain {
+        streaming.failure = streaming.advance(frame.0, *mode).err();
         telemetry.record_residency("streaming", streaming.residency.stats());
     }
+    let Streaming {
+        on_heap, residency, ..
+    } = &mut *streaming;
+    on_heap.retain(|item, _| residency.get(item).is_some());
+}
+
+/// Runs last in the frame, so that the loader does not compete with the frame's workers for a core.
+pub fn start_loads(mut streaming: ResMut<Streaming>) {
+    let Streaming {
+        loader, requests, ..
+    } = &mut *streaming;
+    loader.request(requests);
 }
