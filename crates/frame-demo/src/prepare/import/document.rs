@@ -31,14 +31,13 @@ fn check_version(asset: &Asset) -> Result<()> {
         version.starts_with("2."),
         "it is glTF {version}, and only version 2 can be read"
     );
-    match asset.min_version.as_deref() {
-        None | Some("2.0") => Ok(()),
-        Some(needed) => {
-            bail!(
-                "its minVersion asks for a reader of glTF {needed}, and this one reads version 2.0"
-            )
-        }
+    if let Some(needed) = &asset.min_version {
+        ensure!(
+            needed.parse().is_ok_and(|needed: f32| needed <= 2.0),
+            "its minVersion asks for a reader of glTF {needed}, and this one reads version 2.0"
+        );
     }
+    Ok(())
 }
 
 /// A `.glb` file's JSON chunk and binary chunk. Chunks of other types are skipped.

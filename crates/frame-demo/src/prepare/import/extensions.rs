@@ -11,7 +11,8 @@ const IMPLEMENTED: [&str; 3] = [
     "KHR_meshopt_compression",
 ];
 
-/// An extension whose name starts with one of these changes no node's transform, skin or key.
+/// An extension whose name starts with one of these does not change how nodes, skins and keys
+/// are read.
 const HARMLESS: [&str; 25] = [
     "EXT_lights_",
     "EXT_mesh_",

@@ -175,6 +175,7 @@ fn valid_json_in_unusual_forms_loads() {
 fn a_later_minor_version_loads_unless_it_demands_a_later_reader() {
     for asset in [
         json!({"version": "2.9"}),
+        json!({"version": "2.0", "minVersion": "1.0"}),
         json!({"version": "2.9", "minVersion": "2.0"}),
     ] {
         let mut rig = Gltf::arm();
