@@ -79,7 +79,7 @@ impl<T> Pool<T> {
     /// # Errors
     ///
     /// If the pool is full. The error gives the value back.
-    #[inline]
+    #[inline(always)]
     pub fn try_insert(&mut self, value: T) -> Result<PoolHandle<T>, PoolFull<T>> {
         match self.slots.occupy(self.len()) {
             Some(key) => Ok(self.push(key, value, ())),
@@ -158,7 +158,7 @@ impl<T, C> Pool<T, C> {
     /// # Errors
     ///
     /// If the pool is full. The error gives both back.
-    #[inline]
+    #[inline(always)]
     pub fn try_insert_with_cold(
         &mut self,
         value: T,
@@ -178,7 +178,7 @@ impl<T, C> Pool<T, C> {
         self.slots.next_key().map(PoolHandle::new)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, key: NonZeroU64, value: T, cold: C) -> PoolHandle<T> {
         self.values.push(value);
         self.cold.push(cold);
@@ -286,14 +286,19 @@ impl<T, C> Pool<T, C> {
     #[inline]
     pub fn remove_with_cold(&mut self, handle: PoolHandle<T>) -> Option<(T, C)> {
         let index = self.slots.index_of(handle.key);
-        (index < self.len()).then(|| self.remove_at(index))
+        (index < self.len()).then(|| self.take(handle.key, index))
+    }
+
+    #[inline(always)]
+    fn remove_at(&mut self, index: usize) -> (T, C) {
+        self.take(self.slots.key_at(index), index)
     }
 
     /// The pool is whole again before the caller can drop the pair, so a panic there is harmless.
     #[inline(always)]
-    fn remove_at(&mut self, index: usize) -> (T, C) {
+    fn take(&mut self, key: NonZeroU64, index: usize) -> (T, C) {
         self.peak_len = self.peak_len.max(self.len());
-        self.slots.vacate(index, self.len() - 1);
+        self.slots.vacate(key, index, self.len() - 1);
         (self.values.swap_remove(index), self.cold.swap_remove(index))
     }
 

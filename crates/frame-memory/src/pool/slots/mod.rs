@@ -14,22 +14,26 @@ const NONE: u32 = u32::MAX;
 /// The largest capacity. It leaves each key at least 33 bits of generation.
 pub(super) const MAX_CAPACITY: usize = 1 << 31;
 
+/// A slot's place in the list of live slots, or in that of free ones.
 #[derive(Clone, Copy)]
-struct Slot {
-    /// The slot's number in the low bits, and its generation in all the rest.
-    key: NonZeroU64,
-    /// Where its value is, or `NONE` if it is vacant.
-    index: u32,
+struct Links {
     /// The next older live slot.
     older: u32,
     /// The next newer live slot or, if this one is vacant, the next free one.
     newer: u32,
 }
 
+/// A key has its slot's number in the low bits, and the slot's generation in all the rest.
 pub(super) struct Slots {
-    slots: Box<[Slot]>,
-    /// The slot of the value at each index.
-    owners: Box<[u32]>,
+    /// Each slot's key, xor the index of its value. Xor with the same key gives the index back, and
+    /// with another generation's, a number above `mask`. So one bounds check tests both.
+    ///
+    /// A vacant slot has the key that it will give next, and `mask` for an index. A pool with a
+    /// vacant slot has too few values to reach that.
+    entries: Box<[u64]>,
+    links: Box<[Links]>,
+    /// The key of the value at each index.
+    keys: Box<[NonZeroU64]>,
     /// The bits of a key that number its slot.
     mask: u64,
     free: u32,
@@ -40,20 +44,21 @@ pub(super) struct Slots {
 impl Slots {
     pub(super) fn new(capacity: usize) -> Self {
         let generation = capacity.next_power_of_two() as u64;
-        let slots = (0..capacity as u32).map(|number| Slot {
-            key: NonZeroU64::MIN.saturating_add(generation - 1 + u64::from(number)),
-            index: NONE,
+        let (mask, numbers) = (generation - 1, 0..capacity as u32);
+        let entry = |number| (generation + u64::from(number)) ^ mask;
+        let links = |number| Links {
             older: NONE,
             newer: if number as usize + 1 < capacity {
                 number + 1
             } else {
                 NONE
             },
-        });
+        };
         Self {
-            slots: slots.collect(),
-            owners: alloc::vec![NONE; capacity].into(),
-            mask: generation - 1,
+            entries: numbers.clone().map(entry).collect(),
+            links: numbers.map(links).collect(),
+            keys: alloc::vec![NonZeroU64::MAX; capacity].into(),
+            mask,
             free: 0,
             oldest: NONE,
             newest: NONE,
@@ -61,26 +66,35 @@ impl Slots {
     }
 
     pub(super) fn capacity(&self) -> usize {
-        self.slots.len()
+        self.entries.len()
     }
 
-    /// The index of the key's value. It is past the end of any pool if the key is not live.
+    #[inline]
+    fn number(&self, key: NonZeroU64) -> usize {
+        (key.get() & self.mask) as usize
+    }
+
+    /// The index of the key's value. It is past the pool's last value if the key is not live.
     #[inline]
     pub(super) fn index_of(&self, key: NonZeroU64) -> usize {
-        match self.slots.get((key.get() & self.mask) as usize) {
-            Some(slot) if slot.key == key => slot.index as usize,
-            _ => usize::MAX,
-        }
+        let entry = self.entries.get(self.number(key));
+        (entry.and_then(|entry| usize::try_from(entry ^ key.get()).ok())).unwrap_or(usize::MAX)
     }
 
     #[inline]
     pub(super) fn key_at(&self, index: usize) -> NonZeroU64 {
-        self.slots[self.owners[index] as usize].key
+        self.keys[index]
+    }
+
+    /// A slot's key or, if it is vacant, the one that it will give next.
+    #[inline]
+    fn key_of(&self, number: u32) -> Option<NonZeroU64> {
+        NonZeroU64::new(self.entries.get(number as usize)? & !self.mask | u64::from(number))
     }
 
     #[inline]
     pub(super) fn next_key(&self) -> Option<NonZeroU64> {
-        self.slots.get(self.free as usize).map(|slot| slot.key)
+        NonZeroU64::new(self.entries.get(self.free as usize)? ^ self.mask)
     }
 
     #[inline]
@@ -90,55 +104,54 @@ impl Slots {
 
     #[inline]
     pub(super) fn oldest_index(&self) -> Option<usize> {
-        self.slots
-            .get(self.oldest as usize)
-            .map(|slot| slot.index as usize)
+        self.key_of(self.oldest).map(|key| self.index_of(key))
     }
 
     /// Gives a free slot, as the newest, to the value that is about to be pushed at `index`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn occupy(&mut self, index: usize) -> Option<NonZeroU64> {
-        let number = self.free;
-        let slot = self.slots.get_mut(number as usize)?;
-        let key = slot.key;
-        self.free = slot.newer;
-        *slot = Slot {
-            key,
-            index: index as u32,
+        let (number, key) = (self.free, self.next_key()?);
+        self.entries[number as usize] = key.get() ^ index as u64;
+        let links = &mut self.links[number as usize];
+        self.free = links.newer;
+        *links = Links {
             older: self.newest,
             newer: NONE,
         };
-        match self.slots.get_mut(self.newest as usize) {
+        match self.links.get_mut(self.newest as usize) {
             Some(newest) => newest.newer = number,
             None => self.oldest = number,
         }
         self.newest = number;
-        self.owners[index] = number;
+        self.keys[index] = key;
         Some(key)
     }
 
-    /// Frees the slot of the value at `index`, whose place the value at `last` is about to take.
+    /// Frees the slot of `key`, whose value is at `index`. The value at `last` takes its place.
     #[inline(always)]
-    pub(super) fn vacate(&mut self, index: usize, last: usize) {
-        let (number, moved) = (self.owners[index], self.owners[last]);
-        self.owners[index] = moved;
-        self.slots[moved as usize].index = index as u32;
+    pub(super) fn vacate(&mut self, key: NonZeroU64, index: usize, last: usize) {
+        let (number, moved) = (self.number(key), self.keys[last]);
+        self.keys[index] = moved;
+        self.entries[self.number(moved)] = moved.get() ^ index as u64;
 
-        let slot = &mut self.slots[number as usize];
-        let Slot { older, newer, .. } = *slot;
-        slot.index = NONE;
+        let links = &mut self.links[number];
+        let Links { older, newer } = *links;
         // A slot with no generation left is retired, rather than let an old handle match again.
-        if let Some(key) = slot.key.checked_add(self.mask + 1) {
-            slot.key = key;
-            slot.newer = self.free;
-            self.free = number;
-        }
-        match self.slots.get_mut(older as usize) {
-            Some(slot) => slot.newer = newer,
+        let next = match key.checked_add(self.mask + 1) {
+            Some(next) => {
+                links.newer = self.free;
+                self.free = number as u32;
+                next
+            }
+            None => key,
+        };
+        self.entries[number] = next.get() ^ self.mask;
+        match self.links.get_mut(older as usize) {
+            Some(links) => links.newer = newer,
             None => self.oldest = newer,
         }
-        match self.slots.get_mut(newer as usize) {
-            Some(slot) => slot.older = older,
+        match self.links.get_mut(newer as usize) {
+            Some(links) => links.older = older,
             None => self.newest = older,
         }
     }
@@ -147,16 +160,18 @@ impl Slots {
 impl Clone for Slots {
     fn clone(&self) -> Self {
         Self {
-            slots: self.slots.clone(),
-            owners: self.owners.clone(),
+            entries: self.entries.clone(),
+            links: self.links.clone(),
+            keys: self.keys.clone(),
             ..*self
         }
     }
 
     /// Makes no heap call if the capacities are equal.
     fn clone_from(&mut self, source: &Self) {
-        self.slots.clone_from(&source.slots);
-        self.owners.clone_from(&source.owners);
+        self.entries.clone_from(&source.entries);
+        self.links.clone_from(&source.links);
+        self.keys.clone_from(&source.keys);
         (self.mask, self.free) = (source.mask, source.free);
         (self.oldest, self.newest) = (source.oldest, source.newest);
     }
@@ -166,13 +181,13 @@ impl Clone for Slots {
 mod tests {
     use std::vec::Vec;
 
-    use crate::Pool;
+    use crate::{Pool, PoolHandle};
 
     /// A pool whose first slot can be used only `generations` more times.
     fn worn_pool(capacity: usize, generations: u64) -> Pool<u32> {
         let mut pool = Pool::with_capacity(capacity);
         let step = pool.slots.mask + 1;
-        pool.slots.slots[0].key = 0u64.wrapping_sub(step * generations).try_into().unwrap();
+        pool.slots.entries[0] = 0u64.wrapping_sub(step * generations) ^ pool.slots.mask;
         pool
     }
 
@@ -190,6 +205,23 @@ mod tests {
             .filter(|&value| pool.try_insert(value).is_ok())
             .count();
         assert_eq!(fitted, 2, "the worn slot is retired");
+    }
+
+    #[test]
+    fn no_key_finds_a_value_through_a_vacant_or_retired_slot() {
+        for capacity in 1..=5 {
+            let mut pool = worn_pool(capacity, 1);
+            let retired = pool.try_insert(0).unwrap();
+            pool.remove(retired);
+            for value in 1..capacity as u32 {
+                let found = (1..64)
+                    .chain(u64::MAX - 64..=u64::MAX)
+                    .filter(|&bits| pool.contains(PoolHandle::from_bits(bits).unwrap()));
+                assert_eq!(found.count(), pool.len());
+                pool.try_insert(value).unwrap();
+            }
+            assert!(!pool.contains(retired));
+        }
     }
 
     #[test]

@@ -29,12 +29,15 @@ pub(in crate::pool) struct SavedSlots {
 impl Slots {
     pub(in crate::pool) fn save(&self, len: usize) -> SavedSlots {
         let list = |first| {
-            let newer = |&number: &u32| self.slots.get(number as usize).map(|slot| slot.newer);
+            let newer = |&number: &u32| self.links.get(number as usize).map(|links| links.newer);
             successors(Some(first), newer).take_while(|&number| number != NONE)
         };
         SavedSlots {
-            keys: self.slots.iter().map(|slot| slot.key).collect(),
-            owners: self.owners[..len].to_vec(),
+            keys: (0..).map_while(|number| self.key_of(number)).collect(),
+            owners: self.keys[..len]
+                .iter()
+                .map(|&key| self.number(key) as u32)
+                .collect(),
             by_age: list(self.oldest).collect(),
             free: list(self.free).collect(),
         }
@@ -51,11 +54,12 @@ impl Slots {
         }
         let mut this = Self::new(capacity);
         let (mask, step) = (this.mask, this.mask + 1);
-        for (slot, &key) in this.slots.iter_mut().zip(&saved.keys) {
-            if key < slot.key || key.get() & mask != slot.key.get() & mask {
+        for (number, &key) in saved.keys.iter().enumerate() {
+            if key.get() < step || this.number(key) != number {
                 return Err("a handle does not belong to its slot");
             }
-            (slot.key, slot.newer) = (key, NONE);
+            this.entries[number] = key.get() ^ mask;
+            this.links[number].newer = NONE;
         }
 
         let mut listed = vec![false; capacity];
@@ -73,19 +77,21 @@ impl Slots {
             return Err("its slots are more worn than any run could leave them");
         }
 
+        let mut has_value = vec![false; capacity];
         for (index, &number) in saved.owners.iter().enumerate() {
-            let slot = (this.slots.get_mut(number as usize)).ok_or("a slot does not exist")?;
-            slot.index = index as u32;
+            let key = *(saved.keys.get(number as usize)).ok_or("a slot does not exist")?;
+            this.entries[number as usize] = key.get() ^ index as u64;
+            this.keys[index] = key;
+            has_value[number as usize] = true;
         }
         // The two lists are equally long, so this also shows that no two values share a slot.
-        if (saved.by_age.iter()).any(|&number| this.slots[number as usize].index == NONE) {
+        if (saved.by_age.iter()).any(|&number| !has_value[number as usize]) {
             return Err("a live slot has no value");
         }
-        this.owners[..len].copy_from_slice(&saved.owners);
 
         for pair in saved.by_age.windows(2).chain(saved.free.windows(2)) {
-            this.slots[pair[0] as usize].newer = pair[1];
-            this.slots[pair[1] as usize].older = pair[0];
+            this.links[pair[0] as usize].newer = pair[1];
+            this.links[pair[1] as usize].older = pair[0];
         }
         let or_none = |number: Option<&u32>| number.copied().unwrap_or(NONE);
         this.free = or_none(saved.free.first());
