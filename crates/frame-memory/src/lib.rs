@@ -57,6 +57,7 @@ mod poison;
 mod pool;
 #[cfg(target_has_atomic = "ptr")]
 mod shared;
+mod short;
 #[cfg(std_allocator)]
 mod std_allocator;
 #[cfg(target_has_atomic = "ptr")]

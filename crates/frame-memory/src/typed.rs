@@ -13,7 +13,7 @@ use core::slice;
 use allocator_api2::alloc::AllocError;
 
 use crate::gap::is_small;
-use crate::{ArenaFull, ArenaFullCause};
+use crate::{ArenaFull, ArenaFullCause, short};
 
 /// Something that hands out bytes which last for `'a`.
 ///
@@ -133,6 +133,19 @@ pub(crate) fn bytes<'a, F: OnFailure>(
     }
 }
 
+/// [`bytes`] for a layout that [`is_small`].
+#[inline(always)]
+#[track_caller]
+fn small_bytes<'a, F: OnFailure>(
+    source: impl Source<'a>,
+    layout: Layout,
+) -> Result<NonNull<u8>, F::Error> {
+    match source.bump::<true>(layout) {
+        Some(bytes) => Ok(bytes),
+        None => refill::<F>(source, layout),
+    }
+}
+
 /// [`bytes`] in the form that `Allocator::allocate` returns.
 #[inline(always)]
 pub(crate) fn block<'a>(
@@ -153,10 +166,7 @@ pub(crate) fn value<'a, F: OnFailure, T>(
 ) -> Result<&'a mut T, F::Error> {
     let layout = Layout::new::<T>();
     let bytes = if const { is_small(Layout::new::<T>()) } {
-        match source.bump::<true>(layout) {
-            Some(bytes) => bytes,
-            None => refill::<F>(source, layout)?,
-        }
+        small_bytes::<F>(source, layout)?
     } else {
         bytes::<F>(source, layout)?
     };
@@ -170,13 +180,23 @@ pub(crate) fn copy<'a, F: OnFailure, T: Copy>(
     source: impl Source<'a>,
     items: &[T],
 ) -> Result<&'a mut [T], F::Error> {
-    let first = bytes::<F>(source, Layout::for_value(items))?
-        .cast::<T>()
-        .as_ptr();
+    let layout = Layout::for_value(items);
+    let from = items.as_ptr().cast::<u8>();
     // SAFETY: by `Source`, the bytes suit `items`, cannot overlap them, and are ours alone for `'a`.
     unsafe {
-        first.copy_from_nonoverlapping(items.as_ptr(), items.len());
-        Ok(slice::from_raw_parts_mut(first, items.len()))
+        let first = if short::fits::<T>(items.len()) {
+            let first = small_bytes::<F>(source, layout)?;
+            short::copy(items, first.as_ptr());
+            first
+        } else {
+            let first = bytes::<F>(source, layout)?;
+            first.as_ptr().copy_from_nonoverlapping(from, layout.size());
+            first
+        };
+        Ok(slice::from_raw_parts_mut(
+            first.cast().as_ptr(),
+            items.len(),
+        ))
     }
 }
 

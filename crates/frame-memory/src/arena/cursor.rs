@@ -39,11 +39,13 @@ pub(super) const SUSPENDED: usize = MAX_ADDRESS;
 /// The `exit_limit` of a plain scope that may set a new peak wherever it ends.
 pub(super) const PLAIN: usize = 1;
 
-#[repr(C)] // Keeps what the inline paths touch together.
+// An allocation writes the first two fields. Aligned, they are never on two cache lines, which
+// can double its time. More than 16 would make each function with a scope realign its stack.
+#[repr(C, align(16))]
 pub(super) struct Cursor {
     pub(super) below: Cell<*mut u8>,
-    pub(super) above: Cell<usize>,
     pub(super) allocations: Cell<u64>,
+    pub(super) above: Cell<usize>,
     /// What `below` becomes when this cursor resumes.
     pub(super) parked: Cell<*mut u8>,
     /// The next cursor in the chain.

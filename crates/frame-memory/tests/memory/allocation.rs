@@ -32,6 +32,41 @@ fn each_method_stores_what_it_is_given() {
 }
 
 #[test]
+fn a_slice_of_any_length_is_copied_whole_and_no_further() {
+    fn check<const SIZE: usize>() {
+        let items: Vec<[u8; SIZE]> = (0..70)
+            .map(|item| std::array::from_fn(|byte| (item * SIZE + byte + 1) as u8))
+            .collect();
+        for len in 0..items.len() {
+            let arena = Arena::fixed(len * SIZE + 32);
+            // Outer allocations go down from the top, so the copy lands under a live neighbour.
+            let before = arena.alloc([0xAAu8; 16]);
+            let (copy, after) = arena.scope(|tmp| {
+                tmp.alloc(0u8);
+                let after = arena.alloc([0xBBu8; 15]);
+                (arena.alloc_slice_copy(&items[..len]), after)
+            });
+            assert_eq!(copy, &items[..len]);
+            assert_eq!((*before, *after), ([0xAA; 16], [0xBB; 15]));
+            assert_eq!(arena.stats().used_bytes, len * SIZE + 31);
+            let spilling = Arena::with_capacity(64);
+            let copies = [(); 3].map(|()| spilling.alloc_slice_copy(&items[..len]));
+            assert!(copies.iter().all(|copy| **copy == items[..len]));
+        }
+    }
+    check::<0>();
+    check::<1>();
+    check::<2>();
+    check::<3>();
+    check::<4>();
+    check::<8>();
+    check::<12>();
+    check::<16>();
+    check::<32>();
+    check::<33>();
+}
+
+#[test]
 fn a_fixed_arena_gives_all_10_000_bytes_and_not_one_more() {
     let arena = Arena::fixed(10_000);
     assert!(arena.try_alloc_layout(layout(10_000, 1)).is_ok());
