@@ -1,11 +1,11 @@
 //! The command line, and the order in which cells are measured.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::{env, fs};
 
 use crate::Metric::{self, Instructions, Nanoseconds};
-use crate::{Meter, Result, Row, Table, callgrind, demo, limits, report, timing};
+use crate::{Meter, Result, Row, Table, callgrind, demo, limits, placement, report, timing};
 
 const USAGE: &str = "\
 usage: cargo bench -p benches [-- ARGUMENTS]
@@ -15,17 +15,18 @@ usage: cargo bench -p benches [-- ARGUMENTS]
   --time [WORD]          measure time alone, which needs no valgrind
   --check                fail if an instruction ratio is worse than in benches/limits.json
   --write-limits         record today's ratios in benches/limits.json
-  --write-docs           measure everything, and put the tables in docs/performance.md";
+  --write-docs [WORD]    measure instructions and time, and put the tables in docs/performance.md";
 
-/// The arguments with which this program starts itself to measure one cell.
-const CELL: &str = "--cell";
+/// The flags with which this program starts itself to measure one cell.
+const COUNT_CELL: &str = "--count-cell";
+const TIME_CELL: &str = "--time-cell";
 
 /// Does what the command line asks with `tables`.
 pub fn main(tables: Vec<Table>) -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let mut arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     // `cargo test --all-targets` also starts this program, but only `cargo bench` passes the flag.
-    if !arguments.contains(&"--bench") && !arguments.contains(&CELL) {
+    if !(arguments.iter()).any(|argument| ["--bench", COUNT_CELL, TIME_CELL].contains(argument)) {
         return ExitCode::SUCCESS;
     }
     arguments.retain(|&argument| argument != "--bench");
@@ -42,10 +43,8 @@ fn run(mut tables: Vec<Table>, arguments: &[&str]) -> Result<()> {
     let package = Path::new(env!("CARGO_MANIFEST_DIR"));
     let limits_file = package.join("limits.json");
     match *arguments {
-        [CELL, title, row, contender, ref directory @ ..] => {
-            let timing = directory.first().map(PathBuf::from);
-            run_cell(&tables, [title, row, contender], Meter { timing })
-        }
+        [COUNT_CELL, title, row, name] => run_cell(&tables, [title, row, name], Instructions),
+        [TIME_CELL, title, row, name] => run_cell(&tables, [title, row, name], Nanoseconds),
         ["--check"] => {
             let recorded = serde_json::from_str(&read(&limits_file)?)?;
             let reached = measure_gated(&mut tables)?;
@@ -62,8 +61,8 @@ fn run(mut tables: Vec<Table>, arguments: &[&str]) -> Result<()> {
             let reached = measure_gated(&mut tables)?;
             Ok(fs::write(limits_file, limits::to_json(&reached)?)?)
         }
-        ["--write-docs"] => {
-            let results = print(tables, &[Instructions, Nanoseconds], &[])?;
+        ["--write-docs", ref word @ ..] => {
+            let results = print(tables, &[Instructions, Nanoseconds], word)?;
             let page = package.join("../docs/performance.md");
             Ok(fs::write(&page, report::spliced(&read(&page)?, &results)?)?)
         }
@@ -81,7 +80,7 @@ fn read(path: &Path) -> Result<String> {
     fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()).into())
 }
 
-fn run_cell(tables: &[Table], [title, row, contender]: [&str; 3], meter: Meter) -> Result<()> {
+fn run_cell(tables: &[Table], [title, row, contender]: [&str; 3], metric: Metric) -> Result<()> {
     let (_, work) = tables
         .iter()
         .filter(|table| table.title == title)
@@ -90,12 +89,12 @@ fn run_cell(tables: &[Table], [title, row, contender]: [&str; 3], meter: Meter) 
         .flat_map(|row| &row.contenders)
         .find(|found| found.0 == contender)
         .ok_or("no such cell")?;
-    work(meter);
+    work(Meter { metric });
     Ok(())
 }
 
 /// Measures the tables that the `filter` names, and prints and returns the results.
-fn print(mut tables: Vec<Table>, metrics: &[Metric], filter: &[&str]) -> Result<String> {
+fn print(mut tables: Vec<Table>, metrics: &[Metric], filter: &[&str]) -> Result<Vec<String>> {
     let word = match filter {
         [] => String::new(),
         [word] if !word.starts_with('-') => word.to_lowercase(),
@@ -108,23 +107,34 @@ fn print(mut tables: Vec<Table>, metrics: &[Metric], filter: &[&str]) -> Result<
     }
     let mut sections = Vec::new();
     if is_wanted(demo::TITLE) {
-        sections.push(demo::section(metrics)?);
+        sections.push(demo::section(metrics)?.text);
     }
-    for table in &mut tables {
-        for &metric in table
-            .metrics
-            .iter()
-            .filter(|metric| metrics.contains(metric))
-        {
-            for row in &mut table.rows {
-                measure(table.title, row, metric, |_| true)?;
+    if metrics.contains(&Nanoseconds) && rows_with(Nanoseconds, &mut tables).next().is_some() {
+        // A row's samples are spread over the whole run, so that no passing spell has them all.
+        let directory = tempfile::tempdir()?;
+        let programs = placement::programs(directory.path())?;
+        for (index, program) in programs.iter().enumerate() {
+            eprintln!("Nanoseconds: placement {} of {}", index + 1, programs.len());
+            for (title, row) in rows_with(Nanoseconds, &mut tables) {
+                time(program, title, row)?;
             }
         }
     }
+    if metrics.contains(&Instructions) {
+        for (title, row) in rows_with(Instructions, &mut tables) {
+            count(title, row, |_| true)?;
+        }
+    }
     sections.extend(tables.iter().map(report::section));
-    let results = report::markdown(&sections);
-    print!("{results}");
-    Ok(results)
+    print!("{}", sections.concat());
+    Ok(sections)
+}
+
+/// The rows that are measured by `metric`, each with its table's title.
+fn rows_with(metric: Metric, tables: &mut [Table]) -> impl Iterator<Item = (&str, &mut Row)> {
+    (tables.iter_mut())
+        .filter(move |table| table.metrics.contains(&metric))
+        .flat_map(|table| table.rows.iter_mut().map(|row| (table.title, row)))
 }
 
 fn measure_gated(tables: &mut [Table]) -> Result<limits::Limits> {
@@ -136,33 +146,33 @@ fn measure_gated(tables: &mut [Table]) -> Result<limits::Limits> {
             .collect();
         for row in table.rows.iter_mut().filter(|_| !gated.is_empty()) {
             let ours = row.contenders[0].0;
-            measure(table.title, row, Instructions, |contender| {
+            count(table.title, row, |contender| {
                 contender == ours || gated.iter().any(|found| found.involves(contender))
             })?;
         }
     }
-    Ok(limits::reached(tables))
+    limits::reached(tables)
 }
 
-fn measure(
-    title: &str,
-    row: &mut Row,
-    metric: Metric,
-    wanted: impl Fn(&str) -> bool,
-) -> Result<()> {
-    eprintln!("{metric:?}: {title}, {}", row.name);
-    let (rounds, run): (_, fn(&[String], &Path) -> _) = match metric {
-        Instructions => (1, callgrind::count),
-        Nanoseconds => (timing::ROUNDS, timing::time),
-    };
-    for _ in 0..rounds {
-        for &(contender, _) in row.contenders.iter().filter(|found| wanted(found.0)) {
-            let arguments = [CELL, title, &row.name, contender].map(String::from);
-            let total = run(&arguments, tempfile::tempdir()?.path())?;
-            let figure = total / row.operations as f64;
-            let best = row.figures.entry((metric, contender)).or_insert(figure);
-            *best = best.min(figure);
-        }
+fn count(title: &str, row: &mut Row, wanted: impl Fn(&str) -> bool) -> Result<()> {
+    eprintln!("Instructions: {title}, {}", row.name);
+    for &(contender, _) in row.contenders.iter().filter(|found| wanted(found.0)) {
+        let arguments = [COUNT_CELL, title, &row.name, contender].map(String::from);
+        let total = callgrind::count(&arguments, tempfile::tempdir()?.path())?;
+        let figure = total / row.operations as f64;
+        row.samples.insert((Instructions, contender), vec![figure]);
+    }
+    Ok(())
+}
+
+/// Adds a sample to each of the row's contenders.
+fn time(program: &Path, title: &str, row: &mut Row) -> Result<()> {
+    let cells: Vec<_> = (row.contenders.iter())
+        .map(|&(contender, _)| [TIME_CELL, title, &row.name, contender].map(String::from))
+        .collect();
+    for (&(contender, _), total) in row.contenders.iter().zip(timing::time(program, &cells)?) {
+        let samples = row.samples.entry((Nanoseconds, contender)).or_default();
+        samples.push(total / row.operations as f64);
     }
     Ok(())
 }

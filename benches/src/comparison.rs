@@ -1,13 +1,14 @@
-//! Ours beside the best of some rivals, and the target for that.
+//! Ours beside the best of some rivals.
 
 use crate::Row;
+use crate::statistics::{geometric_mean, interval};
 
 /// What is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Metric {
     /// Instructions executed, by callgrind.
     Instructions,
-    /// Wall time, by criterion.
+    /// Wall time.
     Nanoseconds,
 }
 
@@ -18,13 +19,6 @@ enum Form {
     Extra,
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Target {
-    Below(f64),
-    AtMost(f64),
-    AtLeast(f64),
-}
-
 /// Sets a row's first contender beside the best of its `rivals`.
 #[derive(Clone, Copy, Debug)]
 pub struct Comparison {
@@ -32,7 +26,7 @@ pub struct Comparison {
     form: Form,
     label: &'static str,
     rivals: &'static [&'static str],
-    target: Option<Target>,
+    pub(crate) ceiling: Option<f64>,
     pub(crate) gated: bool,
 }
 
@@ -44,7 +38,7 @@ impl Comparison {
             form: Form::Ratio,
             label,
             rivals,
-            target: None,
+            ceiling: None,
             gated: false,
         }
     }
@@ -65,24 +59,10 @@ impl Comparison {
         }
     }
 
-    /// Sets the target to less than `bound`.
+    /// Refuses to record a limit above `ceiling`, so that small losses cannot add up past it.
     #[must_use]
-    pub fn below(mut self, bound: f64) -> Self {
-        self.target = Some(Target::Below(bound));
-        self
-    }
-
-    /// Sets the target to `bound` or less.
-    #[must_use]
-    pub fn at_most(mut self, bound: f64) -> Self {
-        self.target = Some(Target::AtMost(bound));
-        self
-    }
-
-    /// Sets the target to `bound` or more.
-    #[must_use]
-    pub fn at_least(mut self, bound: f64) -> Self {
-        self.target = Some(Target::AtLeast(bound));
+    pub fn at_most(mut self, ceiling: f64) -> Self {
+        self.ceiling = Some(ceiling);
         self
     }
 
@@ -101,25 +81,21 @@ impl Comparison {
 
     /// `None` if the row has no figure for us, or none for any of the rivals.
     pub(crate) fn value(&self, row: &Row) -> Option<f64> {
-        let ours = row.figure(self.metric, row.contenders.first()?.0)?;
-        let rivals = self.rivals.iter();
-        let best = rivals
-            .filter_map(|rival| row.figure(self.metric, rival))
-            .reduce(f64::min)?;
-        Some(match self.form {
+        Some(geometric_mean(&self.samples(row)?))
+    }
+
+    /// Each of our samples beside the one that the rival who is best overall took with it.
+    fn samples(&self, row: &Row) -> Option<Vec<f64>> {
+        let of = |contender| row.samples.get(&(self.metric, contender));
+        let best = (self.rivals.iter().copied().filter_map(of))
+            .min_by(|a, b| geometric_mean(a).total_cmp(&geometric_mean(b)))?;
+        let pairs = of(row.contenders.first()?.0)?.iter().zip(best);
+        let compared = pairs.map(|(ours, best)| match self.form {
             Form::Ratio => ours / best,
             Form::Speedup => best / ours,
             Form::Extra => ours - best,
-        })
-    }
-
-    /// `None` if there is no target.
-    pub(crate) fn is_met(&self, value: f64) -> Option<bool> {
-        Some(match self.target? {
-            Target::Below(bound) => value < bound,
-            Target::AtMost(bound) => value <= bound,
-            Target::AtLeast(bound) => value >= bound,
-        })
+        });
+        Some(compared.collect())
     }
 
     pub(crate) fn name(&self) -> String {
@@ -132,26 +108,14 @@ impl Comparison {
         format!("{what} {}", self.label)
     }
 
-    /// The name and the target.
-    pub(crate) fn heading(&self) -> String {
-        let (words, bound) = match self.target {
-            None => return self.name(),
-            Some(Target::Below(bound)) => ("below", bound),
-            Some(Target::AtMost(bound)) => ("at most", bound),
-            Some(Target::AtLeast(bound)) => ("at least", bound),
-        };
-        format!("{} ({words} {bound}{})", self.name(), self.unit())
-    }
-
-    pub(crate) fn shown(&self, value: f64) -> String {
-        format!("{value:.2}{}", self.unit())
-    }
-
-    fn unit(&self) -> &'static str {
-        match self.form {
-            Form::Ratio | Form::Speedup => "×",
-            Form::Extra => "",
-        }
+    /// The value, and a time's interval.
+    pub(crate) fn shown(&self, row: &Row) -> Option<String> {
+        let value = self.value(row)?;
+        Some(match (self.form, interval(&self.samples(row)?)) {
+            (Form::Extra, _) => format!("{value:.1}"),
+            (_, None) => format!("{value:.2}×"),
+            (_, Some((low, high))) => format!("{value:.2}× ({low:.2} to {high:.2})"),
+        })
     }
 }
 
@@ -174,11 +138,13 @@ mod tests {
     }
 
     #[test]
-    fn a_tie_is_not_below_the_target() {
-        let ratio = Comparison::ratio(Metric::Instructions, "", &[]);
-        assert_eq!(ratio.is_met(1.0), None);
-        assert_eq!(ratio.below(1.0).is_met(1.0), Some(false));
-        assert_eq!(ratio.at_most(1.0).is_met(1.0), Some(true));
-        assert_eq!(ratio.at_least(4.0).is_met(3.9), Some(false));
+    fn a_slow_spell_that_both_met_does_not_widen_the_interval() {
+        let mut row = Row::counted(&[("ours", 1.0)]);
+        for (contender, times) in [("ours", [1.0, 3.0]), ("peer", [2.0, 6.0])] {
+            let times = times.repeat(crate::statistics::SAMPLES / 2);
+            row.samples.insert((Metric::Nanoseconds, contender), times);
+        }
+        let ratio = Comparison::ratio(Metric::Nanoseconds, "", &["peer"]);
+        assert_eq!(ratio.shown(&row).unwrap(), "0.50× (0.50 to 0.50)");
     }
 }

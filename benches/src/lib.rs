@@ -1,7 +1,7 @@
-//! Runs tables of benchmarks, and judges the results. The work itself is in `suite/`.
+//! Runs tables of benchmarks, and reports the results. The work itself is in `suite/`.
 //!
 //! Each cell of a [`Table`] is measured in a process of its own, so that no contender inherits
-//! another's heap: under callgrind for instructions, and under criterion for time.
+//! another's heap: under callgrind for instructions, and in turns with its rivals for time.
 //! The demo times its own frames.
 
 mod callgrind;
@@ -10,7 +10,9 @@ mod comparison;
 mod demo;
 mod limits;
 mod meter;
+mod placement;
 mod report;
+mod statistics;
 mod table;
 mod timing;
 

@@ -11,15 +11,19 @@ const TOLERANCE: f64 = 0.01;
 /// The value of each gated comparison, by name. Lower is better.
 pub(crate) type Limits = BTreeMap<String, f64>;
 
-pub(crate) fn reached(tables: &[Table]) -> Limits {
+/// An error if one is above its comparison's ceiling.
+pub(crate) fn reached(tables: &[Table]) -> Result<Limits> {
     let mut limits = Limits::new();
     for table in tables {
         for (row, comparison, value) in table.outcomes().filter(|outcome| outcome.1.gated) {
             let name = format!("{} / {} / {}", table.title, row.name, comparison.name());
+            if let Some(ceiling) = comparison.ceiling.filter(|&ceiling| value > ceiling) {
+                return Err(format!("{name}: {value:.3} is above its ceiling of {ceiling}").into());
+            }
             limits.insert(name, (value * 1000.0).round() / 1000.0);
         }
     }
-    limits
+    Ok(limits)
 }
 
 pub(crate) fn to_json(limits: &Limits) -> Result<String> {
@@ -49,12 +53,20 @@ mod tests {
     use crate::{Comparison, Metric, Row};
 
     fn reached_with(ours: f64) -> Limits {
+        try_with(ours).unwrap()
+    }
+
+    fn try_with(ours: f64) -> Result<Limits> {
         reached(&[Table {
             title: "table",
             operation: "call",
             metrics: &[Metric::Instructions],
             rows: vec![Row::counted(&[("ours", ours), ("peer", 50.0)])],
-            comparisons: vec![Comparison::ratio(Metric::Instructions, "peer", &["peer"]).gated()],
+            comparisons: vec![
+                Comparison::ratio(Metric::Instructions, "peer", &["peer"])
+                    .at_most(2.0)
+                    .gated(),
+            ],
         }])
     }
 
@@ -67,6 +79,12 @@ mod tests {
             failures(&reached_with(51.0), &limits),
             ["table / row / Instructions against peer: 1.02 is worse than its limit of 1"]
         );
+    }
+
+    #[test]
+    fn no_limit_is_recorded_above_the_ceiling() {
+        assert!(try_with(100.0).is_ok());
+        assert!(try_with(101.0).is_err());
     }
 
     #[test]

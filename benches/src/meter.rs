@@ -1,16 +1,14 @@
 //! Marks the part of a contender's work that is measured.
 
 use std::hint::black_box;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::{callgrind, timing};
+use crate::{Metric, callgrind, timing};
 
 /// Measures one closure, in whichever way this process was started for.
 #[derive(Debug)]
 pub struct Meter {
-    /// Where criterion keeps its results; `None` under callgrind.
-    pub(crate) timing: Option<PathBuf>,
+    pub(crate) metric: Metric,
 }
 
 impl Meter {
@@ -19,9 +17,13 @@ impl Meter {
     /// The optimiser sees neither what `state` holds nor who reads it afterwards.
     pub fn measure<S>(self, mut state: S, mut work: impl FnMut(&mut S)) {
         let run = &mut || isolated(&mut state, &mut work);
-        match self.timing {
-            Some(directory) => timing::sample(&directory, |bencher| bencher.iter(&mut *run)),
-            None => {
+        match self.metric {
+            Metric::Nanoseconds => timing::serve(|runs| {
+                let start = Instant::now();
+                (0..runs).for_each(|_| run());
+                start.elapsed()
+            }),
+            Metric::Instructions => {
                 (0..callgrind::WARM_UP_RUNS).for_each(|_| run());
                 callgrind::counted(run);
             }
@@ -34,10 +36,12 @@ impl Meter {
     ///
     /// If the table asks for instructions.
     pub fn time_by_own_clock(self, mut work: impl FnMut() -> Duration) {
-        let directory = self.timing.expect("this work can only be timed");
-        timing::sample(&directory, |bencher| {
-            bencher.iter_custom(|runs| (0..runs).map(|_| work()).sum());
-        });
+        assert_eq!(
+            self.metric,
+            Metric::Nanoseconds,
+            "this work can only be timed"
+        );
+        timing::serve(|runs| (0..runs).map(|_| work()).sum());
     }
 
     /// Counts the instructions of a single call, for work that uses up its `state`.
@@ -46,7 +50,11 @@ impl Meter {
     ///
     /// If the table asks for time, which one call cannot give.
     pub fn count_once<S>(self, mut state: S, mut work: impl FnMut(&mut S)) {
-        assert!(self.timing.is_none(), "one call is too short to time");
+        assert_eq!(
+            self.metric,
+            Metric::Instructions,
+            "one call is too short to time"
+        );
         callgrind::counted(&mut || isolated(&mut state, &mut work));
     }
 }

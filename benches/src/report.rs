@@ -2,105 +2,80 @@
 
 use std::iter::once;
 
-use crate::{Comparison, Metric, Result, Row, Table};
+use crate::Metric::{Instructions, Nanoseconds};
+use crate::{Comparison, Result, Row, Table};
 
 const START: &str = "<!-- results -->\n";
 const END: &str = "<!-- end of results -->";
 
-/// A part of the results, and how it fared against its targets.
+/// The demo's part of the results.
 #[derive(Default)]
 pub(crate) struct Section {
     pub(crate) text: String,
-    targets: usize,
-    missed: Vec<String>,
 }
 
 impl Section {
-    /// Counts a target, and returns the `value` with its verdict.
+    /// Returns the `value` for the page, and says on standard error if it misses its target.
     pub(crate) fn judge(&mut self, target: &str, value: &str, met: bool) -> String {
-        let verdict = verdict(value, Some(met));
-        self.targets += 1;
         if !met {
-            self.missed.push(format!("- {target}: {verdict}\n"));
+            eprintln!("missed: {target}: {value}");
         }
-        verdict
+        value.to_owned()
     }
 }
 
-/// The sections, after a list of the missed targets.
-pub(crate) fn markdown(sections: &[Section]) -> String {
-    let targets: usize = sections.iter().map(|section| section.targets).sum();
-    let missed = sections.iter().flat_map(|section| &section.missed);
-    let met = targets - missed.clone().count();
-    let mut text = format!("{met} of {targets} targets are met.\n\n");
-    text.extend(missed.map(String::as_str));
-    if met < targets {
-        text.push('\n');
-    }
-    text.extend(sections.iter().map(|section| section.text.as_str()));
-    text
-}
-
-/// `page` with `results` between its two markers.
-pub(crate) fn spliced(page: &str, results: &str) -> Result<String> {
+/// `page` with each of the `sections` in place of the one that has its heading, or after the rest.
+pub(crate) fn spliced(page: &str, sections: &[String]) -> Result<String> {
     let parts = page
         .split_once(START)
-        .and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)));
-    let (before, after) = parts.ok_or(format!("the page lacks {START:?} or {END:?}"))?;
-    Ok(format!("{before}{START}\n{results}{END}{after}"))
-}
-
-/// A table's figures and verdicts. It has no text if nothing in it was measured.
-pub(crate) fn section(table: &Table) -> Section {
-    let mut section = Section::default();
-    for (row, comparison, value) in table.outcomes() {
-        if let Some(met) = comparison.is_met(value) {
-            let target = format!("{}, {}. {}", table.title, row.name, comparison.heading());
-            section.judge(&target, &comparison.shown(value), met);
+        .and_then(|(before, rest)| Some((before, rest.split_once(END)?)));
+    let (before, (old, after)) = parts.ok_or(format!("the page lacks {START:?} or {END:?}"))?;
+    let old = old.split("### ").skip(1);
+    let mut all: Vec<_> = old.map(|section| format!("### {section}")).collect();
+    for new in sections {
+        let has_its_heading = |old: &&mut String| old.lines().next() == new.lines().next();
+        match all.iter_mut().find(has_its_heading) {
+            Some(old) => old.clone_from(new),
+            None => all.push(new.clone()),
         }
     }
+    Ok(format!("{before}{START}\n{}{END}{after}", all.concat()))
+}
+
+/// A table's figures and comparisons. It has no text if nothing in it was measured.
+pub(crate) fn section(table: &Table) -> String {
     let mut contenders = Vec::new();
     for &(contender, _) in table.rows.iter().flat_map(|row| &row.contenders) {
         if !contenders.contains(&contender) {
             contenders.push(contender);
         }
     }
-    let figures = table.metrics.iter().map(|&metric| {
-        grid(
-            &format!("{metric:?} per {}", table.operation),
-            &table.rows,
-            &contenders,
-            |contender| contender.to_string(),
-            |row, contender| {
-                let decimals = if metric == Metric::Instructions { 1 } else { 2 };
-                Some(format!("{:.decimals$}", row.figure(metric, contender)?))
-            },
-        )
-    });
-    let verdicts = grid(
-        "Compared (target)",
+    let has = |metric| (table.rows.iter()).any(|row| row.samples.keys().any(|key| key.0 == metric));
+    let unit = match (has(Nanoseconds), has(Instructions)) {
+        (true, true) => "Nanoseconds (instructions)",
+        (true, false) => "Nanoseconds",
+        (false, true) => "Instructions",
+        (false, false) => return String::new(),
+    };
+    let figures = grid(
+        &format!("{unit} per {}", table.operation),
         &table.rows,
-        &table.comparisons,
-        Comparison::heading,
-        |row, comparison| {
-            let value = comparison.value(row)?;
-            Some(verdict(&comparison.shown(value), comparison.is_met(value)))
+        &contenders,
+        |contender| contender.to_string(),
+        |row, contender| match [Nanoseconds, Instructions].map(|by| row.figure(by, contender)) {
+            [Some(time), Some(count)] => Some(format!("{time:.2} ({count:.1})")),
+            [Some(time), None] => Some(format!("{time:.2}")),
+            [None, count] => Some(format!("{:.1}", count?)),
         },
     );
-    let grids: String = figures.chain([verdicts]).collect();
-    if !grids.is_empty() {
-        section.text = format!("### {}\n\n{grids}", table.title);
-    }
-    section
-}
-
-fn verdict(value: &str, met: Option<bool>) -> String {
-    let word = match met {
-        Some(true) => " met",
-        Some(false) => " **missed**",
-        None => "",
-    };
-    format!("{value}{word}")
+    let compared = grid(
+        "Compared",
+        &table.rows,
+        &table.comparisons,
+        Comparison::name,
+        |row, comparison| comparison.shown(row),
+    );
+    format!("### {}\n\n{figures}{compared}", table.title)
 }
 
 /// A Markdown table, without the columns that are empty.
@@ -141,25 +116,28 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_miss_shows_in_the_summary_and_in_its_table() {
-        let text = markdown(&[section(&Table {
+    fn a_table_shows_only_what_was_measured() {
+        let text = section(&Table {
             title: "Work",
             operation: "call",
-            metrics: &[Metric::Instructions, Metric::Nanoseconds],
+            metrics: &[Instructions, Nanoseconds],
             rows: vec![Row::counted(&[("ours", 12.0), ("peer", 10.0)])],
-            comparisons: vec![
-                Comparison::ratio(Metric::Instructions, "peer", &["peer"]).at_most(1.05),
-            ],
-        })]);
-        assert!(text.starts_with("0 of 1 targets are met."));
-        assert_eq!(text.matches("1.20× **missed**").count(), 2);
-        assert!(!text.contains("Nanoseconds"), "nothing was timed");
+            comparisons: [Instructions, Nanoseconds]
+                .map(|metric| Comparison::ratio(metric, "peer", &["peer"]))
+                .into(),
+        });
+        assert!(text.contains("| row | 12.0 | 10.0 |") && text.contains("| row | 1.20× |"));
+        assert!(!text.contains("Nanoseconds") && !text.contains("Time"));
     }
 
     #[test]
     fn splicing_keeps_the_rest_of_the_page() {
         let page = |results| format!("before\n{START}\n{results}{END}\nafter");
-        assert_eq!(spliced(&page("old\n"), "new\n").unwrap(), page("new\n"));
-        assert!(spliced("no markers", "new\n").is_err());
+        let new = ["### A\nnew\n", "### C\nnew\n"].map(String::from);
+        assert_eq!(
+            spliced(&page("### A B\nold\n### A\nold\n"), &new).unwrap(),
+            page("### A B\nold\n### A\nnew\n### C\nnew\n")
+        );
+        assert!(spliced("no markers", &new).is_err());
     }
 }

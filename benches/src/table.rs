@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use crate::statistics::geometric_mean;
 use crate::{Comparison, Meter, Metric};
 
 pub(crate) type Work = Box<dyn Fn(Meter)>;
 
-/// Rows that have the same contenders and targets.
+/// Rows that have the same contenders and comparisons.
 #[derive(Debug)]
 pub struct Table {
     /// Its heading.
@@ -38,8 +39,8 @@ pub struct Row {
     pub(crate) name: String,
     pub(crate) operations: usize,
     pub(crate) contenders: Vec<(&'static str, Work)>,
-    /// The cost of one operation, once measured.
-    pub(crate) figures: HashMap<(Metric, &'static str), f64>,
+    /// The cost of one operation, once measured: one count, or a time for each placement.
+    pub(crate) samples: HashMap<(Metric, &'static str), Vec<f64>>,
 }
 
 impl Row {
@@ -49,7 +50,7 @@ impl Row {
             name: name.into(),
             operations,
             contenders: Vec::new(),
-            figures: HashMap::new(),
+            samples: HashMap::new(),
         }
     }
 
@@ -61,7 +62,7 @@ impl Row {
     }
 
     pub(crate) fn figure(&self, metric: Metric, contender: &'static str) -> Option<f64> {
-        self.figures.get(&(metric, contender)).copied()
+        Some(geometric_mean(self.samples.get(&(metric, contender))?))
     }
 
     /// A row with these instruction counts.
@@ -70,7 +71,8 @@ impl Row {
         counts
             .iter()
             .fold(Self::new("row", 1), |mut row, &(contender, count)| {
-                row.figures.insert((Metric::Instructions, contender), count);
+                row.samples
+                    .insert((Metric::Instructions, contender), vec![count]);
                 row.with(contender, drop)
             })
     }
@@ -80,7 +82,7 @@ impl fmt::Debug for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Row")
             .field("name", &self.name)
-            .field("figures", &self.figures)
+            .field("samples", &self.samples)
             .finish_non_exhaustive()
     }
 }

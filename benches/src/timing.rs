@@ -1,45 +1,82 @@
-//! Measures wall time.
+//! Measures wall time, in turns so short that a row's contenders meet the same machine.
+//!
+//! Each contender's process stays alive, and runs one turn for each line that it is sent.
 
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
-use std::{env, fs};
 
-use criterion::{Bencher, Criterion};
+use crate::{Result, statistics};
 
-use crate::Result;
+/// Far shorter than a time slice, so that most turns are not interrupted even on a busy machine.
+const TURN: Duration = Duration::from_micros(250);
 
-/// A row's contenders take turns this many times, and each keeps its best median, so that a busy
-/// moment on the machine does not count against one of them.
-pub(crate) const ROUNDS: usize = 9;
+const TURNS: usize = 21;
 
-const ID: &str = "work";
-
-/// Has criterion time `routine`, and leave its estimates in `directory`.
-pub(crate) fn sample(directory: &Path, routine: impl FnMut(&mut Bencher<'_>)) {
-    Criterion::default()
-        .output_directory(directory)
-        .warm_up_time(Duration::from_millis(15))
-        .measurement_time(Duration::from_millis(50))
-        .sample_size(10)
-        .nresamples(1001)
-        .bench_function(ID, routine);
+/// Runs a turn for each line of standard input, and prints the nanoseconds that one run took.
+/// `timed` does the work so many times.
+pub(crate) fn serve(mut timed: impl FnMut(u32) -> Duration) {
+    let fastest = (0..5).map(|_| timed(1)).min().unwrap_or_default();
+    let runs = TURN.as_nanos().div_ceil(fastest.as_nanos().max(1)) as u32;
+    println!("ready");
+    for _ in io::stdin().lines().map_while(io::Result::ok) {
+        // The last contender had the caches and the branch predictor.
+        timed(runs.max(2));
+        println!("{}", timed(runs).as_nanos() as f64 / f64::from(runs));
+    }
 }
 
-/// Runs this program with `arguments`, and returns the median nanoseconds that it [`sample`]d.
-pub(crate) fn time(arguments: &[String], directory: &Path) -> Result<f64> {
-    let output = Command::new(env::current_exe()?)
-        .args(arguments)
-        .arg(directory)
-        // Without this, criterion starts cargo to look for a directory that it will not use.
-        .env("CRITERION_HOME", directory)
-        .output()?;
-    if !output.status.success() {
-        let messages = String::from_utf8_lossy(&output.stderr);
-        return Err(format!("the timed run failed ({})\n{messages}", output.status).into());
+/// Starts `program` once for each of the `cells`, which are its arguments, and lets them take
+/// turns. Returns the nanoseconds of each one's median turn.
+pub(crate) fn time(program: &Path, cells: &[[String; 4]]) -> Result<Vec<f64>> {
+    let contenders = cells.iter().map(|cell| Contender::start(program, cell));
+    let mut contenders = contenders.collect::<Result<Vec<_>>>()?;
+    let mut turns = vec![Vec::new(); cells.len()];
+    for _ in 0..TURNS {
+        for (contender, turns) in contenders.iter_mut().zip(&mut turns) {
+            turns.push(contender.turn()?);
+        }
     }
-    let estimates = fs::read(directory.join(ID).join("new/estimates.json"))?;
-    serde_json::from_slice::<serde_json::Value>(&estimates)?["median"]["point_estimate"]
-        .as_f64()
-        .ok_or_else(|| "criterion's estimates have no median".into())
+    Ok(turns.into_iter().map(statistics::median).collect())
+}
+
+/// A process that [`serve`]s.
+struct Contender {
+    process: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Contender {
+    fn start(program: &Path, arguments: &[String]) -> Result<Self> {
+        let mut process = Command::new(program)
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let answers = BufReader::new(process.stdout.take().expect("it is piped"));
+        let mut this = Self { process, answers };
+        this.answer()?;
+        Ok(this)
+    }
+
+    fn turn(&mut self) -> Result<f64> {
+        writeln!(self.process.stdin.as_ref().expect("it is piped"))?;
+        Ok(self.answer()?.trim().parse()?)
+    }
+
+    fn answer(&mut self) -> Result<String> {
+        let mut line = String::new();
+        if self.answers.read_line(&mut line)? == 0 {
+            return Err(format!("the timed run failed ({})", self.process.wait()?).into());
+        }
+        Ok(line)
+    }
+}
+
+impl Drop for Contender {
+    fn drop(&mut self) {
+        // This closes its input, which ends it.
+        _ = self.process.wait();
+    }
 }

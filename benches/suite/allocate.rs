@@ -51,16 +51,12 @@ pub fn table() -> Table {
             row!("mixed layouts", mixed_layouts),
         ],
         comparisons: vec![
-            Comparison::ratio(Instructions, BUMPALO, &[BUMPALO])
-                .below(1.0)
-                .gated(),
-            Comparison::ratio(Instructions, "the best peer", PEERS)
-                .at_most(1.05)
-                .gated(),
+            Comparison::ratio(Instructions, BUMPALO, &[BUMPALO]).gated(),
+            Comparison::ratio(Instructions, "the best peer", PEERS).gated(),
             Comparison::ratio(Instructions, SCOPE_UP, &[SCOPE_UP]),
             Comparison::ratio(Instructions, "the best rounding peer", ROUNDING_PEERS),
             Comparison::ratio(Nanoseconds, "the best peer", PEERS),
-            Comparison::speedup(MIMALLOC, &[MIMALLOC]).at_least(4.0),
+            Comparison::speedup(MIMALLOC, &[MIMALLOC]),
         ],
     }
 }

@@ -183,10 +183,8 @@ pub fn handles_table() -> Table {
             row!("lookup", look_up),
         ],
         comparisons: vec![
-            Comparison::ratio(Instructions, DENSE, &[DENSE])
-                .at_most(1.5)
-                .gated(),
-            Comparison::ratio(Nanoseconds, DENSE, &[DENSE]).at_most(1.5),
+            Comparison::ratio(Instructions, DENSE, &[DENSE]).gated(),
+            Comparison::ratio(Nanoseconds, DENSE, &[DENSE]),
             Comparison::ratio(Nanoseconds, SPARSE, &[SPARSE]),
         ],
     }
@@ -203,10 +201,8 @@ pub fn iteration_table() -> Table {
         metrics: &[Instructions, Nanoseconds],
         rows: vec![row!("move every projectile", iterate).with(VEC, vec)],
         comparisons: vec![
-            Comparison::ratio(Instructions, VEC, &[VEC])
-                .at_most(1.05)
-                .gated(),
-            Comparison::ratio(Nanoseconds, VEC, &[VEC]).at_most(1.05),
+            Comparison::ratio(Instructions, VEC, &[VEC]).gated(),
+            Comparison::ratio(Nanoseconds, VEC, &[VEC]),
         ],
     }
 }

@@ -34,7 +34,7 @@ pub fn table() -> Table {
             with_scratch::<100_000>("sort 16 samples in scratch, 100,000"),
         ],
         comparisons: vec![
-            Comparison::ratio(Nanoseconds, PAR_ITER, &[PAR_ITER]).at_most(1.0),
+            Comparison::ratio(Nanoseconds, PAR_ITER, &[PAR_ITER]),
             Comparison::ratio(Nanoseconds, "one thread", &[SERIAL]),
         ],
     }

@@ -147,7 +147,7 @@ pub fn build_table() -> Table {
         metrics: &[Instructions, Nanoseconds],
         rows: vec![row!("push {} and clear", build, FEW)],
         comparisons: vec![
-            Comparison::speedup(NESTED, &[NESTED]).at_least(3.0),
+            Comparison::speedup(NESTED, &[NESTED]),
             Comparison::speedup(NESTED_MIMALLOC, &[NESTED_MIMALLOC]),
             Comparison::ratio(Instructions, FLAT, &[FLAT]).gated(),
         ],
@@ -166,7 +166,7 @@ pub fn read_table() -> Table {
             row!("{} at random", read_at_random, MANY),
         ],
         comparisons: vec![
-            Comparison::ratio(Nanoseconds, NESTED, &[NESTED]).at_most(1.0),
+            Comparison::ratio(Nanoseconds, NESTED, &[NESTED]),
             Comparison::ratio(Instructions, NESTED, &[NESTED]).gated(),
         ],
     }

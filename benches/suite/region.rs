@@ -43,7 +43,11 @@ pub fn scaling_table() -> Table {
                 assert_eq!(done.moved_blocks, OPERATIONS);
             }),
         ],
-        comparisons: vec![Comparison::ratio(Instructions, FEW, &[FEW]).at_most(LOGARITHMIC)],
+        comparisons: vec![
+            Comparison::ratio(Instructions, FEW, &[FEW])
+                .at_most(LOGARITHMIC)
+                .gated(),
+        ],
     }
 }
 
@@ -107,7 +111,11 @@ pub fn compact_table() -> Table {
             row("after replacing all, at random", |records| records),
             row("with nothing dead", |_| 0),
         ],
-        comparisons: vec![Comparison::ratio(Instructions, SMALL, &[SMALL]).at_most(LOGARITHMIC)],
+        comparisons: vec![
+            Comparison::ratio(Instructions, SMALL, &[SMALL])
+                .at_most(LOGARITHMIC)
+                .gated(),
+        ],
     }
 }
 

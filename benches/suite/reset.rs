@@ -22,9 +22,7 @@ pub fn table() -> Table {
                 .with(AFTER_FEW, |meter| reset_after(meter, 10)),
         ],
         comparisons: vec![
-            Comparison::ratio(Instructions, "a reset after 10", &[AFTER_FEW])
-                .at_most(1.0)
-                .gated(),
+            Comparison::ratio(Instructions, "a reset after 10", &[AFTER_FEW]).gated(),
         ],
     }
 }

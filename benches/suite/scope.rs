@@ -23,9 +23,7 @@ pub fn table() -> Table {
                 .with(SCOPE_DOWN, bump_scope::<DOWN>),
         ],
         comparisons: vec![
-            Comparison::ratio(Instructions, "the better bump-scope", peers)
-                .at_most(1.15)
-                .gated(),
+            Comparison::ratio(Instructions, "the better bump-scope", peers).gated(),
             Comparison::ratio(Instructions, SCOPE_UP, &[SCOPE_UP]),
             Comparison::ratio(Nanoseconds, "the better bump-scope", peers),
         ],

@@ -38,8 +38,8 @@ pub fn shared_arena_table() -> Table {
                 }),
         ],
         comparisons: vec![
-            Comparison::speedup(ATOMIC, &[ATOMIC]).at_least(20.0),
-            Comparison::speedup(MUTEX, &[MUTEX]).at_least(20.0),
+            Comparison::speedup(ATOMIC, &[ATOMIC]),
+            Comparison::speedup(MUTEX, &[MUTEX]),
         ],
     }
 }

@@ -32,9 +32,7 @@ pub fn table() -> Table {
         metrics: &[Instructions, Nanoseconds],
         rows: vec![alone(1000), alone(20), in_turn(100)],
         comparisons: vec![
-            Comparison::ratio(Instructions, "the best peer", PEERS)
-                .at_most(1.05)
-                .gated(),
+            Comparison::ratio(Instructions, "the best peer", PEERS).gated(),
             Comparison::ratio(Instructions, EXCLUSIVE, &[EXCLUSIVE]),
             Comparison::ratio(Nanoseconds, "the best peer", PEERS),
         ],

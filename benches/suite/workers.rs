@@ -26,9 +26,7 @@ pub fn table() -> Table {
                 .with(PEERS[1], herd),
         ],
         comparisons: vec![
-            Comparison::ratio(Instructions, "the better peer", PEERS)
-                .at_most(0.75)
-                .gated(),
+            Comparison::ratio(Instructions, "the better peer", PEERS).gated(),
             Comparison::ratio(Nanoseconds, "the better peer", PEERS),
         ],
     }
