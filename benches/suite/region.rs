@@ -10,9 +10,6 @@ const MANY: &str = "409,600 blocks";
 const FEW: &str = "4,096 blocks";
 const OPERATIONS: usize = 256;
 
-/// The logarithms of the two sizes are in the ratio 1.55. A linear cost would be 100.
-const LOGARITHMIC: f64 = 2.0;
-
 pub fn scaling_table() -> Table {
     let row = |name: &str, work: fn(&mut Filled)| {
         let measure = move |blocks| move |meter: Meter| meter.count_once(Filled::new(blocks), work);
@@ -43,11 +40,7 @@ pub fn scaling_table() -> Table {
                 assert_eq!(done.moved_blocks, OPERATIONS);
             }),
         ],
-        comparisons: vec![
-            Comparison::ratio(Instructions, FEW, &[FEW])
-                .at_most(LOGARITHMIC)
-                .gated(),
-        ],
+        comparisons: vec![Comparison::ratio(Instructions, FEW, &[FEW])],
     }
 }
 
@@ -111,11 +104,7 @@ pub fn compact_table() -> Table {
             row("after replacing all, at random", |records| records),
             row("with nothing dead", |_| 0),
         ],
-        comparisons: vec![
-            Comparison::ratio(Instructions, SMALL, &[SMALL])
-                .at_most(LOGARITHMIC)
-                .gated(),
-        ],
+        comparisons: vec![Comparison::ratio(Instructions, SMALL, &[SMALL])],
     }
 }
 

@@ -70,11 +70,12 @@ impl Arena {
         store.begin_frame();
         self.cursor.below.set(store.buffer.at(whole.below));
         self.cursor.holes.clear();
-        for cursor in self.cursor.chain() {
+        // With no scope open, these are the whole chain.
+        once(&self.cursor).chain(&store.cursors).for_each(|cursor| {
             cursor.above.set(whole.above);
             cursor.allocations.set(0);
             cursor.exit_limit.set(PLAIN);
-        }
+        });
     }
 
     /// A scope can outlast its borrow of the arena only in a coroutine that was leaked.

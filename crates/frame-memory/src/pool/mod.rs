@@ -297,7 +297,10 @@ impl<T, C> Pool<T, C> {
     /// The pool is whole again before the caller can drop the pair, so a panic there is harmless.
     #[inline(always)]
     fn take(&mut self, key: NonZeroU64, index: usize) -> (T, C) {
-        self.peak_len = self.peak_len.max(self.len());
+        if self.len() > self.peak_len {
+            core::hint::cold_path();
+            self.peak_len = self.len();
+        }
         self.slots.vacate(key, index, self.len() - 1);
         (self.values.swap_remove(index), self.cold.swap_remove(index))
     }
