@@ -14,16 +14,6 @@ pub(crate) struct Section {
     pub(crate) text: String,
 }
 
-impl Section {
-    /// Returns the `value` for the page, and says on standard error if it misses its target.
-    pub(crate) fn judge(&mut self, target: &str, value: &str, met: bool) -> String {
-        if !met {
-            eprintln!("missed: {target}: {value}");
-        }
-        value.to_owned()
-    }
-}
-
 /// `page` with each of the `sections` in place of the one that has its heading, or after the rest.
 pub(crate) fn spliced(page: &str, sections: &[String]) -> Result<String> {
     let parts = page
