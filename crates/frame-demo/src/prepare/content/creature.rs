@@ -5,6 +5,7 @@ use std::f32::consts::TAU;
 use fastrand::Rng;
 use glam::{Quat, Vec3};
 
+use super::gait::{Gait, Limbs};
 use crate::engine::animation::{
     FormSource, Keys, LANES, Lanes, NO_PARENT, Role, Transform, world_matrices,
 };
@@ -18,10 +19,13 @@ const STYLE_BYTES: usize = 512 << 10;
 /// An upper bound on the bytes of the rig and the table's header.
 const RIG_BYTES: usize = 8 << 10;
 
+/// The most that a joint sways, in radians.
+const SWAY: f32 = 0.06;
+
 /// A form whose file has at most `bytes`, and within a few percent of that.
 pub fn generate(seed: u64, bytes: usize) -> Records {
     let mut random = Rng::with_seed(seed);
-    let mut form = rig(&mut random);
+    let (mut form, limbs) = rig(&mut random);
     let styles = (bytes / STYLE_BYTES).max(1);
     // Each key stores every group's rotations, the root group's offsets and a time. Each clip also
     // stores one whole pose.
@@ -33,7 +37,7 @@ pub fn generate(seed: u64, bytes: usize) -> Records {
     let keys = ((bytes - RIG_BYTES) / (styles * Role::ALL.len()) - clip_bytes) / key_bytes;
     for _ in 0..styles {
         let style = Role::ALL.map(|role| {
-            let clip = clip(&form.rest, role, keys, &mut random);
+            let clip = clip(&form.rest, &limbs, role, keys, &mut random);
             form.clips.push(if role.is_additive() {
                 clip.additive()
             } else {
@@ -62,16 +66,19 @@ impl FormSource {
     }
 }
 
-fn rig(random: &mut Rng) -> FormSource {
+fn rig(random: &mut Rng) -> (FormSource, Limbs) {
     let size = 0.8 + 0.4 * random.f32();
     let step = |x: f32, y: f32, z: f32| Vec3::new(x, y, z) * size;
     let mut form = FormSource::default();
 
-    let pelvis = form.chain(NO_PARENT, 2, step(0.0, 0.48, 0.0), 0.0);
-    for side in [-1.0, 1.0] {
-        let ankle = form.chain(pelvis, 3, step(side * 0.04, -0.3, 0.0), 0.0);
+    let root = form.chain(NO_PARENT, 1, step(0.0, 0.9, 0.0), 0.0);
+    let pelvis = form.chain(root, 1, step(0.0, 0.06, 0.0), 0.0);
+    let hips = [-1.0, 1.0].map(|side| {
+        let hip = form.chain(pelvis, 1, step(side * 0.1, -0.06, 0.0), 0.0);
+        let ankle = form.chain(hip, 2, step(0.0, -0.42, 0.0), 0.0);
         form.chain(ankle, 2, step(0.0, -0.02, 0.08), 0.0);
-    }
+        usize::from(hip)
+    });
     if random.bool() {
         form.chain(pelvis, 4, step(0.0, 0.0, -0.15), 0.0);
     }
@@ -80,36 +87,43 @@ fn rig(random: &mut Rng) -> FormSource {
     let padding = joints..form.lower_joints;
     form.chain(NO_PARENT, padding.len(), Vec3::ZERO, 0.0);
 
+    let waist = form.parents.len();
     let chest = form.chain(pelvis, 3, step(0.0, 0.16, 0.0), 0.25);
     let head = form.chain(chest, 2, step(0.0, 0.1, 0.0), 0.5);
     form.chain(head, 1, step(0.0, -0.03, 0.05), 0.0);
-    for side in [-1.0, 1.0] {
+    let shoulders = [-1.0, 1.0].map(|side| {
         form.chain(head, 1, step(side * 0.03, 0.04, 0.08), 0.0);
         form.chain(head, 1, step(side * 0.08, 0.05, 0.0), 0.0);
-        let hand = form.chain(chest, 4, step(side * 0.18, 0.0, 0.0), 1.0);
+        let shoulder = form.chain(chest, 2, step(side * 0.11, -0.01, 0.0), 1.0);
+        let hand = form.chain(shoulder, 2, step(side * 0.03, -0.27, 0.0), 1.0);
         for finger in [-2.0, -1.0, 0.0, 1.0, 2.0] {
-            form.chain(hand, 3, step(side * 0.03, 0.0, finger * 0.007), 1.0);
+            form.chain(hand, 3, step(0.0, -0.03, finger * 0.007), 1.0);
         }
-    }
+        usize::from(shoulder)
+    });
 
     let bind = world_matrices(&form.rest, &form.parents).into_iter();
     form.skin = (bind.enumerate())
         .filter(|(joint, _)| !padding.contains(joint))
         .map(|(joint, bind)| (joint, bind.inverse()))
         .collect();
-    form
+    (
+        form,
+        Limbs {
+            waist,
+            hips,
+            shoulders,
+        },
+    )
 }
 
-/// One cycle in which each joint swings about an axis of its own, and the root bobs.
-fn clip(rest: &[Transform], role: Role, keys: usize, random: &mut Rng) -> Keys {
-    let vigour = match role {
-        Role::Idle | Role::Aim | Role::Breathe => 0.08,
-        Role::Walk | Role::StrafeLeft | Role::StrafeRight | Role::Flinch => 0.3,
-        Role::Run | Role::Jump | Role::Attack => 0.6,
-    };
+/// One cycle of the role's gait. On top of it each joint sways about a random axis, so that every
+/// joint is animated and no two styles are alike.
+fn clip(rest: &[Transform], limbs: &Limbs, role: Role, keys: usize, random: &mut Rng) -> Keys {
+    let (gait, vigour) = (Gait::of(role), 0.8 + 0.4 * random.f32());
     let mut swing = |_| {
         let axis = Vec3::new(1.0, random.f32() - 0.5, random.f32() - 0.5).normalize();
-        (axis, vigour * random.f32(), TAU * random.f32())
+        (axis, SWAY * random.f32(), TAU * random.f32())
     };
     let swings: Vec<_> = rest.iter().map(&mut swing).collect();
     let mut clip = Keys::default();
@@ -119,7 +133,7 @@ fn clip(rest: &[Transform], role: Role, keys: usize, random: &mut Rng) -> Keys {
         for (joint, &(axis, reach, offset)) in pose.iter_mut().zip(&swings) {
             joint.rotation = Quat::from_axis_angle(axis, reach * (angle + offset).sin());
         }
-        pose[0].translation.y += 0.1 * vigour * (2.0 * angle).sin();
+        gait.apply(limbs, angle, vigour, &mut pose);
         clip.push(key as f32 / 30.0, &pose);
     }
     clip

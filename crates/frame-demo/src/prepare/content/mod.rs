@@ -2,6 +2,7 @@
 
 mod cache;
 mod creature;
+mod gait;
 mod section;
 
 use std::collections::BTreeSet;
@@ -21,7 +22,7 @@ use crate::prepare::limits::{self, SMALLEST_FORM, SMALLEST_SECTION};
 use crate::prepare::scenario::Scenario;
 
 /// Changes whenever a generator or a record layout does, so that no older file is used.
-const REVISION: u32 = 3;
+const REVISION: u32 = 4;
 
 /// What one head streams.
 #[derive(Clone)]
@@ -192,6 +193,6 @@ mod tests {
             len(Section::generate(1, 1 << 20)),
             len(creature::generate(1, 1 << 20)),
         ];
-        assert_eq!((REVISION, lens), (3, [1_035_876, 1_035_284]));
+        assert_eq!((REVISION, lens), (4, [1_035_876, 1_035_284]));
     }
 }

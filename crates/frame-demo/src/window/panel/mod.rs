@@ -249,7 +249,11 @@ fn show_arenas(
         .max()
         .unwrap_or(0)
         .min(capacity);
-    heading(ui, "Workers' arenas", format!("{} each", bytes(capacity)));
+    let note = match capacity {
+        0 => "not used".into(),
+        _ => format!("{} each", bytes(capacity)),
+    };
+    heading(ui, "Workers' arenas", note);
     let bars = workers
         .iter()
         .enumerate()
