@@ -107,7 +107,7 @@ fn print(mut tables: Vec<Table>, metrics: &[Metric], filter: &[&str]) -> Result<
     }
     let mut sections = Vec::new();
     if is_wanted(demo::TITLE) {
-        sections.push(demo::section(metrics)?.text);
+        sections.push(demo::section(metrics)?);
     }
     if metrics.contains(&Nanoseconds) && rows_with(Nanoseconds, &mut tables).next().is_some() {
         // A row's samples are spread over the whole run, so that no passing spell has them all.

@@ -8,7 +8,7 @@ use std::{env, fs};
 use serde_json::Value;
 
 use crate::Metric::{self, Instructions, Nanoseconds};
-use crate::report::{Section, lines};
+use crate::report::lines;
 use crate::{Result, callgrind};
 
 pub(crate) const TITLE: &str = "The demo's frame";
@@ -27,7 +27,7 @@ const COMPARE_ROUNDS: &str = "31";
 const CROWD_ROUNDS: usize = 7;
 const COUNTED_FRAMES: u16 = 600;
 
-pub(crate) fn section(metrics: &[Metric]) -> Result<Section> {
+pub(crate) fn section(metrics: &[Metric]) -> Result<String> {
     let directory = tempfile::tempdir()?;
     let system = build("", directory.path())?;
     let mimalloc = build("mimalloc", directory.path())?;
@@ -39,9 +39,7 @@ pub(crate) fn section(metrics: &[Metric]) -> Result<Section> {
     if metrics.contains(&Instructions) {
         text += &instructions(&system, &mimalloc, directory.path())?;
     }
-    let mut section = Section::default();
-    section.text = text;
-    Ok(section)
+    Ok(text)
 }
 
 /// Builds the demo as a user would, and returns a copy that the next build cannot replace.

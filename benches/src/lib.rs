@@ -7,10 +7,6 @@
 mod callgrind;
 mod cli;
 mod comparison;
-#[allow(
-    clippy::field_reassign_with_default,
-    reason = "a section has one field"
-)]
 mod demo;
 mod limits;
 mod meter;

@@ -8,12 +8,6 @@ use crate::{Comparison, Result, Row, Table};
 const START: &str = "<!-- results -->\n";
 const END: &str = "<!-- end of results -->";
 
-/// The demo's part of the results.
-#[derive(Default)]
-pub(crate) struct Section {
-    pub(crate) text: String,
-}
-
 /// `page` with each of the `sections` in place of the one that has its heading, or after the rest.
 pub(crate) fn spliced(page: &str, sections: &[String]) -> Result<String> {
     let parts = page
