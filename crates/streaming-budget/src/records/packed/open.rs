@@ -35,7 +35,7 @@ pub struct PackedRecords<B> {
 
 impl<B: AsRef<[u8]>> PackedRecords<B> {
     /// Opens what [`write_packed`](crate::RecordTable::write_packed) wrote at the start of
-    /// `buffer`, such as a [`Block`](crate::Block) or a `&[u8]`. Any bytes after it are ignored.
+    /// `buffer`, such as a [`Block`] or a `&[u8]`. Any bytes after it are ignored.
     ///
     /// This reads every byte once, for the checksum, and makes no heap call.
     ///
