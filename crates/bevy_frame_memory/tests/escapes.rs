@@ -2,7 +2,14 @@
 
 #[test]
 fn a_frame_reference_cannot_escape_its_system() {
-    trybuild::TestCases::new().compile_fail("tests/escapes/*.rs");
-    #[cfg(feature = "rayon")]
-    trybuild::TestCases::new().compile_fail("tests/escapes/parallel/*.rs");
+    let folders = [
+        "tests/escapes",
+        #[cfg(feature = "rayon")]
+        "tests/escapes/parallel",
+    ];
+    let scratch = concat!(env!("CARGO_TARGET_TMPDIR"), "/escapes");
+    compile_fail::check(&folders, scratch.as_ref(), |patterns| {
+        let cases = trybuild::TestCases::new();
+        patterns.iter().for_each(|it| cases.compile_fail(it));
+    });
 }

@@ -7,8 +7,11 @@
 
 #[test]
 fn misuse_does_not_build() {
-    let cases = trybuild::TestCases::new();
-    // With a passing case, trybuild builds rather than checks, and so sees the destructor errors.
-    cases.pass("tests/misuse/pass/*.rs");
-    cases.compile_fail("tests/misuse/fail/*.rs");
+    let scratch = concat!(env!("CARGO_TARGET_TMPDIR"), "/misuse");
+    compile_fail::check(&["tests/misuse/fail"], scratch.as_ref(), |patterns| {
+        let cases = trybuild::TestCases::new();
+        // With a passing case, trybuild builds rather than checks, and so sees the destructor errors.
+        cases.pass("tests/misuse/pass/*.rs");
+        patterns.iter().for_each(|it| cases.compile_fail(it));
+    });
 }
