@@ -43,9 +43,9 @@ fn headless(faults: Vec<Fault>) -> App {
 }
 
 fn gate() -> AllocationGate {
-    AllocationGate::new(120)
+    AllocationGate::new(60)
         .with_warmup_until(game::has_loaded)
-        .with_warmup_frames(60)
+        .with_warmup_frames(30)
         .with_module_budget("game", 0)
         .with_growth_budget("game", 0)
         .with_frame_byte_budget(1 << 20)

@@ -41,11 +41,11 @@ fn the_leak_the_spike_and_the_churn_are_found_down_to_the_line() {
         rows.map(|row| row.total).sum::<u64>()
     };
     let (named, all) = (sum(|row| row.kind == RowKind::System), sum(|_| true));
-    // Shaders may still be compiling on background threads.
-    let in_frames = all - sum(|row| row.name == "background threads");
+    // Shaders compile on background threads, and winit's event loop runs between updates.
+    let elsewhere = sum(|row| ["background threads", "between updates"].contains(&&*row.name));
     assert!(
-        100 * named >= 95 * in_frames,
-        "{named} of {in_frames} are in systems"
+        100 * named >= 99 * (all - elsewhere),
+        "{named} of {all} are in systems, and {elsewhere} outside updates"
     );
     assert!(audit.system("render_system").unwrap().total > 0);
     assert!(audit.system("extract_cameras").unwrap().runs > 0);
