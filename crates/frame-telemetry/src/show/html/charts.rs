@@ -115,7 +115,7 @@ fn chart(size: (u32, u32), x: &Axis, y: &Axis, draw: impl FnOnce(&mut Chart) -> 
             .margin_top(10)
             .margin_right(26)
             .x_label_area_size(26)
-            .y_label_area_size(66)
+            .y_label_area_size(72)
             .build_cartesian_2d(x.range.clone(), y.range.clone())?;
         chart
             .configure_mesh()
@@ -124,7 +124,7 @@ fn chart(size: (u32, u32), x: &Axis, y: &Axis, draw: impl FnOnce(&mut Chart) -> 
             .bold_line_style(GREY.mix(0.2))
             .axis_style(TRANSPARENT)
             .label_style(("sans-serif", 15))
-            .x_labels(x.ticks(size.0 as usize / 60))
+            .x_labels(x.ticks(size.0 as usize / 75))
             .y_labels(y.ticks(size.1 as usize / 32))
             .x_label_formatter(&|value| x.label(*value))
             .y_label_formatter(&|value| y.label(*value))
