@@ -11,6 +11,7 @@ use bevy_ecs::prelude::{Entity, IntoScheduleConfigs, Res, Resource, SystemSet, W
 use bevy_frame_memory::prelude::*;
 use bytemuck::cast_slice;
 use frame_telemetry::{tracy, zone};
+use memmap2::MmapMut;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -100,13 +101,11 @@ pub fn build_app_with_modes(
 
     let region = Region::builder().names("level", "form");
     let head = if is_plain {
-        // Streaming needs a region to decide in, but loads nothing into it, so it is not pre-faulted.
-        let unused = bytemuck::try_zeroed_vec::<u8>(content.region_bytes).ok();
+        // Streaming needs a region to decide in, but loads nothing into it. As an untouched mapping, it
+        // counts as neither heap nor resident memory.
+        let unused = MmapMut::map_anon(content.region_bytes).context("not enough memory")?;
         app.insert_resource(Projectiles::Vectors(Vectors::new(scenario.pool)));
-        region
-            .build_over(unused.context("out of memory")?)?
-            .split()
-            .0
+        region.build_over(unused)?.split().0
     } else {
         app.add_plugins(StreamingRegionPlugin::new(
             region.build(content.region_bytes)?,
