@@ -68,7 +68,7 @@ impl Buffer {
     pub(crate) fn prefaulted(self) -> Self {
         let len = self.capacity();
         poison::allow(self.start.as_ptr(), len);
-        // The last byte may be on one more page, as the buffer need not start on a page.
+        // The buffer need not start on a page boundary, so its last byte may be on a further page.
         for offset in (0..len).step_by(PAGE).chain(len.checked_sub(1)) {
             // SAFETY: the offset is in the buffer, which is held by value and so not in use.
             unsafe { self.start.add(offset).write_volatile(0) };

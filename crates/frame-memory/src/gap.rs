@@ -1,7 +1,8 @@
 //! Where an allocation goes and whether it fits: plain arithmetic on addresses, with no pointers.
 //!
-//! A refusal is marked with `cold_path` where it is decided. A `#[cold]` function further on is not
-//! enough: the optimiser ignores that wherever a destructor is pending, as it is in every scope.
+//! Each branch that refuses calls `cold_path` itself. Calling a `#[cold]` function later is not
+//! enough: the optimiser ignores that hint wherever a destructor is pending, as one is in every
+//! scope.
 
 use core::alloc::Layout;
 use core::hint::cold_path;
@@ -15,7 +16,7 @@ pub(crate) const MAX_ADDRESS: usize = usize::MAX - HEADROOM;
 
 /// The free addresses strictly between `below` and `above`.
 ///
-/// An exclusive lower bound makes aligning one `or`, which cannot overflow.
+/// With an exclusive lower bound, aligning is one bitwise OR, which cannot overflow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Gap {
     pub(crate) below: usize,
@@ -48,7 +49,7 @@ impl Gap {
         self.above - self.below - 1
     }
 
-    /// What is left without the lowest `len` bytes, which the gap has.
+    /// The gap without its lowest `len` bytes. It must have that many.
     pub(crate) fn without_low(self, len: usize) -> Self {
         Self {
             below: self.below + len,
@@ -56,7 +57,7 @@ impl Gap {
         }
     }
 
-    /// What is left without the highest `len` bytes, which the gap has.
+    /// The gap without its highest `len` bytes. It must have that many.
     pub(crate) fn without_high(self, len: usize) -> Self {
         Self {
             above: self.above - len,
@@ -105,8 +106,9 @@ impl Gap {
         })
     }
 
-    /// Whether the `size` bytes at `first` end right under the gap, in a buffer whose first byte
-    /// is above `floor`. The floor tells them from another allocation that adjoins the buffer.
+    /// Whether the `size` bytes at `first` end exactly where the gap begins. `floor` is the address
+    /// just below the buffer; it rules out an unrelated block that happens to end where the buffer
+    /// starts.
     #[inline(always)]
     pub(crate) fn follows(self, first: usize, size: usize, floor: usize) -> bool {
         first + size == self.below + 1 && first > floor

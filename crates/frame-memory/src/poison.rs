@@ -1,4 +1,4 @@
-//! Makes the use of released bytes show: a pattern in debug builds, a report under AddressSanitizer.
+//! Exposes use after release: a fill pattern in debug builds, a report under AddressSanitizer.
 
 #![expect(
     unsafe_code,
@@ -24,8 +24,9 @@ pub(crate) fn allow(_first: *const u8, _len: usize) {
 
 /// [`allow`], while other threads do the same to neighbouring bytes.
 ///
-/// The sanitizer describes each 8 bytes with one value, which it updates without an atomic. With
-/// whole groups, every thread writes the same value, so none can undo another's update.
+/// The sanitizer keeps one shadow byte for each 8 bytes, and updates it non-atomically. Rounding
+/// out to whole groups of 8 makes every thread write the same value, so none can undo another's
+/// update.
 #[inline(always)]
 pub(crate) fn allow_concurrently(first: *const u8, len: usize) {
     if cfg!(asan) {
@@ -52,7 +53,7 @@ pub(crate) fn forbid(_first: *const u8, _len: usize) {
 #[inline(always)]
 pub(crate) unsafe fn release(first: *mut u8, len: usize) {
     if cfg!(debug_assertions) {
-        // Padding within the range was never allowed.
+        // Alignment padding in the range is still poisoned, so unpoison it before the fill.
         allow(first, len);
         // SAFETY: the caller's promise.
         unsafe { first.write_bytes(PATTERN, len) };

@@ -12,11 +12,12 @@ pub(crate) fn fits<T>(len: usize) -> bool {
     len.wrapping_sub(1) < LONGEST.checked_div(size_of::<T>()).unwrap_or(0)
 }
 
-/// Copies `items` as two pieces of one fixed size, which may overlap: their start and their end.
+/// Copies `items` as two pieces of the same fixed size, one from the start and one up to the end.
+/// The pieces may overlap each other.
 ///
 /// # Safety
 ///
-/// `items` [`fits`], and `to` is valid for writing as many bytes, none of which are theirs.
+/// `items` [`fits`], and `to` is valid for writing as many bytes, which do not overlap `items`.
 #[inline(always)]
 pub(crate) unsafe fn copy<T>(items: &[T], to: *mut u8) {
     let (from, len) = (items.as_ptr().cast::<u8>(), size_of_val(items));
@@ -27,7 +28,8 @@ pub(crate) unsafe fn copy<T>(items: &[T], to: *mut u8) {
             (to.add(len - piece)).copy_from_nonoverlapping(from.add(len - piece), piece);
         }
     };
-    // There is an item, so its size rules out the smaller pieces at compile time.
+    // `len` is at least one item's size, so the first test lets the compiler drop the branches for
+    // smaller pieces.
     let has = |piece: usize| size_of::<T>() >= piece || len >= piece;
     if has(16) {
         ends(16);

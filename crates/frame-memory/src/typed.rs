@@ -25,7 +25,8 @@ pub(crate) unsafe trait Source<'a>: Copy {
     /// The inline path, which may always decline. `SMALL` promises that [`is_small`] holds.
     fn bump<const SMALL: bool>(self, layout: Layout) -> Option<NonNull<u8>>;
 
-    /// A second try, out of line but with no call of its own, which may always decline too.
+    /// A second attempt after `bump`, which runs out of line and makes no calls. It too may always
+    /// decline.
     #[inline(always)]
     fn take_quickly(self, _: Layout) -> Option<NonNull<u8>> {
         None
@@ -107,7 +108,7 @@ fn refill<'a, F: OnFailure>(
     }
 }
 
-/// Apart from [`refill`], so that that one saves no registers.
+/// Separate from [`refill`], so that `refill` need not save registers.
 #[cold]
 #[inline(never)]
 #[track_caller]

@@ -53,8 +53,8 @@ unsafe impl Allocator for &Arena {
         unsafe { self.cursor.shrink_in_place(first, layout.size(), 0) };
     }
 
-    // Every `push` inlines its vector's growth. With this inline too, the loop around the push
-    // shuffles registers for each item, and takes 10 instructions instead of 7.
+    // Every `push` inlines its vector's growth code. If this were inlined too, a loop around `push`
+    // would shuffle registers for each item, and take 10 instructions instead of 7.
     #[cold]
     #[inline(never)]
     unsafe fn grow(

@@ -1,5 +1,8 @@
 //! The state behind `&Arena`: one cursor for the root, and one for each open scope.
 //!
+//! The *root* is the arena itself, outside any scope. The *gap* is the buffer's free range. An
+//! *outer allocation* is one that a cursor makes while a scope is open inside it.
+//!
 //! ```text
 //! | root | scope 1 | scope 2 |      gap      | outer allocations made inside scopes |
 //!                           ^ below          ^ above
@@ -33,14 +36,16 @@ use super::store::Store;
 use crate::gap::{Gap, MAX_ADDRESS};
 use crate::poison;
 
-/// The `below` of a suspended cursor. No gap ends above it, so nothing fits.
+/// The `below` of a suspended cursor. No gap's `above` is higher, so every bump fails.
 pub(super) const SUSPENDED: usize = MAX_ADDRESS;
 
-/// The `exit_limit` of a plain scope that may set a new peak wherever it ends.
+/// The lowest `exit_limit` that still marks a scope as plain (invariant 4). The scope then samples
+/// the peak when it ends, however little it allocated.
 pub(super) const PLAIN: usize = 1;
 
-// An allocation writes the first two fields. Aligned, they are never on two cache lines, which
-// can double its time. More than 16 would make each function with a scope realign its stack.
+// An allocation writes the first two fields. The alignment keeps them on one cache line, since
+// straddling two can double an allocation's time. An alignment above 16 would make each function
+// that opens a scope realign its stack.
 #[repr(C, align(16))]
 pub(super) struct Cursor {
     pub(super) below: Cell<*mut u8>,
@@ -52,10 +57,12 @@ pub(super) struct Cursor {
     pub(super) inner: Cell<Option<NonNull<Cursor>>>,
     /// The cursor that this scope suspended; `None` for the root. Stale while the cursor is idle.
     pub(super) outer: Cell<Option<NonNull<Cursor>>>,
-    /// A scope opens inline if `below` is under this. It is [`SUSPENDED`] only if an idle cursor
-    /// follows whenever this one is active (invariant 3). Zero is always correct.
+    /// A scope opens on the inline path if `below` is less than this. It is either zero, which
+    /// forces the slow path and is always correct, or [`SUSPENDED`]. The latter promises that,
+    /// whenever this cursor is active, an idle one with the same `above` follows it (invariant 3).
     pub(super) enter_limit: Cell<usize>,
-    /// See invariant 4. Zero is always correct.
+    /// This scope ends on the inline path if `below` is less than this. Any value but zero promises
+    /// that the scope is plain (invariant 4). Zero forces the slow path, and is always correct.
     pub(super) exit_limit: Cell<usize>,
     pub(super) store: NonNull<Store>,
     pub(super) holes: Holes,
@@ -121,7 +128,7 @@ impl Cursor {
     /// The cursor that an open one suspended; `None` for the root.
     #[inline(always)]
     pub(super) fn parent(&self) -> Option<&Self> {
-        // SAFETY: scopes end in order, so all that are outside an open one are open too.
+        // SAFETY: scopes end innermost first, so the parent of an open cursor is open too.
         Some(unsafe { self.outer.get()?.as_ref() })
     }
 
@@ -163,14 +170,17 @@ impl Cursor {
         Some(unsafe { NonNull::new_unchecked(first) })
     }
 
-    /// Sets the `above` of a cursor that has no open scope after it (invariant 3).
+    /// Sets the `above` of a cursor that has no open scope inside it. If that changes it, the idle
+    /// cursor that follows no longer has the same `above` (invariant 3), so the next scope must
+    /// open on the slow path.
     pub(super) fn move_above(&self, above: usize) {
         if self.above.replace(above) != above {
             self.enter_limit.set(0);
         }
     }
 
-    /// Records the peak, so that this plain, active scope can end inline while its gap is `free`.
+    /// Samples the peak at the gap `free`, and lets this scope end on the inline path as long as it
+    /// uses no more than that. The scope must be plain and active.
     #[inline(always)]
     pub(super) fn renew_exit_limit(&self, free: Gap) {
         self.exit_limit.set(free.below + 1);
@@ -197,7 +207,8 @@ impl Cursor {
         size: usize,
         new_size: usize,
     ) -> Option<NonNull<u8>> {
-        // A block that ends at `SUSPENDED` is past every gap, so a suspended cursor refuses too.
+        // A suspended cursor refuses too: its `below` is `SUSPENDED`, and a block that ended there
+        // would already be past `above`.
         if !self.is_newest(first, size) || !self.gap().reaches(first.addr().get(), new_size) {
             return None;
         }

@@ -1,8 +1,13 @@
-//! Bytes that an outer allocation pinned, kept for the same cursor's later allocations.
+//! Reuse of the bytes that an outer allocation pinned.
+//!
+//! An outer allocation is taken from one end of the gap. If inner scopes hold bytes at that end,
+//! those now lie between the cursor's older bytes and its new ones, and cannot rejoin the gap: they
+//! are *pinned*.
 //!
 //! Pinned bytes are in use until the scope inside the cursor ends, and are a *hole* from then on.
-//! The cursor bumps through one hole. The others wait in a skew heap, largest first, whose nodes
-//! are in the holes themselves. So any number of holes take no memory, and logarithmic time.
+//! The cursor bump-allocates from one hole, the *current* one. The others *wait* in a skew heap,
+//! largest first, whose nodes are stored in the holes themselves. So holes need no extra memory,
+//! and adding or taking one costs amortised logarithmic time.
 
 #![expect(unsafe_code, reason = "keeps its records in the arena's free bytes")]
 
@@ -14,7 +19,7 @@ use crate::buffer::Buffer;
 use crate::gap::{Gap, Span};
 use crate::poison;
 
-/// The address of no record.
+/// The null link, for a heap node or a pin record.
 const NONE: usize = 0;
 
 /// Stands for "no hole". A real hole never ends at address 0.
@@ -34,11 +39,12 @@ pub(super) struct Holes {
 #[derive(Clone, Copy)]
 struct Pin {
     bytes: Gap,
-    /// Where the previous pin is stored: in a part of `bytes` that no scope uses.
+    /// The address at which the previous `Pin` is stored, in a part of `bytes` that no scope uses.
+    /// `NONE` if there is no previous one.
     older: usize,
 }
 
-/// What a waiting hole starts with. A hole that is too small for this is given up.
+/// A heap node, stored at the start of a waiting hole. A hole too small for one is not reused.
 #[derive(Clone, Copy)]
 struct Node {
     len: usize,
@@ -151,6 +157,8 @@ impl Holes {
         }
     }
 
+    /// Adds `hole` to the heap of waiting holes, if it has room for a node.
+    ///
     /// # Safety
     ///
     /// `hole` is [`NO_GAP`], or free bytes in `buffer`, as are the holes that wait.
@@ -171,7 +179,8 @@ impl Holes {
     }
 }
 
-/// Joins two heaps, and returns the new top. Of two equal holes, the higher comes first.
+/// Merges two heaps, and returns the new top. Of two holes of equal size, the one at the higher
+/// address comes first.
 ///
 /// # Safety
 ///

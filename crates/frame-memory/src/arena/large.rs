@@ -1,4 +1,4 @@
-//! Values that are built where they lie, since they are too large for the stack.
+//! Values that are initialised in place, since they are too large for the stack.
 
 #![expect(unsafe_code, reason = "makes references to new bytes")]
 #![expect(clippy::mut_from_ref, reason = "nothing else refers to the new bytes")]

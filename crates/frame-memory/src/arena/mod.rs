@@ -191,6 +191,6 @@ impl fmt::Debug for Arena {
     }
 }
 
-// An arena runs user code only when its own state is whole, so a panic cannot leave it broken.
+// An arena runs user code only while its invariants hold, so a panic cannot leave it broken.
 impl UnwindSafe for Arena {}
 impl RefUnwindSafe for Arena {}

@@ -12,8 +12,9 @@ use crate::gap::{Gap, Span};
 use crate::{ArenaFullCause, poison};
 
 impl Cursor {
-    /// The usual outer allocations, with no loop or call: from the current hole, or from an end at
-    /// which the one open scope holds nothing. Whatever this gives, [`refill`](Self::refill) would.
+    /// Serves the common outer allocations with no loop or call: from the current hole or, if
+    /// exactly one scope is open inside this cursor, from an end of the gap where that scope holds
+    /// nothing. This is only a shortcut: [`refill`](Self::refill) would return the same address.
     #[inline(always)]
     pub(super) fn take_quickly(&self, layout: Layout) -> Option<NonNull<u8>> {
         if !self.is_suspended() {
@@ -80,12 +81,13 @@ impl Cursor {
         Ok(bytes)
     }
 
-    /// Takes bytes for a suspended cursor from one end of the active gap, and moves that end in
-    /// every cursor between them (invariant 2).
+    /// Takes bytes for a suspended cursor from one end of the active gap. Every cursor from this
+    /// one to the active one has that end moved, so that none resumes with a gap that includes the
+    /// new bytes (invariant 2).
     ///
-    /// What inner scopes hold at that end is pinned, so it takes the end where they hold less.
-    /// Always taking the same end would pin at every level of a recursion that returns its results
-    /// in the caller's arena.
+    /// The bytes that inner scopes hold at the chosen end become pinned, so this chooses the end
+    /// where they hold less. Always using the same end would pin at every level of a recursion that
+    /// returns its results in the caller's arena.
     fn take_from_scope(&self, layout: Layout) -> Option<Span> {
         if !self.is_suspended() {
             return None;
@@ -101,7 +103,8 @@ impl Cursor {
                 false => free.without_high(skipped).place_high(layout),
             }
         };
-        // If the request fits only without the record, serve it and never reuse the pinned bytes.
+        // A second or later pin needs spare bytes in which to record the previous one. If the
+        // request fits only without them, serve it and never reuse the pinned bytes.
         let record = PIN_RECORD * usize::from(self.holes.has_pin());
         let recorded = pins.then(|| place(record)).flatten();
         let span = recorded.or_else(|| place(0))?;

@@ -2,11 +2,12 @@
 
 use super::{ArenaConfig, ArenaStats};
 
-/// A frame is quiet if it uses no more than this part of the buffer, so a shrink at least halves it.
+/// A frame is *quiet* if its peak is at most the capacity divided by this. A shrink goes to twice
+/// the peak, so it at least halves the buffer unless the starting capacity stops it.
 const QUIET_DIVISOR: usize = 4;
 
-/// A shrink was a mistake if the arena grows again within this many times the quiet period that the
-/// shrink waited for.
+/// A *spell* is the number of quiet frames in a row that triggers a shrink. If the arena grows
+/// again within this many spells, the shrink was a mistake, and the spell doubles.
 const SPELLS_OF_REGRET: u64 = 4;
 
 #[derive(Clone, Copy, Default)]

@@ -13,9 +13,11 @@ use crate::gap::Gap;
 #[inline(always)]
 pub(super) fn run<R>(asker: &Cursor, body: impl FnOnce(&Cursor) -> R) -> R {
     let mut spare = MaybeUninit::uninit();
-    // Compared as pointers: as integers, the scope's first allocation takes four more instructions.
+    // Compared as pointers. If they are compared as integers, the scope's first allocation takes
+    // four more instructions.
     let inner = if asker.below.get() < ptr::without_provenance_mut(asker.enter_limit.get()) {
-        // SAFETY: by `enter_limit`, the asker is active and an idle cursor follows it in the store.
+        // SAFETY: `below < enter_limit` implies that `asker` is active, and that an idle cursor in
+        // the store follows it.
         let inner = unsafe { asker.inner.get().unwrap_unchecked().as_ref() };
         hand_over(asker, inner);
         inner
@@ -38,8 +40,8 @@ impl Drop for Scope<'_> {
     fn drop(&mut self) {
         let Self { asker, inner } = *self;
         if inner.below.get().addr() < inner.exit_limit.get() {
-            // SAFETY: the scope's references have ended. By invariant 4 it is active, and the asker
-            // is its parent.
+            // SAFETY: the scope's references have ended. `below < exit_limit` implies that the
+            // scope is active and that `asker` is its parent (invariant 4).
             unsafe { hand_back(asker, inner) };
         } else {
             cold_path();
@@ -48,7 +50,8 @@ impl Drop for Scope<'_> {
     }
 }
 
-/// Hands the gap from the active cursor to the idle one after it, which already has `above`.
+/// Suspends `outer`, and gives its gap to the idle cursor `inner`, which must already have the same
+/// `above`.
 #[inline(always)]
 fn hand_over(outer: &Cursor, inner: &Cursor) {
     let below = outer.below.replace(ptr::without_provenance_mut(SUSPENDED));
@@ -65,14 +68,14 @@ fn hand_over(outer: &Cursor, inner: &Cursor) {
 #[inline(always)]
 unsafe fn hand_back(outer: &Cursor, inner: &Cursor) {
     let buffer = &inner.store().buffer;
-    // SAFETY: by invariant 2, the bytes between the two gaps were only ever the scope's own or an
-    // inner scope's.
+    // SAFETY: the gap that `outer` resumes with holds nothing that it or a cursor outside it handed
+    // out (invariant 2), so the released bytes belonged only to this scope or to scopes inside it.
     unsafe { buffer.release(inner.gap(), outer.resumed_gap()) };
     outer.below.set(outer.parked.get());
 }
 
-/// Opens a scope for a suspended cursor, after `above` has moved, or deeper than the store's
-/// cursors reach.
+/// Opens a scope when the inline path cannot: `asker` is suspended, its `above` has moved, or the
+/// nesting is so deep that the store has no idle cursor left and `spare` is used.
 #[cold]
 #[inline(never)]
 fn open_slowly<'a>(asker: &'a Cursor, spare: &'a mut MaybeUninit<Cursor>) -> &'a Cursor {
@@ -95,7 +98,8 @@ fn open_slowly<'a>(asker: &'a Cursor, spare: &'a mut MaybeUninit<Cursor>) -> &'a
     inner
 }
 
-/// Ends a scope that is past its `exit_limit`. A plain one has only a new peak to record.
+/// Ends a scope that failed the `exit_limit` test. If the scope is plain and active, the only extra
+/// work is to sample the peak.
 #[cold]
 #[inline(never)]
 fn end_at_a_peak(inner: &Cursor) {
@@ -107,7 +111,8 @@ fn end_at_a_peak(inner: &Cursor) {
     unsafe { hand_back(inner.parent().unwrap_unchecked(), inner) };
 }
 
-/// Ends a scope of which invariant 4 says nothing.
+/// Ends a scope that is not known to be plain: it may have spill, holes, pinned bytes or a moved
+/// `above`, or its cursor may be on the stack.
 #[cold]
 #[inline(never)]
 fn end_slowly(inner: &Cursor) {
@@ -136,7 +141,7 @@ fn end_slowly(inner: &Cursor) {
     // SAFETY: what the parent pinned was this scope's or an inner one's, and is no longer used.
     unsafe { outer.holes.open(&store.buffer) };
     if !store.cursors.as_ptr_range().contains(&ptr::from_ref(inner)) {
-        // The cursor is on the stack, and about to go.
+        // The cursor is on the stack and about to be freed, so unlink it and keep its count.
         outer.inner.set(None);
         outer.allocations.set(
             outer
@@ -161,7 +166,7 @@ pub(super) extern "C" fn abort_out_of_order() -> ! {
     panic!("an arena's scopes ended out of order; a coroutine must not yield inside a scope")
 }
 
-/// Nothing but speed shows whether a scope took the inline path, so this looks at the limit.
+/// Only speed reveals whether a scope took the inline path, so these tests inspect `exit_limit`.
 #[cfg(test)]
 mod tests {
     use crate::Arena;

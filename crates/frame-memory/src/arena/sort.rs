@@ -49,7 +49,8 @@ impl Arena {
     }
 }
 
-/// Moves to each index the item whose old index `order` has there, one cycle at a time.
+/// Applies a permutation in place, one cycle at a time: index `i` receives the item that was at the
+/// index in `order[i]`.
 fn arrange<T, E>(items: &mut [T], order: &mut [E], source: impl Fn(&mut E) -> &mut usize) {
     for start in 0..items.len() {
         let mut index = start;

@@ -20,9 +20,9 @@ pub(super) struct Store {
     pub(super) buffer: Buffer,
     pub(super) config: ArenaConfig,
     pub(super) cursors: [Cursor; READY_SCOPES],
-    /// The frame's peak, as the [`mark`] of a gap that would reach it with today's spill. In this
-    /// form a sample is one comparison. It is taken whenever use is about to fall, so allocating
-    /// never has to.
+    /// The frame's peak, stored as the [`mark`] that the gap would have if use, with the current
+    /// spill, were at that peak. In this form, sampling the peak is one comparison. It is sampled
+    /// just before use falls, so an allocation never has to sample it.
     peak_mark: Cell<i64>,
     live_spill: Cell<usize>,
     spilled_bytes: Cell<usize>,
@@ -33,7 +33,7 @@ pub(super) struct Store {
     _align: [CachePadded<()>; 0],
 }
 
-/// Rises by one for each byte that is taken from the gap.
+/// A measure of use that needs only the gap: it rises by one for each byte taken from either end.
 #[inline(always)]
 fn mark(free: Gap) -> i64 {
     (free.below as i64).wrapping_sub(free.above as i64)
@@ -74,7 +74,8 @@ impl Store {
         }
     }
 
-    /// How many bytes can be taken from `free` with no new peak, which has been sampled.
+    /// How many bytes can be taken from `free` without setting a new peak. The peak must already
+    /// have been sampled at `free`.
     pub(super) fn room_under_peak(&self, free: Gap) -> usize {
         ((self.peak_mark.get() - mark(free)) as usize).min(free.len())
     }

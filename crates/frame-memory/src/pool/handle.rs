@@ -44,7 +44,7 @@ impl<T> PoolHandle<T> {
     }
 }
 
-// Derives would ask the same of `T`.
+// Written by hand, since a derive would require each trait of `T` too.
 impl<T> Clone for PoolHandle<T> {
     fn clone(&self) -> Self {
         *self

@@ -40,7 +40,7 @@ impl<T, C> Pool<T, C> {
     }
 }
 
-/// Removes one value at a time, so the pool is whole even if this is leaked.
+/// Removes one value at a time, so the pool stays consistent even if this iterator is leaked.
 struct Drain<'a, T, C>(&'a mut Pool<T, C>);
 
 impl<T, C> Iterator for Drain<'_, T, C> {

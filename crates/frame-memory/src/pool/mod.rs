@@ -48,10 +48,11 @@ use slots::{MAX_CAPACITY, Slots};
 ///
 /// # Generations
 ///
-/// A handle has 64 bits: as few as can number the slots, and the rest for the slot's generation,
-/// which never wraps. A slot that runs out is retired, and the pool holds one value fewer. With
-/// 4,096 slots that takes 2<sup>52</sup> uses of one slot, and retiring every slot of any pool
-/// takes about 2<sup>63</sup> insertions: three centuries at one a nanosecond.
+/// A handle has 64 bits. The slot's index takes as few as it needs, and the rest hold the slot's
+/// generation, which never wraps. A slot that runs out of generations is retired, and the pool
+/// holds one value fewer. With 4,096 slots that takes 2<sup>52</sup> uses of one slot, and retiring
+/// every slot of any pool takes about 2<sup>63</sup> insertions: three centuries at one a
+/// nanosecond.
 pub struct Pool<T, C = ()> {
     values: Vec<T>,
     cold: Vec<C>,
@@ -185,8 +186,8 @@ impl<T, C> Pool<T, C> {
         PoolHandle::new(key)
     }
 
-    /// Inline, this makes the compiler copy even an accepted value in pieces that suit the `Result`,
-    /// and the next read of it stalls.
+    /// Kept out of line. If it is inlined, the compiler copies even an accepted value in pieces
+    /// that match the `Result`'s layout, and the next read of that value stalls.
     #[cold]
     #[inline(never)]
     fn refuse<V>(&mut self, value: V) -> PoolFull<V> {
@@ -294,7 +295,8 @@ impl<T, C> Pool<T, C> {
         self.take(self.slots.key_at(index), index)
     }
 
-    /// The pool is whole again before the caller can drop the pair, so a panic there is harmless.
+    /// The pool is consistent again before the caller can drop the pair, so a panic in a destructor
+    /// is harmless.
     #[inline(always)]
     fn take(&mut self, key: NonZeroU64, index: usize) -> (T, C) {
         if self.len() > self.peak_len {
@@ -338,7 +340,8 @@ impl<T, C> Pool<T, C> {
         &self.values
     }
 
-    /// Every value. A handle follows a position, so reordering the slice changes what it finds.
+    /// Every value. Handles refer to positions in this slice, so reordering it changes which value
+    /// each handle finds.
     #[inline]
     #[must_use]
     pub fn values_mut(&mut self) -> &mut [T] {

@@ -11,7 +11,7 @@ use super::{Pool, PoolHandle};
 
 const VERSION: u32 = 1;
 
-/// No run counts this high, and a count that did could overflow.
+/// The limit on a loaded counter. No real run reaches it, and a higher one could overflow.
 const MAX_COUNT: u64 = 1 << 63;
 
 /// Borrows the values to save them, and owns them when they are loaded.

@@ -51,7 +51,7 @@ impl<T: Clone, C: Clone> Clone for Pool<T, C> {
 
     /// Makes no heap call of its own if the capacities are equal, so it suits rollback.
     fn clone_from(&mut self, source: &Self) {
-        // Empty and whole, in case a value's `clone` panics.
+        // Clear first, so that the pool is empty and consistent if a value's `clone` panics.
         self.clear();
         let values = refilled(take(&mut self.values), &source.values, source.capacity());
         let cold = refilled(take(&mut self.cold), &source.cold, source.capacity());

@@ -1,4 +1,4 @@
-//! One thread's run of bytes from a shared arena.
+//! A lease: a *run* of contiguous bytes that one thread takes from a shared arena.
 
 #![expect(unsafe_code, reason = "implements an unsafe trait")]
 
@@ -97,7 +97,7 @@ unsafe impl<'a> Source<'a> for &Lease<'a> {
         if self.arena.give_back(self.gap()) {
             self.set_gap(EMPTY);
         }
-        // A run that still has much room is kept, and the large request is served apart from it.
+        // If a quarter of a run or more is left, keep it, and serve this request on its own.
         let keep = self.gap().len() >= RUN / 4;
         let (span, run) = self.arena.take(layout, if keep { 0 } else { RUN })?;
         if !keep {

@@ -156,7 +156,7 @@ impl SharedArena {
 
     /// Takes a place for `layout`, which is not zero-sized, and up to `extra` more bytes after it.
     ///
-    /// The check comes before the swap, so a refusal writes nothing and has nothing to undo.
+    /// The fit is checked before the compare-and-swap, so a refusal has nothing to undo.
     #[inline]
     fn take(&self, layout: Layout, extra: usize) -> Result<(Span, Gap), ArenaFullCause> {
         let mut free = self.gap();

@@ -52,7 +52,8 @@ use thread::{Epoch, Token};
 /// }
 /// ```
 pub struct FrameArenas {
-    /// Names this set in this frame. Threads' caches and handles are valid only while it stands.
+    /// Identifies this set and its current frame. Threads' caches and handles are valid only until
+    /// it changes.
     epoch: Epoch,
     config: ArenaConfig,
     /// Not a `Box`, since moving one would invalidate the pointers that threads have cached.
@@ -158,7 +159,7 @@ impl FrameArenas {
         }
     }
 
-    /// Resets every arena, whether or not its thread ran this frame, and ends every handle.
+    /// Resets every arena, whether or not its thread ran this frame, and invalidates every handle.
     pub fn reset(&mut self) {
         self.epoch = Epoch::new();
         let extras = self

@@ -13,7 +13,8 @@ use crate::sync::atomic::{AtomicU64, Ordering::Relaxed};
 const NOBODY: u64 = 0;
 
 pub(super) struct Slot {
-    /// On a cache line of its own, as other threads read the two fields below to find theirs.
+    /// On a cache line of its own, since other threads read the two fields below while they search
+    /// for their own slots.
     arena: CachePadded<Arena>,
     owner: AtomicU64,
     last_owner: u64,
@@ -45,8 +46,8 @@ impl Slot {
         }
     }
 
-    /// `Relaxed` is enough: whatever shared the set after its last reset also ordered the last
-    /// owner's writes before this.
+    /// `Relaxed` is enough. The last reset held `&mut` of the set, so the synchronisation that then
+    /// shared the set with this thread also ordered the previous owner's writes before this claim.
     fn try_claim(&self, token: u64) -> bool {
         self.owner.load(Relaxed) == NOBODY
             && self
@@ -58,8 +59,8 @@ impl Slot {
 
 /// The arena that `token` owns among `slots`, claiming one if need be.
 ///
-/// A thread prefers the arena that it had last, which is warm in its core's cache, and then one
-/// that no other thread will be coming back for.
+/// A thread prefers the arena that it had last, which is warm in its core's cache. Next it prefers
+/// one that has never had an owner, so as not to take another thread's.
 pub(super) fn claim<'a>(
     slots: impl Iterator<Item = &'a Slot> + Clone,
     token: Token,

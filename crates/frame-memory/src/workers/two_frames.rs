@@ -109,7 +109,8 @@ impl TwoFrameArenas {
         self.set_of(handle.handle).get_ref(handle)
     }
 
-    /// Each worker's figures for this frame. Those that cover all frames cover both sets.
+    /// Each worker's figures for this frame. `max_peak_bytes` and `spilled_frames`, which span all
+    /// frames, combine both sets.
     pub fn stats(&mut self) -> impl Iterator<Item = ArenaStats> {
         let (mut current, mut previous) = (self.current.stats(), self.previous.stats());
         // Either set may have extra arenas that the other lacks.

@@ -58,7 +58,7 @@ impl<T> ArenaVec<'_, T> {
         &mut self,
         range: impl RangeBounds<usize>,
     ) -> impl DoubleEndedIterator<Item = T> + ExactSizeIterator {
-        // Asked once, so that the bounds that are used are the ones that were checked.
+        // Read the bounds once, since a `RangeBounds` could return others after they are checked.
         let range = (range.start_bound().cloned(), range.end_bound().cloned());
         self.0.drain(range)
     }

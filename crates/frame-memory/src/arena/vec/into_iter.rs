@@ -27,7 +27,7 @@ pub struct ArenaVecIntoIter<'a, T>(Remaining<'a, T>);
 #[derive(Debug)]
 enum Remaining<'a, T> {
     Sized(IntoIter<T, &'a Arena>),
-    /// These are all alike, so either end pops one.
+    /// Zero-sized items are indistinguishable, so both ends of the iterator use `pop`.
     ZeroSized(Vec<T, &'a Arena>),
 }
 

@@ -1,8 +1,8 @@
 //! A vector in an arena.
 //!
-//! This wraps allocator-api2's vector, and is not an alias for it, for two reasons. That one aborts
-//! when it cannot grow. And safe code can misuse it: it reads a range's bounds again after checking
-//! them, and its iterator miscounts and misaligns zero-sized items.
+//! This wraps allocator-api2's vector, and is not an alias for it, for two reasons. First, that
+//! vector aborts when it cannot grow. Second, safe code can misuse it: it reads a range's bounds
+//! again after checking them, and its iterator miscounts and misaligns zero-sized items.
 
 #![expect(
     unsafe_code,
@@ -108,7 +108,7 @@ impl<'a, T> ArenaVec<'a, T> {
         if self.0.try_reserve_exact(wanted.max(least)).is_ok() {
             return Ok(());
         }
-        // Handing over the parts, and not `self`, lets a loop around `push` keep them in registers.
+        // Passing the raw parts, and not `self`, lets a loop around `push` keep them in registers.
         let (arena, len, capacity) = (*self.0.allocator(), self.0.len(), self.0.capacity());
         // SAFETY: these are this vector's parts. If the call succeeds, the old vector is
         // overwritten without being dropped, by one with the parts that it returned.

@@ -25,11 +25,12 @@ struct Links {
 
 /// A key has its slot's number in the low bits, and the slot's generation in all the rest.
 pub(super) struct Slots {
-    /// Each slot's key, xor the index of its value. Xor with the same key gives the index back, and
-    /// with another generation's, a number above `mask`. So one bounds check tests both.
+    /// For each slot, its key XOR the index of its value. XOR with the live key gives the index
+    /// back; XOR with another generation's key gives a number above `mask`. So the bounds check on
+    /// the values also checks the generation.
     ///
-    /// A vacant slot has the key that it will give next, and `mask` for an index. A pool with a
-    /// vacant slot has too few values to reach that.
+    /// A vacant slot stores the key that it will give next, with `mask` as the index. That index is
+    /// always out of bounds, since a pool with a vacant slot has at most `mask` values.
     entries: Box<[u64]>,
     links: Box<[Links]>,
     /// The key of the value at each index.

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{MAX_CAPACITY, NONE, Slots};
 
-/// A new pool has about 2<sup>63</sup> insertions in it, and no run uses half of them.
+/// The fewest insertions that a loaded pool must have left before all its slots retire. A new pool
+/// has about 2<sup>63</sup>, and no real run uses half of them.
 const FEWEST_USES_LEFT: u128 = 1 << 61;
 
 #[derive(Serialize, Deserialize)]
