@@ -65,8 +65,9 @@ impl Auditor {
         self
     }
 
-    /// Says which threads work for the running system. Without it, all do but those that are
-    /// [marked](crate::mark_background_thread). A thread that enters an account always does.
+    /// Sets the callback that says which threads work for the running system. Without one, all
+    /// threads do, except those [marked](crate::mark_background_thread) as background. A thread
+    /// that enters an account always does, unless it is so marked.
     ///
     /// `role` runs inside the allocator, on the thread in question, at each of its allocations until
     /// it gives a known role. Keep it short. If it panics, the process aborts.
@@ -172,8 +173,9 @@ impl Auditor {
     /// system since the audit was cleared. A thread with no name has an empty one, and a name is
     /// cut at 48 bytes.
     ///
-    /// Call it between frames. If there are any, it waits for up to `patience`: a thread that
-    /// allocates while no system is running has shown that it works alone, and is left out.
+    /// Call it between frames. If there are any such threads, it waits for up to `patience`. A
+    /// thread that allocates during the wait, when no system is running, is taken to be independent
+    /// of the systems and is left out.
     #[must_use]
     pub fn threads_in_doubt(&self, patience: Duration) -> Vec<String> {
         let in_doubt =
@@ -187,9 +189,9 @@ impl Auditor {
         as_the_audit(|| in_doubt().map(|it| it.name.to_string()).collect())
     }
 
-    /// Whether a worker goes on allocating, though no system is running. It then has a detached
-    /// task, whose allocations land on whichever system runs. Call it just after a frame. It watches
-    /// for 50 ms and then for `patience`.
+    /// Whether a worker thread keeps allocating while no system is running. If so, it is running a
+    /// detached task, whose allocations are charged to whichever system happens to run. Call it
+    /// just after a frame. It watches for 50 ms and then for `patience`.
     #[must_use]
     pub fn workers_are_busy(&self, patience: Duration) -> bool {
         let sees_more_than = |sightings: u32, time| {

@@ -123,7 +123,8 @@ impl Telemetry {
     ) -> FrameRecord {
         let record = self.recorder.measure(arenas);
         self.tracy.follow(self.recorder.metrics());
-        // Read last, so that our own setup is charged to the frame that caused it.
+        // The counter is read last, so that what the two calls above allocate is charged to this
+        // frame.
         let record = self.recorder.finish(record, read_the_counter());
         (self.tracy).send(self.recorder.metrics(), self.recorder.spills());
         record

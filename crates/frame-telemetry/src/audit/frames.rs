@@ -4,7 +4,7 @@ use std::mem;
 
 use crate::{AuditReport, AuditRow, RowKind, SlowFrame, tracker::owners::Counts};
 
-/// The most values in a row's history. When it is full, neighbours merge.
+/// The most samples in a row's history. When it is full, adjacent samples merge in pairs.
 const SAMPLES: usize = 128;
 pub(super) const SLOW_FRAMES: usize = 12;
 const SLOW_FRAMES_FOR_ONE_ROW: usize = 3;
@@ -13,7 +13,7 @@ pub(super) fn new_row(name: &str, kind: RowKind) -> AuditRow {
     AuditRow::new(name.to_owned(), kind, Vec::with_capacity(SAMPLES))
 }
 
-/// Forgets all frames, but not what the rows hold.
+/// Clears every figure gathered from past frames, except each row's live bytes.
 pub(super) fn forget(report: &mut AuditReport) {
     report.first_frame += mem::take(&mut report.frames);
     (report.seconds, report.frames_per_sample) = (0.0, 1);

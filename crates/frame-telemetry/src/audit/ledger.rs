@@ -1,4 +1,4 @@
-//! The accounts, and which of the tracker's owners stands for each.
+//! The audit's accounts, and the tracker *owner* (a set of counters) behind each.
 
 use std::{
     collections::HashMap,
@@ -51,7 +51,8 @@ pub(super) struct Books {
 }
 
 impl Books {
-    /// The owner for what `observer` allocates on behalf of the row that is being charged.
+    /// The owner that counts what `observer` allocates when the row now being charged triggers it.
+    /// It is created on first use.
     fn trigger(&mut self, observer: usize) -> OwnerId {
         let row_owner = threads::current().get().row();
         *(self.by_trigger.entry((row_owner, observer))).or_insert_with(|| {
@@ -79,7 +80,7 @@ fn new_owner() -> Option<OwnerId> {
     })
 }
 
-/// The books, shared between an audit and its accounts.
+/// The `Books`, which list every account, shared between an audit and its accounts.
 #[derive(Debug)]
 pub(super) struct Ledger {
     books: Mutex<Books>,
@@ -177,7 +178,8 @@ impl Account {
     /// As [`run`](Self::run), for work that the system left for later, such as its commands. It
     /// does not count as a run.
     pub fn charge<R>(&self, work: impl FnOnce() -> R) -> R {
-        /// A frame of its own, so that inlined work is not above the point where stacks end.
+        /// Gives `work` a stack frame below `marker`. Recorded stacks are cut off at `marker`, so
+        /// they would lose `work` if it were inlined into this function's caller.
         #[inline(never)]
         fn below<R>(work: impl FnOnce() -> R) -> R {
             work()
@@ -196,8 +198,8 @@ impl Account {
     /// Counts a run, for a caller that knows only after [`charge`](Self::charge) whether the
     /// system really ran.
     pub fn count_run(&self) {
-        // All closures in one function share a row, where a condition's run must not pass for a
-        // system's.
+        // All closures in one function have the same name, so a run condition can share a row with
+        // a system. The condition's runs must not then be counted as the system's.
         let is_in_a_systems_row = (self.condition)
             .is_some_and(|row| self.ledger.lock().rows[row].kind == RowKind::System);
         if self.ledger.is_open.load(Relaxed) && !is_in_a_systems_row {

@@ -29,7 +29,7 @@ pub use ledger::{Account, Charging, Trigger};
 
 static IN_USE: AtomicBool = AtomicBool::new(false);
 
-/// With no warm-up, this many frames of start-up are still left out of the slowest.
+/// With no warm-up set, this many start-up frames are still left out of the slowest frames.
 const START_UP_FRAMES: u64 = 10;
 
 #[derive(Debug)]
@@ -38,14 +38,15 @@ pub(crate) struct Audit {
     pub(crate) report: AuditReport,
     /// The counts being collected: each row's, and then each observer's.
     counts: Vec<Counts>,
-    /// The part of the counter's total that has been put in rows.
+    /// How much of the heap counter's total has been charged to rows so far.
     charged: HeapStats,
     /// The audit's own allocations and bytes that have been collected.
     own_cost: (u64, u64),
     frame_start: Instant,
-    /// How many frames the report holds when the warm-up ends, until it has.
+    /// The length of the warm-up in frames, or `None` if there is none or it has ended.
     pub(crate) warmup_frames: Option<u64>,
-    /// Charged between systems while a frame is under way, if the caller says when frames begin.
+    /// The owner charged between the systems of a frame. `None` until `begin_frame` is first
+    /// called.
     within_frames: Option<OwnerId>,
 }
 
@@ -133,7 +134,7 @@ impl Audit {
         });
     }
 
-    /// Ends the frame, and gives the reading of the counter that its rows sum to.
+    /// Ends the frame, and returns the heap counter reading that the rows were balanced against.
     pub(crate) fn end_frame(&mut self) -> Option<HeapStats> {
         if self.warmup_frames == Some(self.report.frames) {
             self.forget();
@@ -188,7 +189,8 @@ impl Audit {
             *counts = entry.owner.get().take();
         }
         for (owner, trigger) in &mut books.triggers {
-            // Accounts that another thread opened just now wait for their rows.
+            // An account that another thread has just opened has no row yet. Its counts stay in the
+            // owner until it does.
             if let Some((row, observer)) =
                 (rows.get_mut(trigger.row)).zip(observers.get_mut(trigger.observer))
             {
@@ -226,8 +228,8 @@ impl Audit {
     }
 }
 
-/// Background threads go on allocating while the counts are collected. So their row takes whatever
-/// the counter has and the other rows lack, which makes the rows sum to this very reading.
+/// Makes the rows sum to the counter reading `heap`. Background threads keep allocating while the
+/// counts are collected, so their row is set to the counter's total less all the other rows.
 fn balance(rows: &mut [Counts], heap: HeapStats, charged: &mut HeapStats) {
     let background = mem::take(&mut rows[Ledger::BACKGROUND]);
     for row in &*rows {
@@ -243,7 +245,7 @@ fn balance(rows: &mut [Counts], heap: HeapStats, charged: &mut HeapStats) {
     rows[Ledger::BACKGROUND] = Counts {
         allocations: rest(heap.allocations, &mut charged.allocations),
         bytes,
-        // Its live bytes follow the tracker alone.
+        // Chosen so that the row's live bytes change by exactly what the tracker saw.
         freed_bytes: bytes.wrapping_sub(background.growth().cast_unsigned()),
         ..background
     };

@@ -16,10 +16,12 @@ use crate::{
     },
 };
 
-/// Nearer callers are kept first. The nearest in the game's own code is kept however far up it is.
+/// How many of a site's nearest callers are kept. The nearest caller in the game's own code is kept
+/// as well, however far up the stack it is.
 const MAX_CALLERS: usize = 12;
 
-/// In a snapshot, so many of a row's sites keep all their callers, by calls and by live bytes.
+/// In a snapshot, a row's top sites keep all their callers: this many by calls, and this many by
+/// live bytes.
 const CHIEF_SITES: usize = 5;
 
 impl Audit {
@@ -110,7 +112,7 @@ impl Symbols {
         sites
     }
 
-    /// The functions at a return address that are not plumbing.
+    /// The functions at a return address, less those whose origin is `Origin::Plumbing`.
     fn frames_at(&mut self, address: usize, row: &AuditRow) -> Vec<(CodeLocation, Origin)> {
         let locations = self.0.entry(address).or_insert_with(|| resolve(address));
         (locations
@@ -122,7 +124,8 @@ impl Symbols {
     }
 }
 
-/// A game's start-up leaves thousands of minor sites. Each keeps only its caller in the game's code.
+/// Strips each site outside the top `CHIEF_SITES` down to its nearest caller in the game's code. A
+/// game's start-up leaves thousands of such sites.
 fn thin_callers(sites: &mut [CallSite], row: &AuditRow) {
     let mut live: Vec<_> = sites.iter().map(|site| Reverse(site.live_bytes)).collect();
     live.sort_unstable();

@@ -48,8 +48,9 @@ impl<A> CountingAllocator<A> {
 // SAFETY: every call goes to `inner` unchanged, and its result comes back unchanged. Counting and
 // tracking neither call the global allocator nor unwind.
 //
-// Each method counts first and then jumps to `inner`. The cold functions make the call themselves:
-// if they came back, the hot path would have to save registers, which doubles what counting costs.
+// On the hot path, each method counts first and then tail-calls `inner`. The cold functions call
+// `inner` themselves: if they returned to the method first, the hot path would have to save
+// registers, which doubles the cost of counting.
 unsafe impl<A: GlobalAlloc> GlobalAlloc for CountingAllocator<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {

@@ -37,8 +37,8 @@ thread_local! {
 }
 
 pub(super) struct Tally {
-    /// The hot path takes sizes below this. One comparison thus covers a thread with no tally, a
-    /// large request and an audit, which sets it to 0.
+    /// Only sizes below this take the hot path. It is 0 in `NO_TALLY` and during an audit, so one
+    /// comparison diverts all three slow cases: no tally yet, a large request, and an audit.
     hot_limit: AtomicUsize,
     allocations: AtomicU64,
     bytes: AtomicU64,
@@ -46,7 +46,7 @@ pub(super) struct Tally {
     freed_bytes: AtomicU64,
 }
 
-// Only a slot's holder calls these, so a plain load and store lose nothing.
+// Only the thread that holds the slot writes to it, so a plain load and store lose no update.
 impl Tally {
     const fn new(hot_limit: usize) -> Self {
         Self {
@@ -104,7 +104,8 @@ impl Slot {
 /// A thread's hold on a slot, if one was free.
 struct Lease {
     slot: Option<&'static Slot>,
-    /// The system run that was under way when this thread first used the heap.
+    /// The number of the system run in progress when this thread first used the heap; 0 if none
+    /// was.
     birth: u64,
 }
 
@@ -192,7 +193,8 @@ pub(crate) fn thread_birth() -> Option<u64> {
     LEASE.try_with(|lease| lease.birth).ok()
 }
 
-/// Closes the hot path on every thread, or opens it again.
+/// Forces every thread's heap calls onto the cold path, which reports to the tracker, or restores
+/// the hot path.
 pub(crate) fn send_every_call_to_the_tracker(tracking: bool) {
     let limit = if tracking { 0 } else { LARGE };
     for slot in &SLOTS {

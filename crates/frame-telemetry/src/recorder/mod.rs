@@ -128,7 +128,7 @@ impl Recorder {
         self.update_end = Some(Instant::now());
     }
 
-    /// The frame's record, but for the heap. This may allocate, on meeting an arena.
+    /// The frame's record, without its heap figures. This allocates when it first sees an arena.
     pub(crate) fn measure(&mut self, arenas: impl IntoIterator<Item = ArenaStats>) -> FrameRecord {
         let now = Instant::now();
         let ms = |from: Instant, to: Instant| to.duration_since(from).as_nanos() as f64 / 1e6;

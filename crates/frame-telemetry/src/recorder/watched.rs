@@ -136,7 +136,7 @@ pub(super) struct WatchedRegion {
 }
 
 impl WatchedRegion {
-    /// A region that replaces one with the same head names carries on its metrics.
+    /// If `previous` had the same head names, the new region continues its metrics.
     pub(super) fn new(head: &Head, previous: Option<Self>, metrics: &mut Metrics) -> Self {
         let names = |stats: RegionStats| [stats.bottom.name, stats.top.name];
         let new_names = names(head.stats());

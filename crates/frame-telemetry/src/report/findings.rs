@@ -42,8 +42,8 @@ pub struct Spike<'a> {
     pub site: Option<&'a CallSite>,
 }
 
-/// A place whose allocations are freed within their frame: at least nine in ten of them, and one
-/// in every ten frames.
+/// A place whose allocations are freed within their frame. At least 90% of them must be, and there
+/// must be at least one such allocation in ten frames on average.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct ArenaCandidate<'a> {
@@ -140,16 +140,16 @@ pub(super) fn ranked<T, C: Ord>(
     items.into_iter().map(|(_, item)| item).collect()
 }
 
-/// By how much `live` rises in each sample, if it is still rising.
+/// The growth of `live` per sample, or `None` if it is not still rising at the end of the run.
 ///
-/// The fractions are chosen so that a vector that doubles always passes, wherever the run ends: if
-/// it is filled at a steady rate, it doubles once between any time and twice that time.
+/// The fractions are chosen so that a doubling vector always counts as rising, wherever the run
+/// ends. Filled at a steady rate, such a vector doubles once between any time `t` and `2t`.
 fn rise(live: &[u64]) -> Option<f64> {
     let (&last, len) = (live.last()?, live.len());
     if len < 16 {
         return None;
     }
-    // The start of a run is loading, which says nothing of what follows.
+    // Skip the first eighth of the run, which is taken to be loading.
     let start = len / 8;
     let gained = last.checked_sub(live[start])?;
     let never_came_back = live[len * 7 / 8..].iter().min() > live[start..len * 3 / 8].iter().max();

@@ -1,4 +1,4 @@
-//! What changed hands between two reports of one audit.
+//! How live bytes changed between two reports of one audit.
 
 use std::collections::HashMap;
 
@@ -68,7 +68,7 @@ fn live_bytes(report: &AuditReport) -> u64 {
 }
 
 fn grew_most<'a>(now: &'a [CallSite], before: &[CallSite]) -> Option<&'a CallSite> {
-    // One place can be listed once for each of its callers, so places are summed.
+    // A location can have several sites, one for each caller in the game, so sum them by location.
     let mut changes = HashMap::<_, i128>::new();
     for (sites, sign) in [(now, 1), (before, -1)] {
         for site in sites {

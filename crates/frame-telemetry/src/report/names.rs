@@ -55,7 +55,7 @@ pub(super) fn paths(name: &str) -> impl Iterator<Item = &str> {
     paths.filter(|path| path.contains("::") && !path.starts_with("::"))
 }
 
-/// `a`, `a::b` and `a::b::c` for the last of those.
+/// The prefixes of a path: `a::b::c` gives `a`, `a::b` and `a::b::c`.
 pub(super) fn modules(path: &str) -> impl Iterator<Item = &str> {
     let ends = path.match_indices("::").map(|(end, _)| end);
     ends.chain([path.len()]).map(|end| &path[..end])

@@ -1,8 +1,10 @@
-//! Whose code a system or a stack frame is: the game's, a dependency's, or mere plumbing.
+//! Whose code a system or a stack frame is: the game's, a dependency's, or *plumbing* (code such as
+//! `Vec`, which allocates only on its caller's behalf).
 
 use super::{AuditRow, CodeLocation, names};
 
-/// Bevy's own crates, less their `bevy_`. A list, since games and plugins use that prefix too.
+/// Bevy's own crates and this project's plugin, without the `bevy_` prefix. The prefix alone is no
+/// test, since games and other plugins use it too.
 const BEVY: &str = "a11y animation anti_alias app asset audio camera camera_controller clipboard \
     color core_pipeline curve dev_tools diagnostic ecs extract feathers gilrs gizmos gizmos_render \
     gltf image input input_focus internal light log material math mesh pbr picking platform \
@@ -36,10 +38,11 @@ pub(crate) enum Origin {
     Game,
 }
 
-/// Whose code `location` is, in a stack of `row`'s.
+/// Whose code `location` is, given that it appears in one of `row`'s stacks.
 pub(crate) fn of(location: &CodeLocation, row: &AuditRow) -> Origin {
-    // `#[global_allocator]` makes the first two, in the game's own file. The last is the unwinder,
-    // through which the standard library allocates a `Backtrace`.
+    // The first two patterns match the shims that `#[global_allocator]` generates in the game's own
+    // file. The third matches the unwinder, through which the standard library allocates a
+    // `Backtrace`.
     let function = &location.function;
     if function.starts_with("__r")
         || function.contains("::__rust_")

@@ -105,8 +105,8 @@ pub struct HeadSizing {
     pub peak_bytes: u64,
     /// How many requests it refused.
     pub refused: u64,
-    /// The bytes to budget for it: a quarter more than `peak_bytes`, or, if it refused a load,
-    /// `peak_bytes` and all that the region is advised to grow by.
+    /// The bytes to budget for it: a quarter more than `peak_bytes`. If it refused a load, this is
+    /// instead `peak_bytes` plus the whole increase recommended for the region.
     pub recommended_capacity: u64,
 }
 
@@ -167,7 +167,7 @@ impl PoolSizing {
             peak_len,
             recycled: stats.recycled,
             refused: stats.refused,
-            // A pool cannot have no slots.
+            // A pool needs at least one slot.
             recommended_capacity: recommend(peak_len, capacity, ran_out).max(1),
         }
     }

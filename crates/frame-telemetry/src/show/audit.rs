@@ -77,7 +77,7 @@ pub(super) fn remainder(rows: &[&AuditRow]) -> String {
     )
 }
 
-/// What makes the figures less than the whole truth.
+/// Warnings about what the audit did not measure, or measured only in part.
 pub(super) fn warnings(audit: &AuditReport) -> impl Iterator<Item = &'static str> {
     let sites = || audit.rows.iter().flat_map(|row| &row.sites);
     let has_no_lines = sites().next().is_some() && sites().all(|site| site.line.is_none());
@@ -117,7 +117,7 @@ pub(super) fn warnings(audit: &AuditReport) -> impl Iterator<Item = &'static str
     (warnings.into_iter()).filter_map(|(applies, warning)| applies.then_some(warning))
 }
 
-/// How many systems the table has no reason to list.
+/// A sentence that counts the systems which never allocated, and so are not in the table.
 pub(super) fn clean_systems(audit: &AuditReport) -> Option<String> {
     let systems = audit.rows.iter().filter(|row| row.is_system());
     let clean = systems.clone().filter(|row| row.total == 0).count();

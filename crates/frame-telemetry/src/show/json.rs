@@ -33,7 +33,8 @@ impl<T> Versioned<T> {
     }
 }
 
-/// `audit` is the audit in `body`, if it has one, and `pointer` says where.
+/// Serialises `body`. `audit` is the audit inside it, if any, and `pointer` is the JSON Pointer to
+/// that audit.
 fn write(body: &impl Serialize, audit: Option<&AuditReport>, pointer: &str) -> String {
     let versioned = Versioned::new(FORMAT, body);
     let json = match audit.map(|audit| audit.live_coverage) {

@@ -1,8 +1,9 @@
 //! The side table from a block's address to what is known of it.
 //!
-//! Most blocks are freed soon after they are made. So a new one goes into [`RECENT`], a small array
-//! with one place for each address and no lock. When a newer block wants that place, the older one
-//! moves to [`SHARDS`], which are hash tables under locks and hold any number.
+//! Most blocks are freed soon after they are made. So a new one goes into [`RECENT`], a small
+//! lock-free, direct-mapped cache: each address maps to one *place* in it. When a newer block needs
+//! that place, the older one is evicted to [`SHARDS`], which are hash tables under locks and hold
+//! any number of blocks.
 
 use std::sync::atomic::{
     AtomicU64, AtomicUsize,
@@ -16,7 +17,7 @@ static RECENT: [Place; 8192] = [const { Place::new() }; 8192];
 static SHARDS: [Shard; 1024] = [const { Shard(SpinLock::new(Table::new())) }; 1024];
 
 const VACANT: usize = 0;
-/// One thread is writing to the place. No block has this address.
+/// The `address` of a place that a thread is writing to. No block has this address.
 const CLAIMED: usize = usize::MAX;
 
 struct Place {
@@ -37,7 +38,7 @@ impl Place {
         &RECENT[(address >> 4) % RECENT.len()]
     }
 
-    /// Takes the place for this thread, if `from` still has it.
+    /// Claims the place for this thread, if its `address` is still `from`.
     #[inline(always)]
     fn claim(&self, from: usize) -> bool {
         (self
@@ -82,8 +83,8 @@ pub(super) fn insert(address: usize, value: u64) -> bool {
         return true;
     }
     if older != VACANT && older != CLAIMED {
-        // The older block is in neither table for a moment. A thread that frees it meanwhile goes
-        // on to its shard, and waits there for this lock.
+        // For a moment the older block is in neither `RECENT` nor its shard. A thread that frees it
+        // then misses in `RECENT`, and waits on this shard's lock until the block is there.
         let mut table = shard(older).lock();
         if table.make_room() && place.claim(older) {
             table.insert(older as u64, place.value.load(Relaxed));
@@ -98,7 +99,8 @@ pub(super) fn insert(address: usize, value: u64) -> bool {
 #[inline(always)]
 pub(super) fn try_remove(address: usize) -> Option<u64> {
     let place = Place::of(address);
-    // A block that was pushed out never comes back, so if the swap succeeds, this value was its own.
+    // An evicted block never returns to `RECENT`, so if the swap succeeds, the block was here all
+    // along and `value` belongs to it.
     let value = place.value.load(Relaxed);
     let is_there = (place.address).compare_exchange(address, VACANT, Release, Acquire);
     is_there.is_ok().then_some(value)

@@ -1,9 +1,10 @@
 //! Who owns each heap block while an audit runs.
 //!
 //! The counter's cold path reports each allocation and free here. An allocation is added to an
-//! [owner](owners), and a [side table](blocks) remembers that owner under the block's address, so that the
-//! free finds it from any thread. A header before each block would be simpler, but would crash on
-//! any block that bypassed the global allocator. Blocks older than the audit are not in the table.
+//! [owner](owners), which is a set of counters. A [side table](blocks) maps the block's address to
+//! that owner, so that a free on any thread can find it. A header before each block would be
+//! simpler, but would crash on any block that bypassed the global allocator. Blocks older than the
+//! audit are not in the table.
 //!
 //! All of this runs inside the global allocator, so it takes its memory straight from the system,
 //! where the counter does not see it, and lets no panic out.
@@ -31,12 +32,13 @@ use owners::{Owner, OwnerId};
 
 static TRACKING: AtomicBool = AtomicBool::new(false);
 static LOST_A_BLOCK: AtomicBool = AtomicBool::new(false);
-/// Stamps each block, so that its free can tell whether it lived within one frame.
+/// The current frame's number. Each block records it, so that a free can tell whether the block
+/// lived within one frame.
 static FRAME: AtomicU32 = AtomicU32::new(0);
 
-/// Starts from nothing. Only one audit may call this, until it calls [`stop`].
+/// Clears all state and starts tracking. No other audit may call this until [`stop`] is called.
 pub(crate) fn start() {
-    // A thread that was in mid-call as the last audit stopped may have left an entry.
+    // A thread that was inside the allocator when the last audit stopped may have left an entry.
     stop();
     LOST_A_BLOCK.store(!owners::reset(), Relaxed);
     threads::reset();
@@ -66,7 +68,7 @@ pub(crate) fn mark_incomplete() {
     LOST_A_BLOCK.store(true, Relaxed);
 }
 
-/// Charges a new block, and gives it back so that callers can end with a jump here.
+/// Charges a new block. It returns `start` so that callers can tail-call it.
 #[inline(always)]
 pub(crate) fn allocated(start: *mut u8, size: usize) -> *mut u8 {
     match threads::is_a_worker() {
@@ -75,7 +77,7 @@ pub(crate) fn allocated(start: *mut u8, size: usize) -> *mut u8 {
     }
 }
 
-/// The usual case. It leaves for any other by a jump and makes no call, so it saves no registers.
+/// The fast path. It handles every other case by a tail call, so it need not save registers.
 #[inline(never)]
 fn allocated_by_a_worker(start: *mut u8, size: usize) -> *mut u8 {
     #[cfg(feature = "call-sites")]
@@ -147,8 +149,8 @@ pub(crate) fn forget(address: usize) -> Option<Block> {
     value.or_else(|| blocks::remove_older(address)).map(Block)
 }
 
-/// What the table holds about a live block: its frame in the upper half, and its owner in the lower.
-/// Its size comes with its free.
+/// What the table holds about a live block: its frame in the upper 32 bits, and its owner in the
+/// lower. The size is not stored, since `dealloc` is given it.
 #[derive(Clone, Copy)]
 pub(crate) struct Block(u64);
 
@@ -164,7 +166,8 @@ impl Block {
     }
 
     pub(crate) fn remember(self, address: usize, size: usize) {
-        // A block whose free cannot be seen is left out of the live bytes, or it would look leaked.
+        // If the table has no room, the block's free will never be seen. Count it as freed now, or
+        // it would look like a leak.
         if !blocks::insert(address, self.0) {
             mark_incomplete();
             self.owner().add_free(size, false);

@@ -1,4 +1,5 @@
-//! The counts that allocations are added to: one owner for each row, and one for each stack.
+//! *Owners*: the sets of counters that allocations are added to. There is one for each row, each
+//! observer, each pair of an observer and a triggering row, and each recorded stack.
 
 use std::sync::{
     OnceLock,
@@ -12,7 +13,8 @@ use super::{lock::SpinLock, slab::Slab};
 
 const CHUNK: usize = 1024;
 
-/// Chunks are never freed, so a thread that is late to hear of an audit's end stays harmless.
+/// Chunks are never freed, so a thread that still holds an `OwnerId` after the audit ends writes to
+/// valid memory.
 static CHUNKS: [OnceLock<&'static [Owner; CHUNK]>; 1024] = [const { OnceLock::new() }; 1024];
 static CREATED: SpinLock<u32> = SpinLock::new(0);
 /// Takes the counts of an owner that there was no memory for.
@@ -78,7 +80,7 @@ pub(crate) struct Owner {
     temporary: AtomicU64,
     overlapped: AtomicU64,
     runs: AtomicU64,
-    /// The owner of the row that is answerable for this one.
+    /// The owner of the row that this one's counts belong to. By default, this owner itself.
     row: AtomicU32,
 }
 
@@ -103,7 +105,7 @@ impl Counts {
         self.runs += more.runs;
     }
 
-    /// By how much they changed the live bytes.
+    /// The net change in live bytes.
     pub(crate) fn growth(self) -> i64 {
         self.bytes.wrapping_sub(self.freed_bytes).cast_signed()
     }
@@ -144,7 +146,7 @@ impl Owner {
         self.runs.fetch_add(1, Relaxed);
     }
 
-    /// Takes on the allocations and frees that one of its stacks counted.
+    /// Adds the allocations and frees that were counted for one of this owner's stacks.
     #[cfg(feature = "call-sites")]
     pub(super) fn add(&self, counts: Counts) {
         self.allocations.fetch_add(counts.allocations, Relaxed);
@@ -165,7 +167,7 @@ impl Owner {
             0 => 0,
             _ => count.swap(0, Acquire),
         };
-        // Frees come first, so that none is collected before its allocation.
+        // Frees are read first, so that none is collected before its allocation.
         Counts {
             temporary: take(&self.temporary),
             freed_bytes: take(&self.freed_bytes),

@@ -16,7 +16,8 @@ use super::{
     unwind::{self, Frames, Paths, Start},
 };
 
-/// Later stacks are charged to their row alone, and the report says that sites are missing.
+/// The most stacks recorded. Past it, a new stack's allocations are charged only to their row, and
+/// the report says that sites are missing.
 const MAX_STACKS: usize = 250_000;
 
 static RECORDING: AtomicBool = AtomicBool::new(false);
@@ -106,10 +107,10 @@ pub(crate) fn are_complete() -> bool {
     !LOST_A_STACK.load(Relaxed)
 }
 
-/// The owner that stands for the caller's stack under `charged`.
+/// The owner for the current call stack, given that `charged` is the owner being charged.
 #[inline(never)]
 pub(super) fn owner_for_this_stack(charged: OwnerId) -> OwnerId {
-    // The audit allocates while it holds the store.
+    // The audit allocates while it holds the lock on `STORE`, so locking here would deadlock.
     if charged == OwnerId::AUDIT {
         return charged;
     }
@@ -122,7 +123,8 @@ pub(super) fn owner_for_this_stack(charged: OwnerId) -> OwnerId {
     let live = StackAbove::new(&marker);
     let recognised = (live.as_ref()).and_then(|live| STORE.lock().paths.recognise(start, live));
     let owner = recognised.map_or_else(|| unwind_and_learn(start, live), OwnerId::from_bits);
-    // Keeps this frame in place below the walk, which a tail call would not.
+    // Prevents a tail call, which would pop this stack frame while the walk still starts from
+    // `marker`.
     black_box(&marker);
     owner
 }
@@ -143,7 +145,7 @@ fn unwind_and_learn(start: Start, live: Option<StackAbove<'_>>) -> OwnerId {
     owner
 }
 
-/// Adds each stack's counts to its totals, and passes them on to the owner that it stands under.
+/// Adds each stack's counts to its totals, and to its `charged` owner.
 pub(crate) fn collect() {
     for stack in STORE.lock().stacks.as_mut_slice() {
         let counts = stack.owner.get().take();

@@ -113,7 +113,8 @@ impl Table {
         Some(value)
     }
 
-    /// Moves back each later entry that a probe could no longer reach across the vacancy.
+    /// Backward-shift deletion: moves back each later entry that a probe could no longer reach
+    /// across the vacancy.
     #[inline(always)]
     fn close_the_gap(&mut self, mut vacancy: usize) {
         let mut index = self.after(vacancy);

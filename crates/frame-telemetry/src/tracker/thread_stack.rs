@@ -14,8 +14,9 @@ pub(super) struct StackAbove<'a> {
 }
 
 impl<'a> StackAbove<'a> {
-    /// No stack is this deep. With no limit on its size, the bounds that Linux gives for the main
-    /// thread reach far down, over addresses that a later mapping may take.
+    /// A longer distance than this is not trusted to be stack. If the stack size is unlimited, the
+    /// bounds that Linux gives for the main thread reach far down, over addresses that a later
+    /// mapping may take.
     const MAX_LEN: usize = 1 << 28;
 
     /// `None` if the variable is elsewhere, such as on a coroutine's stack, or if this platform

@@ -42,21 +42,22 @@ thread_local! {
     static ROLE: Cell<Role> = const { Cell::new(Role::Unsorted) };
     /// Whether the thread works apart from the frame. `ROLE` hides that during the audit's work.
     static IS_BACKGROUND: Cell<bool> = const { Cell::new(false) };
-    /// An address in the frame that entered the running system, or `usize::MAX`.
+    /// An address in the stack frame that entered the running system, at which recorded stacks are
+    /// cut off. `usize::MAX` if there is none.
     static STACK_BASE: Cell<usize> = const { Cell::new(usize::MAX) };
     static NUMBER: Cell<u64> = const { Cell::new(0) };
 }
 
 /// The owner that workers charge.
 static CURRENT: AtomicU32 = AtomicU32::new(0);
-/// Numbers each run of a system. It is 0 while none runs.
+/// A unique number for the system run in progress, or 0 if there is none.
 static RUN: AtomicU64 = AtomicU64::new(0);
 static RUN_HAS_ALLOCATED: AtomicBool = AtomicBool::new(false);
 /// Gives runs and threads their numbers.
 static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
 
 static SORTER: SpinLock<Option<fn() -> ThreadRole>> = SpinLock::new(None);
-/// Whether the app is known to be standing still.
+/// Set while the auditor waits between frames, when no system can be running.
 static PAUSED: AtomicBool = AtomicBool::new(false);
 static STRANGERS: SpinLock<ArrayVec<Stranger, 64>> = SpinLock::new(ArrayVec::new_const());
 
@@ -66,7 +67,7 @@ static STRANGERS: SpinLock<ArrayVec<Stranger, 64>> = SpinLock::new(ArrayVec::new
 pub(crate) struct Stranger {
     pub(crate) name: ArrayString<48>,
     number: u64,
-    /// It allocated while the app stood still, so no system was waiting for it.
+    /// It allocated while `PAUSED` was set, so it was not working for a system.
     pub(crate) works_alone: bool,
     /// It has allocated during a system, since the audit was last cleared.
     pub(crate) has_overlapped: bool,
@@ -109,7 +110,7 @@ pub(crate) fn current_run() -> u64 {
     RUN.load(Relaxed)
 }
 
-/// Sets the owner for the time between systems. Inside one, it does nothing.
+/// Sets the owner to charge between systems. It does nothing while a system is running.
 pub(crate) fn rest_with(owner: OwnerId) {
     if current_run() == 0 {
         CURRENT.store(owner.to_bits(), SeqCst);
@@ -157,7 +158,8 @@ pub(crate) struct Outer {
     stack_base: usize,
 }
 
-/// Has workers charge `owner`. Stacks on this thread end at `stack_base`, if one is given.
+/// Makes worker threads charge `owner`. If `stack_base` is given, stacks recorded on this thread
+/// are cut off there.
 pub(crate) fn enter(owner: OwnerId, stack_base: Option<usize>) -> Outer {
     become_a_worker();
     Outer {
@@ -192,7 +194,8 @@ pub(crate) fn as_the_audit<R>(work: impl FnOnce() -> R) -> R {
     }
 
     let _restore = Restore(ROLE.replace(Role::Audit));
-    // The compiler may assume that allocating reads none of our variables.
+    // The compiler may assume that an allocation does not read `ROLE`. The fences keep it from
+    // moving the writes to `ROLE` past the allocations in `work`.
     std::sync::atomic::compiler_fence(SeqCst);
     work()
 }

@@ -1,9 +1,11 @@
-//! Walks the calling thread's stack, and remembers the way so that it need not unwind again.
+//! Walks the calling thread's stack, and caches the result so that the same stack need not be
+//! unwound twice.
 //!
-//! The unwinder costs about 200 ns a frame, and a game takes the same few hundred paths to the
-//! allocator in every frame. On x86-64 each call leaves its return address on the stack, and the
-//! function that it returns to has a frame of a fixed size. So the return addresses read so far say
-//! where the next one is. [`Paths`] maps each such prefix to that place, or to the finished stack.
+//! The unwinder costs about 200 ns for each stack frame, and a game takes the same few hundred
+//! paths to the allocator in every game frame. On x86-64 each call leaves its return address on the
+//! stack, and the function that it returns to has a stack frame of a fixed size. So the return
+//! addresses read so far, a *prefix* of the stack, determine where the next one is. [`Paths`] maps
+//! each prefix to that position or, if the prefix is a whole stack, to the stack's number.
 #![expect(unsafe_code, reason = "unwinds without a lock")]
 
 use arrayvec::ArrayVec;
@@ -12,7 +14,7 @@ use super::{table::Table, thread_stack::StackAbove};
 
 /// Deep enough to reach a game's code from inside a graphics library, in a debug build.
 const MAX_FRAMES: usize = 96;
-/// Past this many prefixes, 32 MiB of them, they are forgotten and learnt again.
+/// Past this many prefixes, which take 32 MiB, the cache is cleared and refills.
 const MAX_PREFIXES: usize = 1_500_000;
 
 #[derive(Clone, Copy)]
@@ -42,7 +44,8 @@ pub(super) fn unwind(top: usize, base: usize) -> Frames {
     if cfg!(all(windows, target_pointer_width = "32")) {
         backtrace::trace(visit);
     } else {
-        // SAFETY: only the unwinder of 32-bit Windows, dbghelp, needs its callers to take turns.
+        // SAFETY: only dbghelp, the unwinder on 32-bit Windows, needs calls to be serialised, and
+        // that platform takes the other branch.
         unsafe { backtrace::trace_unsynchronized(visit) };
     }
     frames
@@ -86,7 +89,7 @@ impl Paths {
         }
     }
 
-    /// The number that [`learn`](Self::learn) was given for the stack that is there now.
+    /// The number that [`learn`](Self::learn) was given for the current call stack, if it is known.
     #[inline]
     pub(super) fn recognise(&self, start: Start, live: &StackAbove<'_>) -> Option<u32> {
         let mut key = start.key();
@@ -94,13 +97,15 @@ impl Paths {
             let step = self.steps.get(key)?;
             match [(step >> 32) as u32, step as u32] {
                 [0, stack] => return Some(stack),
-                // A frame of varying size may leave another word there now, which matches no step.
+                // If a stack frame varies in size, this word may not be a return address. The key
+                // then matches no step, and the lookup fails.
                 [offset, _] => key = mix(key, live.word(offset as usize)?),
             }
         }
     }
 
-    /// Remembers the way through `frames`, which were just unwound from `start`.
+    /// Records where each return address in `frames` lies, so that `recognise` gives `stack` for
+    /// them. `frames` must just have been unwound from `start`.
     pub(super) fn learn(
         &mut self,
         start: Start,

@@ -37,7 +37,8 @@ pub use zone::Zone;
 #[doc(hidden)]
 pub use zone::ZoneSite;
 
-/// A name that can be used with no heap call, and without adding a plot to the capture.
+/// The name of a plot that every run has, so configuring it makes no heap call and adds no plot to
+/// the capture.
 static PLOT_IN_EVERY_RUN: &CStr = c"arena allocations";
 
 /// Whether a client is running and a viewer is connected to it.
@@ -65,14 +66,15 @@ fn message(text: fmt::Arguments<'_>) {
     }
 }
 
-/// Ends the frame in the viewer, if the client is ours. Anyone else's marks its own.
+/// Ends the frame in the viewer, if the client is ours. Any other client's owner marks the frames.
 fn frame_mark() {
     if let Some(client) = Client::running().filter(Client::is_ours) {
         client.frame_mark();
     }
 }
 
-/// Tracy tells plots and pools apart by the address of their name, and reads it at any later time.
+/// Returns the one `'static` copy of `name`. Tracy tells plots and pools apart by the address of
+/// their name, and may read the name at any later time.
 fn intern(name: &str) -> &'static CStr {
     static NAMES: Mutex<BTreeSet<&'static CStr>> = Mutex::new(BTreeSet::new());
     let name = c_name(name);

@@ -1,5 +1,5 @@
-//! Sends the recorder's and the audit's plain data to Tracy. Following what is new may allocate;
-//! sending never does.
+//! Sends the recorder's and the audit's plain data to Tracy. The `follow` methods create plots for
+//! new metrics and rows, and may allocate. The `send` methods never do.
 
 use streaming_budget::Head;
 

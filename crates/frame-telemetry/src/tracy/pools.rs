@@ -41,7 +41,8 @@ impl RegionPools {
     fn detach(&mut self) {
         if let Some(guard) = self.attached.take() {
             drop(guard);
-            // An address that is taken twice with no release between ends the capture.
+            // The viewer ends the capture if an address is allocated twice with no free between,
+            // which the replay on the next attach would otherwise cause.
             if let Some(client) = Client::running() {
                 client.pool_clear(self.pools.bottom);
                 client.pool_clear(self.pools.top);

@@ -215,7 +215,8 @@ fn metrics(report: &Report) -> Markup {
     table(&header, &rows.collect::<Vec<_>>())
 }
 
-/// A terminal's table has its names last; a page can align them, so they lead.
+/// Renders a table with its last column, the names, moved to the front. Names come last only for
+/// the terminal, which cannot align them.
 pub(super) fn name_first(Table { header, mut rows }: Table) -> Markup {
     let mut header: Vec<_> = header.iter().map(ToString::to_string).collect();
     for row in rows.iter_mut().chain([&mut header]) {

@@ -34,7 +34,8 @@ pub(in crate::tracy) fn start() -> bool {
     // SAFETY: no client has been started, by us or through `tracy-client`.
     unsafe { sys::___tracy_startup_profiler() };
     OURS.store(true, Ordering::Release);
-    // Starting made this thread's queue, and entering guards its destruction.
+    // Starting created this thread's Tracy queue. `Client::running` sets up the thread-locals that
+    // hold `ALIVE` while that queue is destroyed.
     drop(Client::running());
     // If this fails, the viewer may only miss the last frames.
     atexit(deliver_at_exit);

@@ -30,9 +30,10 @@ static OPEN_ZONES: AtomicUsize = AtomicUsize::new(0);
 /// Held for reading across each call into Tracy, and for writing while our client stops.
 static ALIVE: RwLock<()> = RwLock::new(());
 
-// When a thread exits, Tracy's own thread-local writes to the thread's queue, so the client must not
-// stop just then. Thread-locals are destroyed in reverse order of first use, and `enter` first uses
-// Tracy's between these two: `THREAD_EXIT` locks `ALIVE` before it, and `EXIT_GUARD` unlocks after.
+// When a thread exits, the destructor of Tracy's own thread-local writes to the thread's queue, so
+// the client must not stop just then. Thread-locals are destroyed in reverse order of first use,
+// and `enter` first uses `EXIT_GUARD`, then Tracy's, then `THREAD_EXIT`. So `THREAD_EXIT` locks
+// `ALIVE` before Tracy's destructor runs, and `EXIT_GUARD` unlocks it afterwards.
 thread_local! {
     static EXIT_GUARD: Cell<Option<RwLockReadGuard<'static, ()>>> = const { Cell::new(None) };
     static THREAD_EXIT: ThreadExit = const { ThreadExit };
@@ -45,7 +46,8 @@ struct ThreadExit;
 impl Drop for ThreadExit {
     fn drop(&mut self) {
         let alive = ALIVE.read().ok();
-        // On a platform with another order, the guard has gone, and there is nothing left to guard.
+        // On a platform that destroys thread-locals in another order, `EXIT_GUARD` is already gone
+        // and there is nothing left to guard.
         let _ = EXIT_GUARD.try_with(|guard| guard.set(alive));
     }
 }
@@ -120,7 +122,8 @@ impl Client {
         let client = is_alive().then_some(Self { _alive })?;
         if !HAS_QUEUE.replace(true) {
             EXIT_GUARD.try_with(|_| ()).ok()?;
-            // The one event that is queued even with no viewer, which makes this thread's queue.
+            // Forces Tracy to create this thread's queue. A plot configuration is the one event
+            // that is queued even with no viewer.
             client.configure_plot(super::PLOT_IN_EVERY_RUN, false);
         }
         THREAD_EXIT.try_with(|_| client).ok()
@@ -202,7 +205,8 @@ impl Client {
     }
 
     pub(super) fn pool_clear(&self, pool: &'static CStr) {
-        // The viewer loses track of time on a discard for a pool that it has not heard of.
+        // A discard for a pool that the viewer has not heard of corrupts its timestamps, so send an
+        // event for the pool first.
         self.pool_free(pool, 0);
         // SAFETY: `self` keeps the client alive, and the name outlives it.
         unsafe { sys::___tracy_emit_memory_discard(pool.as_ptr()) }
@@ -215,8 +219,8 @@ impl Client {
             if !self.is_connected() {
                 return None;
             }
-            // The exit closes the session and then reads the count. With the opposite order here,
-            // either it waits for this zone or the zone does not begin.
+            // At exit, `OURS` is cleared and then `OPEN_ZONES` is read. Here the order is the
+            // opposite, so either the exit waits for this zone or the zone does not begin.
             OPEN_ZONES.fetch_add(1, Ordering::SeqCst);
             if !OURS.load(Ordering::SeqCst) {
                 OPEN_ZONES.fetch_sub(1, Ordering::SeqCst);
