@@ -62,7 +62,8 @@ const BATCHES_PER_THREAD: usize = 8;
 /// app.update();
 /// ```
 pub struct ParQuery<'w, 's, D: IterQueryData, F: QueryFilter = ()> {
-    /// Never lent out mutably: another query could be swapped in, and this one would then alias.
+    /// Never lent out as `&mut`: the caller could swap in another query, and `rows` would then
+    /// alias the one that was taken out.
     query: Query<'w, 's, D, F>,
     rows: Rows<'w, 's, D, F>,
 }
@@ -123,7 +124,7 @@ impl<'s, D: IterQueryData, F: QueryFilter> Rows<'_, 's, D, F> {
             .filter(|archetype| !archetype.is_empty())
     }
 
-    /// Visits a range of the matching entities, which are numbered through all their archetypes.
+    /// Visits a range of the matching entities, which are numbered consecutively across archetypes.
     ///
     /// # Safety
     ///
@@ -152,7 +153,7 @@ impl<'s, D: IterQueryData, F: QueryFilter> Rows<'_, 's, D, F> {
                 }
                 let mut visit = |entity, row| {
                     // SAFETY: the entity is at this row of that table. It is fetched once, and
-                    // `IterQueryData` lets items of different entities live side by side.
+                    // `IterQueryData` guarantees that the items of different entities do not alias.
                     let item = unsafe {
                         F::filter_fetch(filter, &mut test, entity, row)
                             .then(|| D::fetch(data, &mut fetch, entity, row))

@@ -1,8 +1,9 @@
 //! Writes the page and the JSON when the game exits.
 //!
-//! Most exits send `AppExit`, and are saved in that frame. Some send none, or send it too late to be
-//! read: quitting from the macOS menu, for one. So the telemetry and the audit also hand in their
-//! reports when they are dropped, and whichever goes last writes the files.
+//! Most exits send `AppExit`, and the report is saved in that frame. Some send none, or send it too
+//! late to be read: quitting from the macOS menu, for one. So the telemetry and the audit also put
+//! their reports in an `Outbox` when they are dropped, and the last of the two to be dropped writes
+//! the files.
 
 use std::{
     env, fs,
@@ -17,12 +18,13 @@ use frame_telemetry::{AuditReport, HtmlReport, Printable, Report};
 
 use crate::{FrameTelemetry, files::write_whole};
 
-/// Each place to save to, less its extension.
+/// Each path to save to, without its extension.
 #[derive(Resource, Default)]
 pub(crate) struct ReportPaths(Vec<PathBuf>);
 
-/// Has the report saved at `path`, if there is one. Each plugin calls this once it has added its
-/// resource, since the report covers both whichever of them asked for it.
+/// Arranges for the report to be saved at `path`, if there is one. Each plugin calls this after it
+/// adds its resource, even with no `path`: the report covers the telemetry and the audit, whichever
+/// plugin asked for it.
 pub(crate) fn save_on_exit(app: &mut App, path: Option<&Path>) {
     let world = app.world_mut();
     if let Some(path) = path {
@@ -37,7 +39,8 @@ pub(crate) fn save_on_exit(app: &mut App, path: Option<&Path>) {
     world.resource_mut::<FrameTelemetry>().outbox = outbox;
 }
 
-/// It also makes the folder, so that a bad path is told before the game is played.
+/// The absolute form of `path`, without an `html` or `json` extension. It also creates the folder,
+/// so that a bad path is reported before the game is played.
 fn stem_of(path: &Path) -> PathBuf {
     let has_extension = (path.extension()).is_some_and(|it| it == "html" || it == "json");
     let stem = match has_extension {
@@ -52,7 +55,8 @@ fn stem_of(path: &Path) -> PathBuf {
     stem
 }
 
-/// The reports that have been handed in. It writes them when its last copy is dropped.
+/// Collects the telemetry's and the audit's reports, and writes them when its last clone is
+/// dropped.
 #[derive(Clone, Debug)]
 pub(crate) struct Outbox(Arc<Mutex<Contents>>);
 
@@ -114,7 +118,7 @@ impl Drop for Contents {
     }
 }
 
-/// Not through the log, which may be gone by the time that the app is dropped.
+/// Writes to standard error, since the logger may be gone by the time that the app is dropped.
 fn say(what: &str, path: &Path, error: Option<io::Error>) {
     let cause = error.map(|error| format!(": {error}")).unwrap_or_default();
     let path = Printable(&path.to_string_lossy()).to_string();

@@ -1,4 +1,5 @@
-//! Gives the telemetry the figures of every set of arenas but the main world's frame.
+//! Reports every set of arenas to the telemetry, except the main world's `FrameMemory`, which the
+//! `telemetry` module reports itself.
 
 use bevy_app::{App, Main};
 use bevy_ecs::prelude::*;
@@ -24,7 +25,10 @@ struct Set {
     warned: bool,
 }
 
-/// The spill wraps below zero, to cancel what an earlier frame has recorded of the current step.
+/// One worker's figures for the fixed steps that have already ended in this frame.
+///
+/// A step's arenas are not reset until the next step, so one step can span frames. `spilled_bytes`
+/// then starts the new frame negative, by wrapping, to cancel the spill that was already reported.
 #[derive(Clone, Copy, Default)]
 struct EarlierSteps {
     spilled_bytes: usize,
@@ -47,7 +51,7 @@ impl Sets {
         }
     }
 
-    /// Keeps the figures of a step that is ending, since a frame may have many.
+    /// Saves the figures of a fixed step before its reset, since a frame may have many steps.
     pub(super) fn end_step(&mut self, arenas: impl Iterator<Item = ArenaStats>) {
         for (worker, step) in arenas.enumerate() {
             let earlier = EarlierSteps::of(&mut self.earlier_steps, worker);
@@ -55,7 +59,7 @@ impl Sets {
         }
     }
 
-    /// Records the sets that outlast a frame.
+    /// Records the sets whose data outlasts a frame: the two-frame and fixed-tick arenas.
     fn record_lasting(&mut self, world: &mut World, telemetry: &mut FrameTelemetry) {
         if let Some(mut memory) = world.get_resource_mut::<TwoFrameMemory>() {
             self.two_frame.record(telemetry, memory.stats());
@@ -82,7 +86,8 @@ impl EarlierSteps {
         }
     }
 
-    /// The frame's figures, given those of the step that goes on into the next frame.
+    /// The whole frame's figures, given those of the latest step, whose arenas carry over into the
+    /// next frame.
     fn end_frame(&mut self, mut step: ArenaStats) -> ArenaStats {
         let frame = self.with(step);
         *self = Self {
@@ -144,7 +149,8 @@ pub(super) fn record_sub_app(main: &mut World, own: &mut World) {
     });
 }
 
-/// With no `label`, this only names a sub-app that has no name yet.
+/// Names a sub-app's sets after `label`. With no `label`, it gives a default name only to a sub-app
+/// that has none yet.
 pub(super) fn name_sub_app(world: &mut World, label: Option<&str>) {
     if let Some(mut sets) = world.get_resource_mut::<Sets>()
         && (label.is_some() || sets.frame.name.is_empty())

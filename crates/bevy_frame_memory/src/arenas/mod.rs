@@ -63,8 +63,8 @@ impl Default for FrameMemoryPlugin {
 
 impl FrameMemoryPlugin {
     /// Sets how many arenas of each lifetime are made up front. The default is one for each thread
-    /// that runs systems or their tasks. Any further thread that asks gets an extra one; with 0,
-    /// the plugin is telemetry alone until one does.
+    /// that runs systems or their tasks. Any further thread that asks gets an extra one. With 0,
+    /// the plugin provides only telemetry until a thread asks.
     pub fn with_workers(mut self, workers: usize) -> Self {
         self.workers = Some(workers);
         self
@@ -136,7 +136,8 @@ impl Plugin for FrameMemoryPlugin {
             add_reset(app, ResetFixedTickMemory, reset_fixed_tick_memory);
         }
         if let Some(mut order) = app.world_mut().get_resource_mut::<MainScheduleOrder>() {
-            // Ahead of any schedule that another plugin has put before `First`, too.
+            // At the very front, so that it also precedes any schedule that another plugin has put
+            // before `First`.
             order.labels.insert(0, ResetFrameMemory.intern());
 
             let recorder =
@@ -157,8 +158,8 @@ impl Plugin for FrameMemoryPlugin {
     }
 }
 
-/// Does what depends on other plugins. They may come later, and not every app is finished, so this
-/// runs at both times.
+/// Does the setup that depends on other plugins. Both `build` and `finish` call it, since those
+/// plugins may be added after ours, and not every app calls `finish`.
 fn fit_to(app: &mut App) {
     sub_app::follow(app.main_mut());
     sub_app::name_all(app);

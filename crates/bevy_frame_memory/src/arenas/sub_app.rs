@@ -1,7 +1,7 @@
 //! A sub-app's arenas, which are reset just before extraction.
 //!
-//! That is the one moment at which both worlds are at rest, with or without pipelining. So it is
-//! also when the main world's telemetry gets their figures.
+//! That is the one moment at which neither world is running systems, with or without pipelining. So
+//! it is also when the sub-app's figures are copied to the main world's telemetry.
 
 use std::sync::{Arc, Weak};
 
@@ -10,7 +10,8 @@ use bevy_ecs::{prelude::*, schedule::ScheduleLabel};
 
 use super::{ResetFrameMemory, figures};
 
-/// Dies with our extract function, which shows that `set_extract` has replaced it.
+/// A weak reference to a token that our extract function owns. If the token is dead, `set_extract`
+/// has replaced that function.
 #[derive(Resource)]
 struct Hook(Weak<()>);
 
@@ -18,10 +19,11 @@ pub(super) fn is_followed(world: &World) -> bool {
     world.contains_resource::<Hook>()
 }
 
-/// If this is a sub-app, puts the reset before its extraction, unless it is there already.
+/// If `app` is a sub-app, wraps its extract function so that the reset runs first. It does nothing
+/// if the wrapper is already in place.
 ///
-/// A plugin sees a sub-app as a main app. It shows itself by having an extract function, or by
-/// lacking the main schedules.
+/// Bevy presents a sub-app to a plugin as if it were a main app. We recognise a sub-app by its
+/// having an extract function, or no `MainScheduleOrder`.
 pub(super) fn follow(app: &mut SubApp) {
     if (app.world().get_resource::<Hook>()).is_some_and(|hook| hook.0.strong_count() > 0) {
         return;

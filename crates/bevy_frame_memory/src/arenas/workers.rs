@@ -14,11 +14,12 @@ pub(super) struct Settings(pub(super) FrameMemoryPlugin);
 /// Makes the arenas of each world that has the plugin, or makes them anew if a later plugin has
 /// added threads. Call it only before the first update.
 pub(crate) fn provide_arenas(app: &mut App) {
-    // By name, to keep `bevy_render` out of our dependencies.
+    // The label is matched by name, to keep `bevy_render` out of our dependencies.
     let mut labels = app.sub_apps().sub_apps.keys();
     let pipelined = labels.any(|label| format!("{label:?}") == "RenderExtractApp");
     for app in app.sub_apps_mut().iter_mut() {
-        // A sub-app that adds the plugin cannot see whether it will get a thread of its own.
+        // While a sub-app adds the plugin, it cannot see whether it will get a thread of its own,
+        // so assume that it will.
         let has_render_thread = pipelined || sub_app::is_followed(app.world());
         provide(app.world_mut(), threads(has_render_thread));
     }
@@ -49,8 +50,9 @@ fn provide(world: &mut World, threads: usize) {
     }
 }
 
-/// The main thread runs exclusive systems and joins in `par_iter`, and the compute pool runs the
-/// rest. A pipelined renderer's thread takes compute tasks too, while it waits for its world.
+/// How many threads may need an arena. The main thread runs exclusive systems and takes part in
+/// `par_iter`, and the compute pool runs the other systems. A pipelined renderer's thread takes
+/// compute tasks too, while it waits for its world.
 fn threads(has_render_thread: bool) -> usize {
     let compute = match ComputeTaskPool::try_get() {
         _ if !bevy_tasks::cfg::multi_threaded!() => 0,

@@ -15,8 +15,8 @@ use frame_telemetry::{Auditor, ThreadRole, is_background_thread, mark_background
 /// How long to wait for a pool's threads to finish what they are doing.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// How the names of threads that never work for a system begin: Bevy's two background pools, and
-/// the threads behind `async-fs` and `async-io`.
+/// The name prefixes of threads that never work for a system: Bevy's two background pools, and the
+/// threads behind `async-fs` and `async-io`.
 const BACKGROUND_NAMES: [&str; 4] = [
     "IO Task Pool",
     "Async Compute Task Pool",
@@ -36,7 +36,8 @@ pub(super) fn sort_threads(auditor: &mut Auditor) {
 fn role() -> ThreadRole {
     let thread = thread::current();
     let name = thread.name().unwrap_or_default();
-    // Every pool that was given no name has this one, background pools too.
+    // The threads of every unnamed pool have this prefix, even in a background pool. So it implies
+    // a worker only if every background thread has been marked.
     let is_in_a_plain_pool = name.starts_with("TaskPool (") && !MISSED_A_THREAD.load(Relaxed);
     if rayon_core::current_thread_index().is_some()
         || name.starts_with("Compute Task Pool")
@@ -44,17 +45,19 @@ fn role() -> ThreadRole {
     {
         ThreadRole::Worker
     } else if name == "main" || BACKGROUND_NAMES.iter().any(|start| name.starts_with(start)) {
-        // The app's thread is a worker already, so a `main` that is asked must be a test harness's.
+        // The app's own thread is already a worker and is never asked about, so a thread named
+        // `main` here must be a test harness's.
         ThreadRole::Background
     } else {
         ThreadRole::Unknown
     }
 }
 
-/// Which of Bevy's three pools have been met. Any may be made after the audit starts.
+/// Which of Bevy's three task pools have been *met*, which means that a task has been run on each
+/// of their threads. Any of the pools may be created after the audit starts.
 ///
-/// Meeting a pool marks its threads if it is a background pool, whatever they are called. It also
-/// waits out their start-up, which would otherwise be charged to some system.
+/// Meeting a background pool marks its threads as background, whatever their names. Meeting any
+/// pool also waits for its threads to start, so that no system is charged for their start-up.
 #[derive(Debug, Default)]
 pub(super) struct MarkedPools {
     met: [bool; 3],
@@ -92,8 +95,8 @@ pub(crate) fn a_worker_is_marked() -> bool {
     found.load(Relaxed)
 }
 
-/// Runs `visit` on each of the pool's threads, and says whether all of them came in time. Each task
-/// holds its thread until all have started, so no thread takes two.
+/// Runs `visit` on each of the pool's threads, and returns whether all of them ran it in time. The
+/// tasks wait at a barrier until all have started, so no thread runs two.
 fn meet_threads(pool: &TaskPool, visit: impl Fn() + Clone + Send + 'static) -> bool {
     // A single-threaded build runs the pools' tasks on the frame's own thread.
     if !bevy_tasks::cfg::multi_threaded!() {
@@ -111,7 +114,7 @@ fn meet_threads(pool: &TaskPool, visit: impl Fn() + Clone + Send + 'static) -> b
 }
 
 struct Meeting {
-    /// Zero once the meeting is over, whether or not everyone came.
+    /// How many threads have not yet reached the barrier. Set to zero on a timeout too.
     missing: Mutex<usize>,
     change: Condvar,
 }
@@ -119,8 +122,9 @@ struct Meeting {
 impl Meeting {
     fn attend(&self, visit: impl Fn()) {
         let mut missing = self.missing.lock().unwrap_or_else(PoisonError::into_inner);
-        // A task that comes late may be on any thread that waits in the pool's `scope`. Marking the
-        // frame's own thread would hide every system's allocations.
+        // A task that starts after the timeout may be run by any thread that is waiting in the
+        // pool's `scope`, so it must not `visit`. Marking the frame's own thread as background
+        // would hide every system's allocations.
         if *missing == 0 {
             return;
         }
@@ -130,7 +134,7 @@ impl Meeting {
         drop(self.change.wait_while(missing, |missing| *missing > 0));
     }
 
-    /// Says whether everyone came in time.
+    /// Waits for every thread to reach the barrier, and returns whether all did so in time.
     fn hold(&self) -> bool {
         let missing = self.missing.lock().unwrap_or_else(PoisonError::into_inner);
         let waited = self

@@ -1,4 +1,5 @@
-//! A system or run condition that charges its allocations to an account, and is otherwise itself.
+//! A wrapper that charges a system's or run condition's allocations to an account, and forwards
+//! everything else.
 #![expect(unsafe_code, reason = "forwards `System::run_unsafe`")]
 
 use std::{any::TypeId, mem};
@@ -69,7 +70,7 @@ fn has_started<T>(result: &Result<T, RunSystemError>) -> bool {
 struct Charged<S: ?Sized> {
     inner: Box<S>,
     account: Account,
-    /// What the first `initialize` answers, in place of initialising `inner` a second time.
+    /// What the first `initialize` returns, so that `inner` is not initialised a second time.
     carried_access: Option<SystemAccess>,
     has_deferred_world: bool,
 }
@@ -89,7 +90,8 @@ impl<S: System<In = ()> + ?Sized> System for Charged<S> {
             // SAFETY: the same, and this runs once `inner` has returned.
             Finally(move || queued::end(unsafe { world.into_deferred() }))
         });
-        // SAFETY: we declare the access and flags of `inner`, so our caller's contract is its own.
+        // SAFETY: we declare the access and flags of `inner`, so our caller's guarantees are the
+        // ones that `inner` requires.
         let result = (self.account).charge(|| unsafe { self.inner.run_unsafe(input, world) });
         if has_started(&result) {
             self.account.count_run();

@@ -120,7 +120,7 @@ impl AllocationAuditPlugin {
         }
         Auditor::own_work(|| {
             let mut pools = MarkedPools::default();
-            // Now is when the pools are most likely to be idle.
+            // Mark the pools now, while they are most likely to be idle.
             pools.mark_new();
             app.insert_resource(Accounts(
                 auditor.account("outside systems", RowKind::Outside),

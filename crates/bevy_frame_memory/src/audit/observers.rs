@@ -29,7 +29,7 @@ use super::{
 #[derive(Resource, Default)]
 struct Originals(EntityHashMap<(ObserverRunner, Account)>);
 
-/// Takes on the world's observers, and each one that is added later.
+/// Reroutes the world's observers through our runner, and arranges the same for any added later.
 pub(super) fn adopt(world: &mut World) {
     if world.contains_resource::<Originals>() {
         return;
@@ -42,14 +42,16 @@ pub(super) fn adopt(world: &mut World) {
     world.add_observer(adopt_new);
 }
 
-/// Bevy's hook has just queued the command that registers it, so ours comes next.
+/// Reroutes a new observer. Bevy's hook has just queued the command that registers it, so the
+/// command queued here runs after that one.
 fn adopt_new(add: On<Add<Observer>>, mut world: DeferredWorld) {
     let observer = add.entity;
     let command = move |world: &mut World| _ = Auditor::own_work(|| reroute(world, observer));
     Auditor::own_work(|| world.commands().queue(command));
 }
 
-/// Leaves the observer as it is if it is not registered in the usual way.
+/// Registers the observer again with `run_charged` as its runner. Returns `None`, and changes
+/// nothing, if it is ours, is already rerouted, or is not registered in the usual way.
 fn reroute(world: &mut World, entity: Entity) -> Option<()> {
     // No other command may run while the stand-in below has the observer's place.
     world.flush();
@@ -81,7 +83,8 @@ fn reroute(world: &mut World, entity: Entity) -> Option<()> {
         // these very keys.
         stand_in = unsafe { stand_in.with_event_key(key) };
     }
-    // Registering would add the observer to each target's list a second time, so set those aside.
+    // Registering would add the observer to each target's `ObservedBy` a second time, so take those
+    // lists out and restore them afterwards.
     let lists: Vec<_> = (watched.iter())
         .map(|&target| replace(world, target, ObservedBy::default()))
         .collect();
@@ -158,7 +161,8 @@ unsafe fn run_charged(
     };
     queued::begin(world.reborrow(), &account);
     let world = world.as_unsafe_world_cell();
-    // SAFETY: the cell comes from a `DeferredWorld`, and this runs once the observer has let go.
+    // SAFETY: the cell comes from a `DeferredWorld`, and this runs only after the observer has
+    // returned and released its borrow.
     let _end = Finally(|| queued::end(unsafe { world.into_deferred() }));
     // SAFETY: the arguments are those that Bevy would have given `original`.
     account.run(|| unsafe { original(world.into_deferred(), observer, context, event, trigger) });

@@ -29,7 +29,7 @@ use super::{
 pub(super) struct ChargeSystems {
     is_for_main: bool,
     wrapped_systems: HashSet<SystemKey>,
-    /// A set can gain conditions, at the end of its list.
+    /// How many of each set's conditions are wrapped. New ones are appended, so they follow these.
     wrapped_set_conditions: HashMap<SystemSetKey, usize>,
 }
 

@@ -1,7 +1,8 @@
-//! Charges commands in the world's own queue to whoever queued them.
+//! Charges the commands in the world's own queue to the system or observer that queued them.
 //!
 //! Observers and systems with a `DeferredWorld` leave their commands in that queue, and whichever
-//! system next flushes it runs them. So we put a command of our own on each side of theirs.
+//! system next flushes it runs them. So we queue a command before theirs that enters their account,
+//! and one after that leaves it.
 
 use std::cell::RefCell;
 
@@ -9,7 +10,8 @@ use bevy_ecs::{prelude::*, world::DeferredWorld};
 use frame_telemetry::{Account, Auditor, Charging};
 
 thread_local! {
-    /// Commands queue and flush further commands, so these nest.
+    /// The accounts entered so far. It is a stack, since a command can queue and flush further
+    /// commands.
     static OPEN: RefCell<Vec<Charging>> = const { RefCell::new(Vec::new()) };
 }
 

@@ -28,12 +28,13 @@ use crate::frame::EndFrame;
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Audited;
 
-/// Bevy cannot say which executor a schedule has, so each of ours holds a token that dies with it.
+/// Bevy cannot say which executor a schedule has. So each of our executors owns a token, and a dead
+/// weak reference here shows that the executor has been replaced.
 #[derive(Resource, Default)]
 struct Executors(HashMap<InternedScheduleLabel, Weak<()>>);
 
-/// Takes on the systems that the game has put in `Main` itself. That schedule is running whenever
-/// [`adopt`] does, and already runs its systems one at a time.
+/// Audits the systems that the game has put directly in `Main`. [`adopt`] cannot reach that
+/// schedule, because it runs inside it. `Main` already runs its systems one at a time.
 pub(super) fn adopt_main(app: &mut App) {
     app.edit_schedule(Main, |main| {
         main.add_build_pass(ChargeSystems::for_main());
@@ -41,7 +42,7 @@ pub(super) fn adopt_main(app: &mut App) {
     });
 }
 
-/// Takes on each schedule that is new, or that has been given another executor.
+/// Brings under the audit each schedule that is new, or whose executor has been replaced.
 pub(crate) fn adopt(world: &mut World) {
     Auditor::own_work(|| {
         observers::adopt(world);
@@ -60,14 +61,15 @@ pub(crate) fn adopt(world: &mut World) {
             }
         }
         world.resource_mut::<Executors>().0 = tokens;
-        // Left until its next run, a rebuild that we caused would be charged to the game.
+        // Rebuild now. If it were left to the schedule's next run, a rebuild that we caused would
+        // be charged to the game.
         for label in to_rebuild {
             build(world, label);
         }
     });
 }
 
-/// Bevy reports any error when the schedule next runs.
+/// Builds the schedule now. An error is ignored, since Bevy reports it when the schedule next runs.
 pub(crate) fn build(world: &mut World, label: InternedScheduleLabel) {
     let _ = world.try_schedule_scope(label, |world, schedule| schedule.initialize(world).is_ok());
 }
@@ -87,7 +89,7 @@ pub(crate) fn open_unbuilt_systems(world: &World) {
     }
 }
 
-/// Says whether it had to change the schedule.
+/// Gives the schedule our build pass and our executor, if it lacks either. Returns whether it did.
 fn take_on(schedule: &mut Schedule, token: &mut Weak<()>) -> bool {
     let sets = &schedule.graph().system_sets;
     if sets.get_key(Audited.intern()).is_none() {
@@ -113,7 +115,7 @@ struct OneAtATime {
 impl Default for OneAtATime {
     fn default() -> Self {
         Self {
-            // Its `default` would leave a schedule's last commands unapplied.
+            // `SingleThreadedExecutor::default` would leave a schedule's last commands unapplied.
             inner: SingleThreadedExecutor::new(),
             token: Arc::default(),
         }

@@ -19,14 +19,15 @@ use crate::frame::EndFrame;
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct RemainingUpdate;
 
-/// In each sub-app's world.
+/// The audit's state for one sub-app, kept in that sub-app's world.
 #[derive(Resource)]
 struct Update {
     schedule: Option<InternedScheduleLabel>,
     account: Account,
     has_run: bool,
-    /// Extraction is wrapped anew whenever a plugin may have wrapped or replaced it. Only the
-    /// outermost wrapper, which has this number, does anything.
+    /// The number of the outermost wrapper of the extract function. The function is wrapped again
+    /// whenever a plugin may have wrapped or replaced it, and the inner wrappers only forward the
+    /// call.
     wrapper: u32,
 }
 
@@ -45,7 +46,8 @@ impl Progress {
         self.frame_is_open = true;
     }
 
-    /// Whether the frame should end now. It says so once.
+    /// Whether the frame should end now: when every sub-app has run, or regardless if
+    /// `whatever_is_missing`. It returns `true` at most once for each frame.
     pub(super) fn take_end(&mut self, whatever_is_missing: bool) -> bool {
         (whatever_is_missing || self.ended >= self.expected) && mem::take(&mut self.frame_is_open)
     }
@@ -124,10 +126,11 @@ fn run_remaining_update(world: &mut World) {
     }
 }
 
-/// A pipelined renderer and the main app run each other's tasks, so neither could be charged
-/// exactly. Bevy starts no render thread if the sub-app that feeds it is gone by cleanup.
+/// Turns pipelined rendering off. A pipelined renderer and the main app run each other's tasks, so
+/// neither could be charged exactly. Bevy starts no render thread if `RenderExtractApp`, which
+/// feeds that thread, is removed before cleanup.
 pub(crate) fn stop_pipelined_rendering(app: &mut App) {
-    // Without `RenderApp` the thread has already started, and needs its feed.
+    // If `RenderApp` is gone, the render thread has already started and needs `RenderExtractApp`.
     if let (Some(_), Some(feed)) = (find(app, "RenderApp"), find(app, "RenderExtractApp")) {
         app.sub_apps_mut().sub_apps.remove(&feed);
     }
@@ -137,7 +140,7 @@ pub(crate) fn rendering_is_pipelined(app: &App) -> bool {
     find(app, "RenderExtractApp").is_some()
 }
 
-/// Labels go by name, to keep `bevy_render` out of our dependencies.
+/// Finds a sub-app's label by name, to keep `bevy_render` out of our dependencies.
 fn find(app: &App, name: &str) -> Option<bevy_app::InternedAppLabel> {
     let mut labels = app.sub_apps().sub_apps.keys().copied();
     labels.find(|label| format!("{label:?}") == name)

@@ -103,8 +103,8 @@ impl Plugin for SerialExecutorPlugin {
     }
 }
 
-/// The schedules that have been given our executor, or are excepted. Each gets it once, so an
-/// executor that is set later, such as the audit's, stays.
+/// The schedules that have been given our executor, or are excepted. Each gets it only once, so an
+/// executor that is set later, such as the audit's, is not replaced.
 #[derive(Resource)]
 struct Adopted {
     labels: HashSet<InternedScheduleLabel>,
@@ -120,8 +120,9 @@ fn adopt(world: &mut World) {
         for (_, schedule) in schedules.bypass_change_detection().iter_mut() {
             if !labels.contains(&schedule.label()) {
                 labels.insert(schedule.label());
-                // The renderer applies extraction's commands itself, and Bevy cannot say so. The
-                // label goes by name, to keep `bevy_render` out of our dependencies.
+                // The renderer applies extraction's commands itself, and Bevy gives no way to read
+                // that setting from the old executor. The label is matched by name, to keep
+                // `bevy_render` out of our dependencies.
                 let applies = format!("{:?}", schedule.label()) != "ExtractSchedule";
                 schedule.set_executor(SerialExecutor::new(main_thread));
                 schedule.set_apply_final_deferred(applies);

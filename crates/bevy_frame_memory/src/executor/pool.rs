@@ -29,7 +29,8 @@ pub(super) fn join(threads: usize) {
         .thread_name(|index| format!("Frame worker {index}"));
     match builder.build() {
         Ok(pool) => {
-            // A worker calls the heap as it starts and when it first tries to steal.
+            // A worker calls the heap as it starts and when it first tries to steal, so make each
+            // do both now.
             pool.broadcast(|_| rayon::yield_now());
             POOL.with(|own| _ = own.set(pool));
         }

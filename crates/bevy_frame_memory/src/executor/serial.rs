@@ -31,7 +31,7 @@ pub(super) struct SerialExecutor {
 enum Kind {
     /// No system needs the main thread.
     Serial,
-    /// One does, and the schedule has so far run only there.
+    /// A system needs the main thread, and the schedule has so far run only on that thread.
     SerialOnTheMainThread,
     MultiThreaded,
 }

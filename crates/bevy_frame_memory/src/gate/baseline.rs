@@ -1,4 +1,4 @@
-//! The file of what each system allocates, and how a run is held to it.
+//! The baseline: a file of what each system allocates, and the check of a run against it.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -109,7 +109,8 @@ impl Baseline {
             else {
                 continue;
             };
-            // A system that is new to allocating has no noise to allow for, unless it is Bevy's.
+            // Only Bevy's systems, and the game's that use a task pool, are allowed slack. A game
+            // system that made no allocation in the baseline gets none.
             let mut varies = || {
                 !row.is_the_games_own()
                     || entry.total > 0 && {
@@ -128,7 +129,8 @@ impl Baseline {
         Ok(overruns)
     }
 
-    /// After a run that passed: writes the file if that was asked for, or says if it is loose.
+    /// After a run that passed: writes the file if that was asked for, or else says whether it
+    /// could be tightened.
     pub(super) fn accept(&self, audit: &AuditReport) -> Result<(), GateError> {
         let path = Printable(&self.path.to_string_lossy()).to_string();
         let Some(entries) = &self.entries else {
@@ -177,7 +179,7 @@ fn improvement(entry: &Entry, row: Option<&AuditRow>, frames: u64) -> Option<Str
     })
 }
 
-/// The most that a row which varies may make, if it once made `total`.
+/// The most allocations allowed to a row that varies between runs, if its baseline is `total`.
 fn with_slack(total: u64, frames: u64) -> u64 {
     total.saturating_add(total / 4).saturating_add(frames)
 }

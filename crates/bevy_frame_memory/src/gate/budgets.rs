@@ -25,7 +25,7 @@ impl RowId {
     }
 }
 
-/// How a name fits a row, best first. A budget covers only the rows that it fits best.
+/// How a budget's name matches a row, best first. A budget covers only its best-matching rows.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
     Module,
@@ -40,7 +40,7 @@ pub(super) struct Budget {
     pub(super) overrun: Overrun,
     pub(super) fit: Fit,
     rows: BTreeSet<RowId>,
-    /// The most that it covered in one frame, over its budget or not.
+    /// The highest figure of any one frame, whether or not it was over the budget.
     pub(super) peak: u64,
 }
 
@@ -56,7 +56,7 @@ impl Budget {
             _ => true,
         };
         if is_wanted && fit < self.fit {
-            // What it covered until now was not what the name meant.
+            // This is a better match, so discard the rows and figures gathered under the worse one.
             let Overrun { kind, budget, .. } = self.overrun;
             self.overrun = Overrun::new(kind, self.overrun.system.take(), budget);
             (self.fit, self.peak) = (fit, 0);

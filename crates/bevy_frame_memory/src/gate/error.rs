@@ -68,7 +68,8 @@ pub enum GateError {
         /// The systems' full paths.
         systems: Vec<String>,
     },
-    /// A system allocated whose name is no path, so it may be in a module that has a budget.
+    /// A system allocated, and its name is not a path. The gate cannot tell whether it is in a
+    /// module that has a budget.
     #[non_exhaustive]
     SystemWithNoPath {
         /// Its name.
@@ -86,7 +87,7 @@ pub enum GateError {
     WorkerMarkedAsBackground,
     /// The render thread was already running, so its tasks cannot be told from a system's.
     PipelinedRendering,
-    /// A shipped budget was asked of an app whose executors an audit has replaced.
+    /// The gate has a shipped frame budget, but an audit has already replaced the app's executors.
     AlreadyAudited,
     /// Threads that the gate does not know allocated while a system with a budget ran.
     #[non_exhaustive]

@@ -23,8 +23,8 @@ pub use overrun::{BudgetKind, Overrun};
 /// Runs an app, and fails if it exceeds a budget of heap allocations or gets worse than a baseline.
 ///
 /// It never passes without evidence. It also fails, and says why, if the counter is missing or
-/// blind, if a budget matches nothing or its systems never ran, or if it cannot tell who allocated.
-/// A failure names the lines that allocated.
+/// misses calls, if a budget matches nothing or its systems never ran, or if it cannot tell who
+/// allocated. A failure names the lines that allocated.
 ///
 /// While it runs, each update advances Bevy's clocks by one fixed step, so that timers and
 /// `FixedUpdate` behave the same on every machine. An app that has set its own `TimeUpdateStrategy`
@@ -65,7 +65,8 @@ pub struct AllocationGate {
     warmup_frames: u64,
     warmup_condition: Option<Condition>,
     warmup_cap: u64,
-    /// An `Overrun` holds both a limit and the frames that break it. These have no frames yet.
+    /// The budgets. An `Overrun` holds a limit and the frames that exceed it; these have no frames
+    /// yet.
     budgets: Vec<Overrun>,
     #[cfg(feature = "json")]
     baseline: Option<std::path::PathBuf>,
@@ -132,10 +133,10 @@ impl AllocationGate {
 
     /// Allows each frame this many allocations, on the executors that the app ships with.
     ///
-    /// An audit replaces those for good, so the app must have none yet. The gate measures this
-    /// budget first. If it has others, or must explain a failure, it then adds the audit, and measures
-    /// the game's next frames after a second warm-up. Rendering stays pipelined only if
-    /// this is the gate's sole budget.
+    /// An audit replaces those executors permanently, so the app must not have an audit yet. The
+    /// gate measures this budget first. If the gate has other budgets, or must explain a failure,
+    /// it then adds the audit, and measures the game's next frames after a second warm-up.
+    /// Rendering stays pipelined only if this is the gate's sole budget.
     pub fn with_shipped_frame_budget(self, allocations: u64) -> Self {
         self.with_budget(BudgetKind::ShippedFrame, None, allocations)
     }
@@ -178,8 +179,9 @@ impl AllocationGate {
         self
     }
 
-    /// Says that threads whose names start with `prefix` work apart from the frame. It is for those
-    /// of a library, which cannot [mark themselves](frame_telemetry::mark_background_thread).
+    /// Says that threads whose names start with `prefix` work apart from the frame. Use it for a
+    /// library's threads, on which you cannot [call the marking
+    /// function](frame_telemetry::mark_background_thread).
     pub fn with_background_threads(mut self, prefix: impl Into<String>) -> Self {
         self.background_threads.push(prefix.into());
         self

@@ -9,7 +9,8 @@ const LISTED_FRAMES: usize = 5;
 const LISTED_ROWS: usize = 12;
 const LISTED_SITES: usize = 3;
 
-/// Set to 1, it has the gate write its baseline instead of checking it.
+/// The environment variable that, when set to 1, makes the gate write its baseline and not check
+/// it.
 pub(super) const UPDATE_BASELINE: &str = "UPDATE_ALLOCATION_BASELINE";
 
 /// What an [`Overrun`]'s budget limits.
@@ -62,7 +63,8 @@ pub struct Overrun {
     pub frames_over: u64,
     /// The most in any frame.
     pub worst_frame: u64,
-    /// The first five such frames, as (frame, figure). Measured frames count from 0.
+    /// The first five frames that exceeded the budget, as (frame, figure). Measured frames count
+    /// from 0.
     pub first_frames: Vec<(u64, u64)>,
 }
 
@@ -196,7 +198,8 @@ pub(super) fn write_overruns(
             let is_own = row.is_the_games_own() && measure == Measure::Calls;
             Reverse((is_named(row), is_own, measure.of_row(row)))
         });
-        // Beside one huge request, the engine's many small ones explain nothing.
+        // When ranking by bytes, leave out unnamed rows under 1% of the largest. Beside one huge
+        // request, the engine's many small ones explain nothing.
         let largest = rows.iter().map(|row| measure.of_row(row)).max();
         let small = largest.filter(|_| measure == Measure::Bytes).unwrap_or(0) / 100;
         rows.retain(|row| is_named(row) || measure.of_row(row) >= small);

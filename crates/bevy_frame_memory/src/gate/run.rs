@@ -43,7 +43,8 @@ pub(super) fn run(gate: &AllocationGate, app: &mut App, step: Step<'_>) -> Resul
     }
     run.prepare(app)?;
 
-    // By the wall clock, a frame has any number of fixed steps, and in a fast test it has none.
+    // Force one fixed step for each update. On wall-clock time a frame can have any number of them,
+    // and in a fast test it has none.
     let mut by_the_clock = Vec::new();
     for sub_app in app.sub_apps_mut().iter_mut() {
         let (id, strategy) = (sub_app.world().id(), sub_app.world().get_resource());
@@ -93,7 +94,8 @@ impl Run<'_> {
         } else if app.world().contains_resource::<AllocationAudit>() {
             return Err(GateError::AlreadyAudited);
         } else {
-            // Another app's audit would add its own allocations.
+            // Fail if another app has an audit, since that audit's own allocations would be counted
+            // here.
             drop(Auditor::new().map_err(GateError::AuditInUse)?);
         }
         while app.plugins_state() == PluginsState::Adding {
@@ -189,7 +191,8 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Says whether a detached task was at work when a system first exceeded its budget.
+    /// Runs the warm-up and the measured frames. Returns whether a detached task was running when a
+    /// system first exceeded its budget.
     fn measure_under_the_audit(&mut self, app: &mut App) -> Result<bool, GateError> {
         self.warm_up(app);
         for sub_app in app.sub_apps().iter() {
@@ -225,7 +228,7 @@ fn heap() -> HeapStats {
     heap_stats().unwrap_or_default()
 }
 
-/// With no audit, this is the evidence that each step updates the app.
+/// Counts updates. With no audit, this is the evidence that each step updates the app.
 #[derive(Resource, Default)]
 struct Updates(u64);
 

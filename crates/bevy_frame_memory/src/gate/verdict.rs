@@ -73,7 +73,8 @@ impl Verdict<'_> {
         Ok(())
     }
 
-    /// Fails if a system that allocated might belong to a module with a budget, and has none itself.
+    /// Fails if a system has no path in its name and no budget of its own, and allocated enough
+    /// that it could have broken a module's budget.
     fn check_systems_with_no_path(&self) -> Result<(), GateError> {
         let audit = self.auditor.report();
         let (modules, systems): (Vec<_>, Vec<_>) = self
@@ -151,7 +152,8 @@ impl Verdict<'_> {
         }
     }
 
-    /// A module's growth is a net figure, in which one system's frees can hide another's leak.
+    /// Lists the systems whose own growth exceeds their module's budget. A module's growth is a net
+    /// figure, in which one system's frees can hide another's leak.
     fn list_offset_growth(&self) {
         let is_growth = |budget: &&Budget| budget.overrun.kind == BudgetKind::Growth;
         for budget in self.budgets.list.iter().filter(is_growth) {
@@ -219,7 +221,8 @@ fn check_evidence(budget: &Budget, audit: &AuditReport) -> Result<(), GateError>
     }
 }
 
-/// Writes past the test harness, which would hide what a passing test prints.
+/// Writes straight to standard error, since the test harness captures `eprintln!` and hides it when
+/// a test passes.
 pub(super) fn say(note: &str) {
     let _ = writeln!(io::stderr(), "note: {note}");
 }

@@ -51,7 +51,7 @@ pub struct AssetBudgetPlugin {
     types: Vec<AddSystems>,
 }
 
-/// Adds the systems of one type of asset, given its place among the types.
+/// Adds the systems of one asset type, given that type's index in `AssetBudgetPlugin::types`.
 type AddSystems = Box<dyn Fn(&mut App, usize) + Send + Sync>;
 
 impl AssetBudgetPlugin {
@@ -68,7 +68,8 @@ impl AssetBudgetPlugin {
     /// when the asset has loaded.
     pub fn measuring<A: Asset>(mut self, size: fn(&A) -> usize) -> Self {
         self.types.push(Box::new(move |app, place| {
-            // Types take turns in a fixed order, so that ties are always broken alike.
+            // The types' systems run in a fixed order, so that ties between priorities always break
+            // the same way.
             let want = Step::Want(place);
             let turn = want
                 .after(Step::Want(place.wrapping_sub(1)))

@@ -15,8 +15,8 @@ use crate::StreamingRegion;
 
 /// Gives each entity with a [`WantedFile`] that file's bytes, in a block of the [`StreamingRegion`].
 ///
-/// Add it after [`StreamingRegionPlugin`](crate::StreamingRegionPlugin), whose region it makes reuse
-/// holes. It reads through the sources of Bevy's `AssetPlugin`, on the `IoTaskPool`.
+/// Add it after [`StreamingRegionPlugin`](crate::StreamingRegionPlugin). It turns on the reuse of
+/// holes in that region. It reads through the sources of Bevy's `AssetPlugin`, on the `IoTaskPool`.
 ///
 /// ```
 /// # use bevy_app::prelude::*;
@@ -79,7 +79,7 @@ impl Plugin for FileStreamingPlugin {
     }
 }
 
-/// Says that an entity wants a file in memory. Its [`StreamedFile`] says how that stands.
+/// Says that an entity wants a file in memory. Its [`StreamedFile`] gives the file's status.
 ///
 /// Entities that want one path share one block. When the last of them is despawned or loses this
 /// component, the load is cancelled, or the block stays cached until its room is needed.
@@ -152,8 +152,8 @@ impl WantedFile {
     }
 }
 
-/// How an entity's [`WantedFile`] stands, as of [`StreamingSystems`]. `Changed<StreamedFile>`
-/// matches when its status does: when it arrives, is evicted or fails.
+/// The status of an entity's [`WantedFile`], as of [`StreamingSystems`]. `Changed<StreamedFile>`
+/// matches when the status changes: when the file arrives, is evicted or fails.
 #[derive(Component, Debug, Default)]
 pub struct StreamedFile {
     progress: Progress,
@@ -161,7 +161,7 @@ pub struct StreamedFile {
 }
 
 impl StreamedFile {
-    /// Where the file stands, and why if it is waiting.
+    /// The file's status, with the reason if it is waiting.
     #[must_use]
     pub fn status(&self) -> Status {
         self.progress.status
@@ -224,7 +224,8 @@ fn stream_files(
         reads,
         reloads,
     } = &mut *streaming;
-    // No other system can see the entities without their blocks, which are now free to move or go.
+    // Release the entities' references, so that the update can move or evict the blocks. They are
+    // restored below, before any other system can see them.
     for (_, mut file) in &mut files {
         file.bypass_change_detection().block = None;
     }

@@ -1,6 +1,6 @@
 //! Two uses of [`Residency`]: files read into blocks, and ordinary assets held by handle.
 //!
-//! In both, a component says that something is wanted, and a second component says how it stands.
+//! In both, one component says that something is wanted, and a second gives its status.
 
 mod assets;
 mod files;
@@ -41,7 +41,8 @@ fn record<R: Resource>(
     }
 }
 
-/// What is streamed: a path, as some type. Each is looked up in every frame, so it is hashed once.
+/// What is streamed: a path and the type to load it as. The hash is cached, since each key is
+/// looked up in every frame.
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Key {
     hash: u64,
@@ -71,7 +72,7 @@ impl fmt::Display for Key {
     }
 }
 
-/// How one entity's want stands.
+/// The status of what one entity wants.
 #[derive(Debug, Default)]
 struct Progress {
     key: Option<Key>,
@@ -80,8 +81,9 @@ struct Progress {
 }
 
 impl Progress {
-    /// Catches up with an update, and says whether anything changed. `has_new_failures` keeps an
-    /// old failure from being logged again for each entity that meets it.
+    /// Copies the key's status from the residency, and returns whether anything changed. An error
+    /// is logged only if `has_new_failures`, so that an old failure is not logged again for each
+    /// entity that later wants the item.
     fn follow<T: Payload, B: Budget>(
         &mut self,
         key: Option<&Key>,
@@ -90,7 +92,7 @@ impl Progress {
     ) -> bool {
         let status = match key.map(|key| residency.status(key)) {
             None => Status::Absent,
-            // It was wanted, so the residency had no place for it.
+            // The key was wanted, so it can be absent only because the residency's table was full.
             Some(Status::Absent) => Status::Waiting(WaitReason::TooManyItems),
             Some(status) => status,
         };

@@ -69,8 +69,9 @@ async fn measure(reader: &mut dyn Reader, limit: usize) -> io::Result<usize> {
     let len = match reader.seekable() {
         Ok(reader) => {
             let len = reader.seek(SeekFrom::End(0)).await;
-            // A folder opens like a file on some systems, and only a read says what is wrong. Its
-            // end may be an offset that no read accepts. A file's end leaves nothing to read ahead.
+            // On some systems a folder opens like a file, and only a read reports the mistake.
+            // Seeking to a folder's end may give an offset that makes the read fail with
+            // `InvalidInput`. For a real file, the read is at the end and so costs no read-ahead.
             let probe = reader.read(&mut [0]).await;
             probe.map_err(|error| match error.kind() {
                 ErrorKind::InvalidInput => ErrorKind::IsADirectory.into(),

@@ -9,7 +9,7 @@ use streaming_budget::Status;
 use super::{Key, Progress, assets::Measure};
 
 /// Says that an entity wants an asset, under the budget of
-/// [`AssetBudgetPlugin`](super::AssetBudgetPlugin). Its [`StreamedAsset`] says how that stands.
+/// [`AssetBudgetPlugin`](super::AssetBudgetPlugin). Its [`StreamedAsset`] gives the asset's status.
 ///
 /// When no entity wants the asset, its load is cancelled, or it stays cached until its room is
 /// needed.
@@ -52,8 +52,9 @@ impl<A: Asset> WantedAsset<A> {
         }
     }
 
-    /// Sets the room that is made before the asset's first load. Its size is known only afterwards,
-    /// so without a high enough estimate it is outside the budget while that load lasts.
+    /// Sets how many bytes of the budget are reserved for the asset's first load. Its real size is
+    /// known only afterwards, so any bytes beyond the estimate are outside the budget during that
+    /// load.
     pub fn with_estimate(self, bytes: usize) -> Self {
         Self {
             estimate: bytes,
@@ -77,8 +78,9 @@ fn check_that_it_is_measured<A: Asset>(world: DeferredWorld, _: HookContext) {
     }
 }
 
-/// How an entity's [`WantedAsset`] stands, as of [`StreamingSystems`](super::StreamingSystems).
-/// `Changed<StreamedAsset<A>>` matches when its status does: when it arrives, is released or fails.
+/// The status of an entity's [`WantedAsset`], as of [`StreamingSystems`](super::StreamingSystems).
+/// `Changed<StreamedAsset<A>>` matches when the status changes: when the asset arrives, is released
+/// or fails.
 #[derive(Component, Debug)]
 pub struct StreamedAsset<A: Asset> {
     pub(super) progress: Progress,
@@ -97,7 +99,7 @@ impl<A: Asset> Default for StreamedAsset<A> {
 }
 
 impl<A: Asset> StreamedAsset<A> {
-    /// Where the asset stands, and why if it is waiting.
+    /// The asset's status, with the reason if it is waiting.
     #[must_use]
     pub fn status(&self) -> Status {
         self.progress.status
