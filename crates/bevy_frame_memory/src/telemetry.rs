@@ -19,8 +19,8 @@ use crate::{
 /// [`Telemetry`], and includes an update as soon as `App::update` returns.
 ///
 /// A frame runs from the end of the previous one, so its time and its heap count cover rendering
-/// and all threads. The time of the `Main` schedule alone is recorded beside them. A frame ends with
-/// that schedule, or under the audit with the last sub-app.
+/// and all threads. The time of the `Main` schedule alone is recorded beside them. A frame ends
+/// with that schedule, or under the audit with the last sub-app.
 ///
 /// Each of its [metrics](Telemetry::metrics) is also a Bevy diagnostic, under `frame_memory/` and
 /// with `_` for spaces: `frame_memory/heap_allocations`, `frame_memory/worker_0_peak_bytes`.

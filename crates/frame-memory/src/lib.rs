@@ -36,8 +36,8 @@
 //! - `hashbrown`: `Arena::hash_map` and `Arena::hash_set`.
 //! - `bytemuck`: `Arena::alloc_zeroed`.
 //! - `serde`: saving and loading pools and their handles.
-//! - `std-allocator`: the standard `Allocator` trait, for `Vec::new_in(&arena)`. It needs Rust 1.100
-//!   or a nightly, and does nothing on any other compiler.
+//! - `std-allocator`: the standard `Allocator` trait, for `Vec::new_in(&arena)`. It needs Rust
+//!   1.100 or a nightly, and does nothing on any other compiler.
 //! - `asan`: in a build with AddressSanitizer, released bytes are poisoned.
 //!
 #![cfg_attr(not(feature = "std"), doc = "[`FrameArenas`]: #features")]

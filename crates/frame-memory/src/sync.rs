@@ -1,4 +1,5 @@
-//! The concurrency primitives, swapped for loom's under `--cfg loom` so that it checks the real code.
+//! The concurrency primitives, swapped for loom's under `--cfg loom` so that it checks the real
+//! code.
 
 #[cfg(not(loom))]
 pub(crate) use core::sync::atomic;

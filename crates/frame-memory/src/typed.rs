@@ -183,7 +183,8 @@ pub(crate) fn copy<'a, F: OnFailure, T: Copy>(
 ) -> Result<&'a mut [T], F::Error> {
     let layout = Layout::for_value(items);
     let from = items.as_ptr().cast::<u8>();
-    // SAFETY: by `Source`, the bytes suit `items`, cannot overlap them, and are ours alone for `'a`.
+    // SAFETY: by `Source`, the bytes suit `items`, cannot overlap them, and are ours alone for
+    // `'a`.
     unsafe {
         let first = if short::fits::<T>(items.len()) {
             let first = small_bytes::<F>(source, layout)?;

@@ -69,8 +69,8 @@ impl Auditor {
     /// threads do, except those [marked](crate::mark_background_thread) as background. A thread
     /// that enters an account always does, unless it is so marked.
     ///
-    /// `role` runs inside the allocator, on the thread in question, at each of its allocations until
-    /// it gives a known role. Keep it short. If it panics, the process aborts.
+    /// `role` runs inside the allocator, on the thread in question, at each of its allocations
+    /// until it gives a known role. Keep it short. If it panics, the process aborts.
     ///
     /// # Safety
     ///

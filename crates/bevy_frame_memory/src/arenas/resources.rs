@@ -19,14 +19,16 @@ pub struct FrameMemory(pub(super) FrameArenas);
 /// As [`FrameMemory`], but a handle yields its data in this update and the next. It dereferences
 /// to [`TwoFrameArenas`].
 ///
-/// It exists only with [`with_two_frame_capacity`](super::FrameMemoryPlugin::with_two_frame_capacity).
+/// It exists only with
+/// [`with_two_frame_capacity`](super::FrameMemoryPlugin::with_two_frame_capacity).
 #[derive(Resource, Debug)]
 pub struct TwoFrameMemory(pub(super) TwoFrameArenas);
 
 /// As [`FrameMemory`], but a handle yields its data until the next fixed step begins, however many
 /// updates lie between. It dereferences to [`FrameArenas`].
 ///
-/// It exists only with [`with_fixed_tick_capacity`](super::FrameMemoryPlugin::with_fixed_tick_capacity).
+/// It exists only with
+/// [`with_fixed_tick_capacity`](super::FrameMemoryPlugin::with_fixed_tick_capacity).
 #[derive(Resource, Debug)]
 pub struct FixedTickMemory(pub(super) FrameArenas);
 

@@ -85,7 +85,8 @@ impl<S: System<In = ()> + ?Sized> System for Charged<S> {
         world: UnsafeWorldCell,
     ) -> Result<Self::Out, RunSystemError> {
         let _end = self.has_deferred_world.then(|| {
-            // SAFETY: we declare the access that a `DeferredWorld` needs, and `inner` has not begun.
+            // SAFETY: we declare the access that a `DeferredWorld` needs, and `inner` has not
+            // begun.
             queued::begin(unsafe { world.into_deferred() }, &self.account);
             // SAFETY: the same, and this runs once `inner` has returned.
             Finally(move || queued::end(unsafe { world.into_deferred() }))

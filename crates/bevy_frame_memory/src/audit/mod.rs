@@ -25,7 +25,8 @@ use crate::{
 };
 use background::MarkedPools;
 
-/// Adds [`AllocationAudit`], and prints its findings and table to standard error when the app exits.
+/// Adds [`AllocationAudit`], and prints its findings and table to standard error when the app
+/// exits.
 ///
 /// It needs a [`CountingAllocator`](frame_telemetry::CountingAllocator) as the global allocator.
 /// While it is on, the systems of every world run one at a time, in an order that keeps all their
@@ -190,8 +191,8 @@ pub struct AllocationAudit {
 }
 
 impl AllocationAudit {
-    /// Forgets the frames so far, such as those of a loading screen, and ends any warm-up. Rows keep
-    /// their live bytes, and their growth starts again from here.
+    /// Forgets the frames so far, such as those of a loading screen, and ends any warm-up. Rows
+    /// keep their live bytes, and their growth starts again from here.
     pub fn clear(&mut self) {
         self.auditor.clear();
     }

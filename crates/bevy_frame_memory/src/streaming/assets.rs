@@ -14,7 +14,8 @@ use streaming_budget::{
 
 use super::{Key, StreamedAsset, StreamingSystems, WantedAsset, record};
 
-/// Loads the asset of each entity with a [`WantedAsset`], and keeps all such assets under one budget.
+/// Loads the asset of each entity with a [`WantedAsset`], and keeps all such assets under one
+/// budget.
 ///
 /// **The assets' bytes stay on the heap and the GPU, where Bevy puts them.** This holds their
 /// handles, adds up their sizes, and drops the handles of those that matter least. An asset whose

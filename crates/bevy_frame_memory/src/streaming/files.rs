@@ -13,7 +13,8 @@ use streaming_budget::{
 use super::{Key, Progress, StreamingSystems, read::read, record};
 use crate::StreamingRegion;
 
-/// Gives each entity with a [`WantedFile`] that file's bytes, in a block of the [`StreamingRegion`].
+/// Gives each entity with a [`WantedFile`] that file's bytes, in a block of the
+/// [`StreamingRegion`].
 ///
 /// Add it after [`StreamingRegionPlugin`](crate::StreamingRegionPlugin). It turns on the reuse of
 /// holes in that region. It reads through the sources of Bevy's `AssetPlugin`, on the `IoTaskPool`.
@@ -196,8 +197,8 @@ impl FileStreaming {
         self.residency.stats()
     }
 
-    /// Forgets a file's bytes, size or failure, as soon as no clone of its block is in use. If it is
-    /// wanted, it is read again.
+    /// Forgets a file's bytes, size or failure, as soon as no clone of its block is in use. If it
+    /// is wanted, it is read again.
     pub fn reload(&mut self, path: impl Into<AssetPath<'static>>) {
         let key = Key::new::<Block>(path.into());
         if !self.reloads.contains(&key) {

@@ -119,8 +119,8 @@ impl Cursor {
     /// This cursor and all that follow it, idle ones included.
     pub(super) fn chain(&self) -> impl Iterator<Item = &Self> {
         successors(Some(self), |cursor| {
-            // SAFETY: a link leads into the store, or to a scope's stack frame, which unlinks itself
-            // before it ends. Callers hold the references only while they run no user code.
+            // SAFETY: a link leads into the store, or to a scope's stack frame, which unlinks
+            // itself before it ends. Callers hold the references only while they run no user code.
             Some(unsafe { cursor.inner.get()?.as_ref() })
         })
     }

@@ -9,7 +9,8 @@ use core::num::NonZeroU64;
 /// Names one value in a [`Pool`](crate::Pool), in 8 bytes, with or without an `Option` around it.
 ///
 /// Once the value is removed, recycled or cleared, the handle finds nothing, for good. A handle
-/// does not know its pool: in another pool it finds nothing or an unrelated value, and never panics.
+/// does not know its pool: in another pool it finds nothing or an unrelated value, and never
+/// panics.
 pub struct PoolHandle<T> {
     pub(super) key: NonZeroU64,
     value: PhantomData<fn() -> T>,

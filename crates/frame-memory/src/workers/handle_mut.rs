@@ -60,7 +60,8 @@ impl FrameArenas {
         if !self.made(handle.handle) {
             return None;
         }
-        // SAFETY: the data is live, as in `get`. Only this handle leads to it, and it stays borrowed.
+        // SAFETY: the data is live, as in `get`. Only this handle leads to it, and it stays
+        // borrowed.
         Some(unsafe { handle.handle.data.as_mut() })
     }
 

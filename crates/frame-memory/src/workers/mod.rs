@@ -58,7 +58,8 @@ pub struct FrameArenas {
     config: ArenaConfig,
     /// Not a `Box`, since moving one would invalidate the pointers that threads have cached.
     slots: Vec<Slot>,
-    /// Each is held by one `Arc`, which keeps it in place, and pointers to it valid, as the list grows.
+    /// Each is held by one `Arc`, which keeps it in place, and pointers to it valid, as the list
+    /// grows.
     extras: Mutex<Vec<Arc<Slot>>>,
 }
 

@@ -5,7 +5,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use super::tally;
 use crate::tracker;
 
-/// A global allocator that counts calls and frees, and passes each one to the allocator that it wraps.
+/// A global allocator that counts calls and frees, and passes each one to the allocator that it
+/// wraps.
 ///
 /// Each thread counts on a cache line of its own, with no lock and no atomic read-modify-write.
 /// Past 256 live threads, the rest share one atomic counter. Read the total with

@@ -9,8 +9,8 @@ use crate::{AuditReport, Coverage, Report};
 
 const FORMAT: u64 = 1;
 
-/// Serialises as the fields of `body`, after a `format` field. Use it to store a document of your own
-/// that holds parts of a report. It needs the `json` feature.
+/// Serialises as the fields of `body`, after a `format` field. Use it to store a document of your
+/// own that holds parts of a report. It needs the `json` feature.
 ///
 /// ```
 /// use std::collections::BTreeMap;

@@ -100,7 +100,8 @@ fn allocated_anyhow(start: *mut u8, size: usize) -> *mut u8 {
         block.owner().add_allocation(size);
         block.remember(start.addr(), size);
     }
-    // If the optimiser saw that this returns `start`, callers would save it and lose their tail call.
+    // If the optimiser saw that this returns `start`, callers would save it and lose their tail
+    // call.
     black_box(start)
 }
 

@@ -1,6 +1,7 @@
 //! A hash table of 16-byte entries, with linear probing.
 //!
-//! It leaves no tombstones, so it never rehashes in a steady frame, and it survives a refused resize.
+//! It leaves no tombstones, so it never rehashes in a steady frame, and it survives a refused
+//! resize.
 
 use std::mem;
 

@@ -76,7 +76,8 @@ impl Start {
 
 pub(super) struct Paths {
     /// A key is the hash of a start and the return addresses so far. Its value is
-    /// `[offset of the next return address from the top, 0]`, or `[0, number]` for a finished stack.
+    /// `[offset of the next return address from the top, 0]`, or `[0, number]` for a finished
+    /// stack.
     steps: Table,
     len: usize,
 }

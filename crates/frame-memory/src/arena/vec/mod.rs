@@ -243,7 +243,8 @@ unsafe fn grow_exactly<F: OnFailure, T>(
     capacity: usize,
     more: usize,
 ) -> Result<(*mut T, usize), F::Error> {
-    // SAFETY: the caller's promise. The caller's vector still owns the items, so this one never drops.
+    // SAFETY: the caller's promise. The caller's vector still owns the items, so this one never
+    // drops.
     let mut vec = ManuallyDrop::new(unsafe { Vec::from_raw_parts_in(first, len, capacity, arena) });
     if vec.try_reserve_exact(more).is_ok() {
         return Ok((vec.as_mut_ptr(), vec.capacity()));

@@ -1,4 +1,5 @@
-//! The report as one offline page. `page` and `audit` lay it out, `charts` draws, and `series` thins long runs.
+//! The report as one offline page. `page` and `audit` lay it out, `charts` draws, and `series`
+//! thins long runs.
 
 mod audit;
 mod charts;
