@@ -160,7 +160,8 @@ impl Cursor {
         let span = if SMALL {
             gap.place_small(layout)
         } else {
-            gap.place_low(layout)
+            let below = in_a_register(gap.below);
+            Gap { below, ..gap }.place_low(layout)
         }?;
         self.below.set(below.with_addr(span.last));
         self.count();
@@ -239,4 +240,24 @@ impl Cursor {
         // SAFETY: these are the bytes past `new_size`, which the caller gives up.
         unsafe { store.buffer.release(before, self.gap()) };
     }
+}
+
+/// Makes the compiler load `position` with a plain `mov`. It would otherwise fold the load into an
+/// `or`, and on Zen 3 each allocation then waits for the one before, which takes over twice as long.
+#[inline(always)]
+fn in_a_register(position: usize) -> usize {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    let position = {
+        let mut position = position;
+        // SAFETY: the assembly is only a comment.
+        unsafe {
+            core::arch::asm!(
+                "/* {0:r} */",
+                inout(reg) position,
+                options(pure, nomem, nostack, preserves_flags),
+            );
+        }
+        position
+    };
+    position
 }
