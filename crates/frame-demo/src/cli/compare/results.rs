@@ -221,16 +221,13 @@ impl Results for Comparison {
         if let Some(typical) = &self.typical {
             let (modes, ratios) = (self.modes_table(typical), ratios_table(typical));
             page = page
+                .with_fact("cards and charts", "the last round alone, with its noise")
                 .with_table(
                     format!("The modes: {}", self.method()),
                     &modes[0],
                     &modes[1..],
                 )
-                .with_table(
-                    "Time ratios. All that follows them shows the last round",
-                    &ratios[0],
-                    &ratios[1..],
-                );
+                .with_table("Time ratios", &ratios[0], &ratios[1..]);
         }
         for run in &self.runs {
             page = page.with_run(run.scenario.memory.name(), &run.report);
