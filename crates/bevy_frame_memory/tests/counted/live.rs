@@ -24,8 +24,8 @@ fn quiet() -> AllocationAuditPlugin {
 fn live_bytes_growth_and_temporaries_are_exact_for_1000_frames_on_four_threads() {
     const WARM_UP: u64 = 10;
     /// For each of the four threads: blocks of this frame, and of the last.
-    static SHELVES: [Mutex<[Option<Box<[u8]>>; 3]>; 4] =
-        [const { Mutex::new([const { None }; 3]) }; 4];
+    type Shelf = [Option<Box<[u8]>>; 3];
+    static SHELVES: [Mutex<Shelf>; 4] = [const { Mutex::new([const { None }; 3]) }; 4];
     #[derive(Resource, Default)]
     struct Log(Vec<u8>);
 

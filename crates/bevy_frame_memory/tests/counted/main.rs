@@ -1,4 +1,5 @@
 //! Exact heap counts: the audit, the gate and the telemetry.
+#![expect(clippy::result_large_err, reason = "a gate's error holds the audit")]
 
 use std::{
     env,

@@ -261,7 +261,9 @@ fn a_detached_task_that_ends_before_the_last_frame_is_an_error() {
     static IS_RUNNING: AtomicBool = AtomicBool::new(false);
     fn bystander() {
         let before = heap_calls();
-        while IS_RUNNING.load(Relaxed) && heap_calls() < before + 2 {}
+        while IS_RUNNING.load(Relaxed) && heap_calls() < before + 2 {
+            thread::yield_now();
+        }
     }
     let verdict = zero_for("bystander").run_with(&mut app, |app| {
         frame += 1;
