@@ -106,7 +106,8 @@ fn no_block_is_lost_while_threads_free_and_displace_each_others() {
             let (shelves, start, end) = (&shelves, &start, &end);
             scope.spawn(move || {
                 let mut random = fastrand::Rng::with_seed(seed);
-                (start.wait(), start.wait());
+                start.wait();
+                start.wait();
                 for _ in 0..200_000 {
                     let mut shelf = shelves[random.usize(..shelves.len())].lock().unwrap();
                     match random.bool() {
@@ -114,7 +115,8 @@ fn no_block_is_lost_while_threads_free_and_displace_each_others() {
                         false => (*shelf).reserve_exact(random.usize(1..200)),
                     }
                 }
-                (end.wait(), end.wait());
+                end.wait();
+                end.wait();
             });
         }
         start.wait();
