@@ -2,14 +2,14 @@
 
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::thread;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tracy_stand_in::{Viewer, free_port};
 
-use crate::program::{column, demo, refuse, steady_heap_calls, succeed};
+use crate::program::{column, demo, refuse, steady_heap_calls};
 
 #[test]
 #[cfg(all(
@@ -18,6 +18,9 @@ use crate::program::{column, demo, refuse, steady_heap_calls, succeed};
     not(feature = "mimalloc")
 ))]
 fn a_preloaded_malloc_sees_no_call_in_steady_frames() {
+    use crate::program::succeed;
+    use std::process::Command;
+
     let folder = tempfile::tempdir().unwrap();
     let counter = folder.path().join("count_malloc.so");
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/demo/count_malloc.c");
