@@ -74,8 +74,11 @@ fn evaluate(node: &'static Node, parameters: [f32; 3]) -> [Transform; 3] {
 
 #[track_caller]
 fn assert_near(actual: Transform, expected: Transform) {
+    // The message shows the matrices. If it borrows the transforms, Rust 1.95 can miscompile this,
+    // by loading `expected.scale` before it has stored it.
+    let (actual, expected) = (actual.matrix(), expected.matrix());
     assert!(
-        actual.matrix().abs_diff_eq(expected.matrix(), 1e-4),
+        actual.abs_diff_eq(expected, 1e-4),
         "{actual:?} is not {expected:?}"
     );
 }
