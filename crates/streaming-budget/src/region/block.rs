@@ -120,6 +120,10 @@ impl Block {
         });
     }
 
+    pub(super) fn entry(&self) -> NodeId {
+        self.entry
+    }
+
     pub(super) fn shared(&self) -> &Arc<Shared> {
         &self.shared
     }

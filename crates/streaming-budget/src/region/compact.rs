@@ -10,7 +10,7 @@ use std::{
     sync::{Arc, PoisonError},
 };
 
-use super::{Block, Head, Side};
+use super::{Block, Head, Side, tree::NodeId};
 
 /// What one call of [`Head::compact`] did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +28,10 @@ pub struct Compaction {
 pub(super) struct Lent {
     /// The sort key: its head, its distance from that head's end, and its length.
     order: (usize, usize, usize),
+    side: Side,
+    entry: NodeId,
+    /// Its place among blocks with the same `order`.
+    rank: usize,
     block: NonNull<Block>,
 }
 
@@ -81,6 +85,20 @@ impl Head {
         })
     }
 
+    /// Orders empty blocks that lie at one place, given sorted by entry. A block cannot slide until
+    /// the one before it has, and only the ledger knows which that is.
+    fn sort_as_in_the_ledger(&self, tied: &mut [Lent]) {
+        let mut locked = self.shared.lock();
+        let run = locked.ledger().stack(tied[0].side).empty_run(tied[0].entry);
+        for (rank, entry) in run.enumerate() {
+            if let Ok(index) = tied.binary_search_by_key(&entry, |lent| lent.entry) {
+                tied[index].rank = rank;
+            }
+        }
+        drop(locked);
+        tied.sort_unstable_by_key(|lent| lent.rank);
+    }
+
     /// Visits `blocks` from the ends inwards. For each that could move, calls `decide` with the
     /// work done so far and the block's length. A block moves past its neighbours only if
     /// `may_pass`.
@@ -102,11 +120,19 @@ impl Head {
                 };
                 lent.push(Lent {
                     order: (info.side as usize, near, info.len),
+                    side: info.side,
+                    entry: block.entry(),
+                    rank: 0,
                     block: block.into(),
                 });
             }
         }
-        lent.sort_unstable_by_key(|lent| lent.order);
+        lent.sort_unstable_by_key(|lent| (lent.order, lent.entry));
+        for tied in lent.chunk_by_mut(|a, b| a.order == b.order) {
+            if tied.len() > 1 {
+                self.sort_as_in_the_ledger(tied);
+            }
+        }
 
         let mut done = Compaction::default();
         for Lent { mut block, .. } in lent.drain(..) {

@@ -8,7 +8,7 @@
 //! Each entry has `hole_start <= floor <= near <= reach`, and its `hole_start` is the `reach` of
 //! the entry before. So no two entries overlap.
 
-use std::ops::Range;
+use std::{iter, ops::Range};
 
 use super::{
     BlockInfo, HeadStats, Pinned, Request,
@@ -125,6 +125,19 @@ impl Stack {
     /// The entries, from the head's end (`AFTER`) or from the gap (`BEFORE`).
     pub(super) fn entries(&self, direction: usize) -> impl Iterator<Item = &Entry> {
         self.entries.iter(direction)
+    }
+
+    /// The empty blocks that lie at the same depth as the empty block `id`, from the head's end.
+    pub(super) fn empty_run(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        let depth = self.entries[id].near;
+        let walk = move |from, direction| {
+            iter::successors(Some(from), move |&id| {
+                let next = self.entries.find(Some(id), direction, |_| true)?;
+                let Entry { near, reach, .. } = self.entries[next];
+                (near == depth && reach == depth).then_some(next)
+            })
+        };
+        walk(walk(id, BEFORE).last().unwrap_or(id), AFTER)
     }
 
     pub(super) fn largest_hole_fit(&self) -> usize {

@@ -94,7 +94,10 @@ impl Model {
     fn new(random: &mut Rng) -> Self {
         let (skew, capacity) = (random.usize(..128), random.usize(300..900));
         let minimums = [(); 2].map(|()| random.usize(..2) * random.usize(..100));
-        let memory = &mut vec![0; skew + capacity].leak()[skew..];
+        // The seed alone decides how the memory is aligned, so that each run is the same.
+        let memory = vec![0; 256 + capacity].leak();
+        let start = memory.as_ptr().align_offset(128) + skew;
+        let memory = &mut memory[start..start + capacity];
         let base = memory.as_ptr().addr();
         let builder = Region::builder().max_blocks(64).reuse_holes();
         let region = builder
@@ -279,6 +282,17 @@ impl Model {
         assert!(self.observed.lock().unwrap().values().eq(&snapshot));
         assert!(self.live.iter().map(|live| live.block.info()).eq(snapshot));
     }
+}
+
+#[test]
+fn empty_blocks_at_one_place_all_move_in_whatever_order_they_are_lent() {
+    let (head, _) = Region::with_capacity(128).split();
+    let first = head.try_alloc(64).unwrap();
+    let mut blocks = [0, 0, 0, 64].map(|len| head.try_alloc(len).unwrap());
+    drop(first);
+    assert!(head.try_alloc(64).unwrap_err().fits_after_compaction);
+    head.compact(blocks.iter_mut().rev(), usize::MAX);
+    assert_eq!(blocks.each_ref().map(Block::offset), [0; 4]);
 }
 
 #[test]
