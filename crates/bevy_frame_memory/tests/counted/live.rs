@@ -11,6 +11,7 @@ use crate::{allocate, audit, audited_app, update};
 trials![
     live_bytes_growth_and_temporaries_are_exact_for_1000_frames_on_four_threads,
     a_kept_string_is_growing_and_a_dropped_one_could_use_an_arena,
+    a_burst_at_start_up_is_no_reason_for_an_arena,
     a_slow_frame_shows_its_bytes_and_its_system,
     sites_have_their_function_file_line_and_callers,
     two_snapshots_show_what_a_level_left_behind,
@@ -158,6 +159,21 @@ fn a_kept_string_is_growing_and_a_dropped_one_could_use_an_arena() {
     assert!(place("Growing") < place("keeper") && place("keeper") < place("Could use an arena"));
     assert!(place("Could use an arena") < place("worst bytes"), "{text}");
     assert_eq!(AuditReport::from_json(&report.to_json()).unwrap(), report);
+}
+
+fn a_burst_at_start_up_is_no_reason_for_an_arena() {
+    fn load() {
+        allocate(1000);
+    }
+    fn churn() {
+        allocate(1);
+    }
+    let mut app = audited_app();
+    app.add_systems(Startup, load).add_systems(Update, churn);
+    update(&mut app, 50);
+    let findings = audit(&app).findings();
+    let rows = findings.arena_candidates.iter().map(|it| it.row);
+    assert!(rows.eq(audit(&app).system("churn")), "{findings:?}");
 }
 
 fn a_slow_frame_shows_its_bytes_and_its_system() {

@@ -43,7 +43,8 @@ pub struct Spike<'a> {
 }
 
 /// A place whose allocations are freed within their frame. At least 90% of them must be, and there
-/// must be at least one such allocation in ten frames on average.
+/// must be at least one such allocation in ten frames on average. Its row must also allocate in a
+/// tenth of the frames.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct ArenaCandidate<'a> {
@@ -111,6 +112,8 @@ impl AuditReport {
 
     fn arena_candidates(&self) -> impl Iterator<Item = ArenaCandidate<'_>> {
         let systems = self.rows_and_observers().filter(|row| row.is_system());
+        // A burst at start-up is no reason for an arena, however large.
+        let systems = systems.filter(|row| row.allocating_frames >= self.frames / 10);
         systems.flat_map(|row| {
             let whole_row = row
                 .sites
