@@ -1,7 +1,7 @@
 //! Reads words from the calling thread's stack, and from nowhere else.
-#![expect(
+#![allow(
     unsafe_code,
-    reason = "asks the system for the stack's bounds, and reads it in assembly"
+    reason = "asks the system for the stack's bounds, and reads it in assembly, on x86-64 only"
 )]
 
 use std::ops::Range;
