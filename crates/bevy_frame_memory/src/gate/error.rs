@@ -7,6 +7,8 @@ use super::{Overrun, overrun::write_overruns};
 /// Why an [`AllocationGate`](super::AllocationGate) did not pass.
 ///
 /// `Debug` prints the same text as `Display`, so that `unwrap` gives a readable failure.
+/// It holds the audit inline, so a function that returns it may need to allow Clippy's
+/// `result_large_err`.
 #[derive(Clone, PartialEq)]
 #[non_exhaustive]
 pub enum GateError {
