@@ -96,12 +96,11 @@ fn a_scenario_works_however_it_was_saved() {
 }
 
 #[test]
-#[cfg(unix)]
-fn a_scenario_in_assets_is_the_built_in_one_of_that_name() {
+fn a_built_in_scenario_runs_the_same_by_name_and_from_its_file() {
     for name in ["default", "crowd", "tight-budget", "small-arenas"] {
-        let [by_name, by_path] = [name.into(), format!("assets/{name}.toml")].map(|scenario| {
+        let [by_name, by_path] = [name.into(), format!("scenarios/{name}.toml")].map(|scenario| {
             let mut command = demo(&format!("--frames 1 --json - --scenario {scenario}"));
-            let run = json(command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")));
+            let run = json(command.current_dir(env!("CARGO_MANIFEST_DIR")));
             ["/checksum", "/region/capacity", "/arenas/0/capacity"]
                 .map(|at| run.pointer(at).unwrap().clone())
         });
