@@ -30,6 +30,9 @@
 //! }
 //! ```
 //!
+//! A capacity that you set is pre-faulted up front. If you do not know the size yet, use
+//! [`ArenaConfig::default`], whose memory follows its use.
+//!
 //! # Features
 //!
 //! - `std` (default): [`FrameArenas`]. Without it the crate is `no_std` and needs `alloc`.

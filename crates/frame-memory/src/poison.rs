@@ -6,7 +6,7 @@
 )]
 
 /// What debug builds fill released bytes with.
-const PATTERN: u8 = 0xDD;
+pub(crate) const PATTERN: u8 = 0xDD;
 
 #[cfg(asan)]
 unsafe extern "C" {

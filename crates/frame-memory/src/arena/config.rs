@@ -4,10 +4,13 @@ use core::num::NonZeroU32;
 
 /// An arena's capacity, and what happens past it.
 ///
-/// The default [spills](Self::spilling) past 8 MiB.
+/// A capacity that you set is pre-faulted when the arena is made. The [default](Self::default)
+/// instead takes memory as it is used, and spills past 8 MiB.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ArenaConfig {
     capacity: usize,
+    /// Whether the buffer is reserved and left untouched, to be pre-faulted as it is used.
+    pub(super) follows_use: bool,
     pub(super) spills: bool,
     pub(super) max_capacity: usize,
     pub(super) quiet_frames: Option<NonZeroU32>,
@@ -26,6 +29,7 @@ impl ArenaConfig {
     pub const fn fixed(capacity: usize) -> Self {
         Self {
             capacity,
+            follows_use: false,
             spills: false,
             max_capacity: capacity,
             quiet_frames: None,
@@ -40,6 +44,7 @@ impl ArenaConfig {
     pub const fn growing(capacity: usize, max_capacity: usize) -> Self {
         Self {
             capacity,
+            follows_use: false,
             spills: true,
             max_capacity,
             quiet_frames: None,
@@ -78,7 +83,18 @@ impl ArenaConfig {
 }
 
 impl Default for ArenaConfig {
+    /// An arena that [spills](Self::spilling) past 8 MiB, and whose memory follows its use.
+    ///
+    /// It reserves its addresses up front and leaves them untouched, so an unused arena costs next
+    /// to nothing, and no frame within 8 MiB calls the heap. Each reset pre-faults enough for a
+    /// quarter more than the highest peak so far, in any arena of the same set. So only a frame
+    /// that goes well past that peak takes page faults.
+    ///
+    /// On WebAssembly and without `std`, the whole 8 MiB comes from the global allocator.
     fn default() -> Self {
-        Self::spilling(8 << 20)
+        Self {
+            follows_use: true,
+            ..Self::spilling(8 << 20)
+        }
     }
 }

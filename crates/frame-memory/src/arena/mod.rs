@@ -36,8 +36,8 @@ use cursor::Cursor;
 
 /// Memory for one thread's short-lived data, all released at once by [`reset`](Self::reset).
 ///
-/// An allocation moves a pointer through a buffer that was made and pre-faulted up front. It takes
-/// no lock and uses no atomic. `&Arena` is an [`Allocator`](allocator_api2::alloc::Allocator).
+/// An allocation moves a pointer through a buffer that was made up front. It takes no lock and uses
+/// no atomic. `&Arena` is an [`Allocator`](allocator_api2::alloc::Allocator).
 ///
 /// ```
 /// use frame_memory::Arena;
@@ -100,7 +100,19 @@ impl Arena {
     ///
     /// If the heap cannot provide the buffer.
     pub fn try_from_config(config: ArenaConfig) -> Result<Self, ArenaFull> {
+        if config.follows_use {
+            return Self::untouched(config);
+        }
         Self::over(Buffer::new(config.capacity())?.prefaulted(), config)
+    }
+
+    /// An arena whose buffer only its resets pre-fault.
+    pub(crate) fn untouched(config: ArenaConfig) -> Result<Self, ArenaFull> {
+        let buffer = match config.follows_use {
+            true => Buffer::reserved(config.capacity()),
+            false => Buffer::new(config.capacity()),
+        };
+        Self::over(buffer?, config)
     }
 
     /// A [fixed](Self::fixed) arena over the caller's memory, all of which is usable.
@@ -178,7 +190,7 @@ impl Arena {
     crate::typed::allocation_methods!('_);
 }
 
-/// An arena with the [default configuration](ArenaConfig::default).
+/// An arena with the [default configuration](ArenaConfig::default), whose memory follows its use.
 impl Default for Arena {
     fn default() -> Self {
         Self::from_config(ArenaConfig::default())

@@ -19,7 +19,7 @@ use crate::buffer::{Buffer, allocate};
 unsafe impl Send for Arena {}
 
 impl Arena {
-    pub(crate) fn over(buffer: Buffer, config: ArenaConfig) -> Result<Self, ArenaFull> {
+    pub(super) fn over(buffer: Buffer, config: ArenaConfig) -> Result<Self, ArenaFull> {
         let home = allocate(Layout::new::<Store>())?.cast::<Store>();
         // SAFETY: `home` is a new allocation for a `Store`.
         unsafe { home.write(Store::new(home, buffer, config)) };
@@ -45,8 +45,15 @@ impl Arena {
     /// Releases every allocation, and starts a new frame's statistics.
     ///
     /// In a release build this costs the same however much was allocated, apart from giving spill
-    /// back to the heap. A debug build also fills the released bytes with `0xDD`.
+    /// back to the heap and, in a [default](ArenaConfig::default) arena, pre-faulting after a new
+    /// peak. A debug build also fills the released bytes with `0xDD`.
     pub fn reset(&mut self) {
+        self.reset_expecting(0);
+    }
+
+    /// Resets, and pre-faults for `peak_bytes` or this arena's own highest peak, whichever is more.
+    #[inline(always)]
+    pub(crate) fn reset_expecting(&mut self, peak_bytes: usize) {
         self.expect_no_scope();
         let stats = self.stats();
         let store = self.cursor.store();
@@ -57,9 +64,15 @@ impl Arena {
                 .buffer
                 .release(self.cursor.gap(), store.buffer.whole());
         }
-        if let Some(buffer) = store.end_frame(stats) {
-            // SAFETY: nothing refers to the old buffer, and `rewind` points the cursors at the new.
-            unsafe { (*self.cursor.store.as_ptr()).buffer = buffer };
+        let resized = store.end_frame(stats);
+        // SAFETY: nothing refers to the buffer or its bytes any more, and if it is replaced,
+        // `rewind` points the cursors at the new one.
+        unsafe {
+            let buffer = &mut (*self.cursor.store.as_ptr()).buffer;
+            match resized {
+                Some(resized) => *buffer = resized,
+                None => buffer.prefault_for(peak_bytes.max(stats.max_peak_bytes)),
+            }
         }
         self.rewind();
     }

@@ -26,7 +26,6 @@ pub use list::ParList;
 pub use ref_slice::RefSlice;
 pub use two_frames::TwoFrameArenas;
 
-use crate::buffer::Buffer;
 use crate::sync::Mutex;
 use crate::{Arena, ArenaConfig, ArenaFull, ArenaFullCause, ArenaStats};
 use slot::Slot;
@@ -77,7 +76,7 @@ impl FrameArenas {
         Self::from_config(workers, ArenaConfig::spilling(bytes_each))
     }
 
-    /// `workers` pre-faulted arenas, each as `config` describes.
+    /// `workers` arenas, each as `config` describes.
     ///
     /// # Panics
     ///
@@ -91,7 +90,7 @@ impl FrameArenas {
         }
     }
 
-    /// `workers` pre-faulted arenas, each as `config` describes.
+    /// `workers` arenas, each as `config` describes.
     ///
     /// # Errors
     ///
@@ -153,15 +152,23 @@ impl FrameArenas {
                 return arena;
             }
             // Not pre-faulted: this is mid-frame, and the thread may need very little of it.
-            let arena = Buffer::new(self.config.capacity())
-                .and_then(|buffer| Arena::over(buffer, self.config))
-                .unwrap_or_else(|error| error.panic());
+            let arena = Arena::untouched(self.config).unwrap_or_else(|error| error.panic());
             extras.push(Arc::new(Slot::new(arena)));
         }
     }
 
     /// Resets every arena, whether or not its thread ran this frame, and invalidates every handle.
+    ///
+    /// Any thread may draw the heaviest task next, so this pre-faults each
+    /// [default](ArenaConfig::default) or [extra](Self::extra_arenas) arena for the highest peak
+    /// that any arena of the set has had.
     pub fn reset(&mut self) {
+        self.reset_expecting(0);
+    }
+
+    /// Resets, and pre-faults for `peak_bytes` or this set's own highest peak, whichever is more.
+    fn reset_expecting(&mut self, peak_bytes: usize) {
+        let peak_bytes = peak_bytes.max(self.max_peak_bytes());
         self.epoch = Epoch::new();
         let extras = self
             .extras
@@ -170,7 +177,13 @@ impl FrameArenas {
         self.slots
             .iter_mut()
             .chain(extras.iter_mut().filter_map(Arc::get_mut))
-            .for_each(Slot::reset);
+            .for_each(|slot| slot.reset_expecting(peak_bytes));
+    }
+
+    /// The highest peak of any arena in any frame, this one included.
+    fn max_peak_bytes(&mut self) -> usize {
+        let peaks = self.stats().map(|stats| stats.max_peak_bytes);
+        peaks.max().unwrap_or(0)
     }
 
     /// Each arena's figures, always in the same order, with extra arenas last.

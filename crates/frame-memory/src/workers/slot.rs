@@ -37,8 +37,8 @@ impl Slot {
         NonNull::from(&*self.arena)
     }
 
-    pub(super) fn reset(&mut self) {
-        self.arena.reset();
+    pub(super) fn reset_expecting(&mut self, peak_bytes: usize) {
+        self.arena.reset_expecting(peak_bytes);
         let owner = self.owner.load(Relaxed);
         if owner != NOBODY {
             self.last_owner = owner;

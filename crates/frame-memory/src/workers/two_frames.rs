@@ -71,7 +71,8 @@ impl TwoFrameArenas {
     /// Starts a frame: releases what the frame before last allocated, and keeps the last one's.
     pub fn reset(&mut self) {
         swap(&mut self.current, &mut self.previous);
-        self.current.reset();
+        // The next frame is likely to be like the last, which ran in the other set.
+        self.current.reset_expecting(self.previous.max_peak_bytes());
     }
 
     #[inline]

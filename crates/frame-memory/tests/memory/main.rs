@@ -20,6 +20,9 @@ mod large;
 #[cfg(feature = "std")]
 mod lists;
 mod model;
+// The sanitizer's shadow memory takes pages and faults of its own.
+#[cfg(all(feature = "std", target_os = "linux", not(asan)))]
+mod paging;
 mod pinning;
 mod poison;
 mod pool;

@@ -34,10 +34,32 @@ fn an_arenas_frames_make_no_heap_call() {
     assert_eq!(usage, Usage::default());
 }
 
+#[test]
+fn a_default_arena_makes_no_heap_call_from_its_first_use_to_its_last_byte() {
+    let mut arena = Arena::default();
+    let ((), usage) = heap::measure(|| {
+        for bytes in [1, 10 << 10, 1 << 20, 8 << 20] {
+            arena.alloc_slice_fill_copy(bytes, 1u8);
+            arena.reset();
+        }
+    });
+    assert_eq!(usage, Usage::default());
+
+    let ((), past_the_end) = heap::measure(|| _ = arena.alloc_slice_fill_copy((8 << 20) + 1, 1u8));
+    assert_eq!(past_the_end.allocations, 1);
+}
+
 #[cfg(feature = "std")]
 #[test]
 fn workers_make_no_heap_call_even_in_their_first_frame() {
-    let mut arenas = frame_memory::FrameArenas::new(4, 1 << 16);
+    use frame_memory::{ArenaConfig, FrameArenas};
+
+    assert_workers_make_no_heap_call(FrameArenas::new(4, 1 << 16));
+    assert_workers_make_no_heap_call(FrameArenas::from_config(4, ArenaConfig::default()));
+}
+
+#[cfg(feature = "std")]
+fn assert_workers_make_no_heap_call(mut arenas: frame_memory::FrameArenas) {
     let threads = rayon::ThreadPoolBuilder::new()
         .num_threads(4)
         .build()
