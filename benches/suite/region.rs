@@ -54,7 +54,7 @@ struct Filled {
 impl Filled {
     fn new(live_blocks: usize) -> Self {
         let len = |at: usize| 16 + 16 * (at / 2 % 4);
-        let builder = Region::builder().max_blocks(2 * live_blocks).reuse_holes();
+        let builder = Region::builder().max_blocks(2 * live_blocks);
         let region = builder.build((0..2 * live_blocks).map(len).sum());
         let (head, _) = region.expect("the system has the memory").split();
         let all: Vec<_> = (0..2 * live_blocks)

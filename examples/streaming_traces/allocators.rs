@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use streaming_budget::{Block, Head, Region, RegionBuilder};
+use streaming_budget::{Block, Head, Region};
 
 use crate::traces::{ALIGN, Event, Trace};
 
@@ -34,19 +34,11 @@ pub struct Heads([Head; 2]);
 
 impl Heads {
     pub fn of_one_region(budget: usize) -> Self {
-        Self(region(Region::builder(), budget).split().into())
+        Self(region(budget).split().into())
     }
 
-    pub fn reusing_holes(budget: usize) -> Self {
-        Self(
-            region(Region::builder().reuse_holes(), budget)
-                .split()
-                .into(),
-        )
-    }
-
-    pub fn of_fixed_stacks(budgets: [usize; 2]) -> Self {
-        Self(budgets.map(|budget| region(Region::builder(), budget).split().0))
+    pub fn of_two_regions(budgets: [usize; 2]) -> Self {
+        Self(budgets.map(|budget| region(budget).split().0))
     }
 
     /// Replays `trace`, and compacts a little at a time whenever that would let a load succeed.
@@ -79,7 +71,7 @@ impl Heads {
 }
 
 /// A replay touches only the bytes that it moves, so this spares each trial the cost of pre-faulting.
-fn region(builder: RegionBuilder, budget: usize) -> Region {
+fn region(budget: usize) -> Region {
     struct Window(Vec<u8>);
     impl AsMut<[u8]> for Window {
         fn as_mut(&mut self) -> &mut [u8] {
@@ -87,7 +79,7 @@ fn region(builder: RegionBuilder, budget: usize) -> Region {
             &mut self.0[start..start + len]
         }
     }
-    let region = builder.build_over(Window(vec![0; budget + ALIGN]));
+    let region = Region::builder().build_over(Window(vec![0; budget + ALIGN]));
     region.expect("the default settings suit any memory")
 }
 

@@ -1,5 +1,5 @@
 //! Replays long streaming traces through the region, a first-fit heap, the `offset-allocator`
-//! crate and two fixed stacks, and prints the smallest budget with which each never fails.
+//! crate and two separate regions, and prints the smallest budget with which each never fails.
 
 mod allocators;
 mod traces;
@@ -16,12 +16,11 @@ fn main() {
         "trace",
         "peak live",
         "region",
-        "reuse_holes",
         "compacting",
         "GiB moved",
         "first fit",
         "offset-allocator",
-        "two stacks",
+        "two regions",
     ];
     print_row(header.map(String::from));
     for trace in traces::all(1) {
@@ -36,7 +35,7 @@ fn main() {
     println!("\nThe peak includes padding. Bytes moved are also given as a share of those loaded.");
 }
 
-/// What each allocator that reuses holes needs.
+/// What each allocator needs when the level and the form share it.
 #[derive(Debug)]
 struct Budgets {
     region: usize,
@@ -47,7 +46,7 @@ struct Budgets {
 impl Budgets {
     fn find(trace: &Trace) -> Self {
         Self {
-            region: bisect(|budget| Heads::reusing_holes(budget).serves(trace)),
+            region: bisect(|budget| Heads::of_one_region(budget).serves(trace)),
             first_fit: bisect(|budget| FirstFit::new(budget).serves(trace)),
             offset_allocator: offset_allocator_budget(trace),
         }
@@ -65,49 +64,36 @@ impl Budgets {
     }
 }
 
-fn row(trace: &Trace, budgets: &Budgets) -> [String; 9] {
+fn row(trace: &Trace, budgets: &Budgets) -> [String; 8] {
     let mib = |bytes: usize| format!("{:.1}", bytes as f64 / MIB as f64);
-    // A stack that never empties grows with the length of the trace.
-    let [stack, fixed_stacks] = [region_budget, fixed_stacks_budget].map(|budget| {
-        if trace.empties {
-            mib(budget(trace))
-        } else {
-            "none".into()
-        }
-    });
-    let moved_bytes = Heads::reusing_holes(trace.peak)
+    let moved_bytes = Heads::of_one_region(trace.peak)
         .bytes_moved_to_serve(trace)
         .expect("with compaction, the peak is enough") as f64;
     let share = 100.0 * moved_bytes / trace.loaded_bytes() as f64;
     [
         trace.name.into(),
         mib(trace.peak),
-        stack,
         mib(budgets.region),
         mib(trace.peak),
         format!("{:.1} ({share:.0}%)", moved_bytes / f64::from(1 << 30)),
         mib(budgets.first_fit),
         mib(budgets.offset_allocator),
-        fixed_stacks,
+        mib(two_regions_budget(trace)),
     ]
 }
 
-fn print_row([name, figures @ ..]: [String; 9]) {
+fn print_row([name, figures @ ..]: [String; 8]) {
     print!("{name:31}");
-    for (figure, width) in figures.iter().zip([10, 7, 12, 11, 11, 10, 17, 11]) {
+    for (figure, width) in figures.iter().zip([10, 7, 11, 11, 10, 17, 12]) {
         print!("{figure:>width$}");
     }
     println!();
 }
 
-fn region_budget(trace: &Trace) -> usize {
-    bisect(|budget| Heads::of_one_region(budget).serves(trace))
-}
-
-/// Each stack is sized with hindsight, as tightly as it can be.
-fn fixed_stacks_budget(trace: &Trace) -> usize {
-    bisect(|level| Heads::of_fixed_stacks([level, AMPLE]).serves(trace))
-        + bisect(|form| Heads::of_fixed_stacks([AMPLE, form]).serves(trace))
+/// The level and the form each have a region, sized with hindsight as tightly as it can be.
+fn two_regions_budget(trace: &Trace) -> usize {
+    bisect(|level| Heads::of_two_regions([level, AMPLE]).serves(trace))
+        + bisect(|form| Heads::of_two_regions([AMPLE, form]).serves(trace))
 }
 
 /// Its choices depend on the budget, so it can fail with more than it has succeeded with. That
@@ -144,13 +130,13 @@ fn the_region_needs_exactly_the_peak_of_live_bytes_unless_the_oldest_goes_first(
 }
 
 #[test]
-fn reusing_holes_meets_its_targets_and_compaction_needs_only_the_peak() {
+fn the_region_meets_its_targets_and_compaction_needs_only_the_peak() {
     for mut trace in traces::all(1) {
         Budgets::find(&trace).check(&trace);
         // The whole trace would copy gigabytes.
         trace.events.truncate(2000);
         assert!(
-            Heads::reusing_holes(trace.peak)
+            Heads::of_one_region(trace.peak)
                 .bytes_moved_to_serve(&trace)
                 .is_some()
         );

@@ -29,10 +29,8 @@ pub struct Trace {
     pub name: &'static str,
     /// Whether each head frees newest first or all at once.
     pub stack_like: bool,
-    /// The most that a region which reuses holes may need, over `peak`, where there is a target.
+    /// The most that the region may need, over `peak`, where there is a target.
     pub target: Option<f64>,
-    /// Whether the blocks of a head ever all go, so that a plain stack has any bound.
-    pub empties: bool,
     pub events: Vec<Event>,
     /// The most live bytes at one time, padding included: no allocator can do with less.
     pub peak: usize,
@@ -46,7 +44,6 @@ impl Trace {
             name,
             stack_like,
             target: None,
-            empties: true,
             events: Vec::new(),
             peak: 0,
             lens: Vec::new(),
@@ -57,7 +54,6 @@ impl Trace {
     fn endless(name: &'static str, target: Option<f64>) -> Self {
         Self {
             target,
-            empties: false,
             ..Self::new(name, false)
         }
     }

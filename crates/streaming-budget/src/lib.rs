@@ -5,8 +5,9 @@
 //! A block owns its bytes: fill it on an I/O thread, keep it in a component, and drop it to give
 //! them back. A request that does not fit gets an [`OutOfBudget`] that says why.
 //!
-//! For a world that streams for ever, a region can [reuse holes](RegionBuilder::reuse_holes) and
-//! [compact](Head::compact) its blocks, and a [`Residency`] decides what to load and what to evict.
+//! Blocks can be dropped in any order: a head reuses the holes that they leave, and can
+//! [compact](Head::compact) the blocks that remain. A [`Residency`] decides what to load and what
+//! to evict.
 //!
 //! A [`RecordTable`] keeps records of any size in a block or other buffer, and finds them by index.
 //! Its packed form goes in files and packets, and [`PackedRecords`] reads that in place.

@@ -99,8 +99,7 @@ fn an_observer_attached_mid_race_sees_each_take_before_its_release() {
 fn a_moving_block_shares_its_places_with_no_other_thread() {
     for len in [16, 48] {
         loom::model(move || {
-            let builder = Region::builder().max_blocks(4).reuse_holes();
-            let (head, _) = builder.build(48 + len).unwrap().split();
+            let (head, _) = region(48 + len).split();
             let [first, hole, mut block] = [16, 32, len].map(|len| head.try_alloc(len).unwrap());
             drop(hole);
             block.fill(7);

@@ -91,7 +91,7 @@ fn blocks_loads_reports_and_errors_make_no_heap_call() {
 
 #[test]
 fn holes_moves_and_run_time_labels_make_no_heap_call() {
-    let builder = Region::builder().max_blocks(64).reuse_holes();
+    let builder = Region::builder().max_blocks(64);
     let (level, _) = builder.build(8192).unwrap().split();
     let observer = Arc::new(|_: RegionEvent<'_>| {});
     let mut blocks = [const { None }; 64];

@@ -26,7 +26,6 @@ pub struct RegionBuilder {
     bottom_minimum: usize,
     top_minimum: usize,
     max_blocks: usize,
-    reuses_holes: bool,
 }
 
 impl Default for RegionBuilder {
@@ -37,7 +36,6 @@ impl Default for RegionBuilder {
             bottom_minimum: 0,
             top_minimum: 0,
             max_blocks: 4096,
-            reuses_holes: false,
         }
     }
 }
@@ -61,30 +59,6 @@ impl RegionBuilder {
     /// The table is made up front, outside the region, at about 400 bytes a block.
     pub fn max_blocks(mut self, per_head: usize) -> Self {
         self.max_blocks = per_head;
-        self
-    }
-
-    /// Lets each head put a block in the smallest hole among its own blocks that fits, before it
-    /// takes from the gap. Blocks can then be dropped in any order without the region filling up
-    /// with holes. The heads still never interleave, and a head that frees in stack order has no
-    /// holes.
-    ///
-    /// ```
-    /// use std::collections::VecDeque;
-    /// use streaming_budget::Region;
-    ///
-    /// let (level, _) = Region::builder().reuse_holes().build(3 << 10)?.split();
-    /// let mut window = VecDeque::new();
-    /// for _ in 0..1000 {
-    ///     if window.len() == 3 {
-    ///         window.pop_front();
-    ///     }
-    ///     window.push_back(level.try_alloc(1 << 10)?);
-    /// }
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn reuse_holes(mut self) -> Self {
-        self.reuses_holes = true;
         self
     }
 
@@ -142,7 +116,6 @@ impl RegionBuilder {
         let ledger = Ledger::new(
             stack(Side::Bottom, self.bottom_name, self.bottom_minimum)?,
             stack(Side::Top, self.top_name, self.top_minimum)?,
-            self.reuses_holes,
         );
         let mut lent = Vec::new();
         (lent.try_reserve_exact(max_blocks.saturating_mul(2))).map_err(|_| too_large)?;

@@ -58,7 +58,7 @@ impl Head {
     /// ```
     /// use streaming_budget::Region;
     ///
-    /// let (level, _) = Region::builder().reuse_holes().build(4096)?.split();
+    /// let (level, _) = Region::with_capacity(4096).split();
     /// let mut tiles = vec![level.try_alloc(1024)?, level.try_alloc(2048)?];
     /// tiles.remove(0);
     ///

@@ -26,7 +26,7 @@ impl Head {
     /// Whether `request` would fit if each block stayed, slid or was dropped, as `fate` says.
     ///
     /// This visits every block under the region's lock, so `fate` must be quick, and must not use
-    /// the region. The region must reuse holes.
+    /// the region.
     pub(crate) fn forecast(&self, request: Request, fate: impl Fn(&BlockInfo) -> Fate) -> Forecast {
         let mut locked = self.shared.lock();
         let ledger = &*locked.ledger();
@@ -76,9 +76,8 @@ impl Head {
             || !ledger.stack(self.side).is_full() && other.held_bytes > other.minimum_bytes
     }
 
-    /// Both heads of this one's region, which reuses holes from now on.
-    pub(crate) fn both_reusing_holes(&self) -> [Self; 2] {
-        self.shared.lock().ledger().reuses_holes = true;
+    /// Both heads of this one's region: the bottom one, then the top one.
+    pub(crate) fn both_heads(&self) -> [Self; 2] {
         [Side::Bottom, Side::Top].map(|side| Self::new(self.shared.clone(), side))
     }
 }

@@ -23,12 +23,26 @@ impl Side {
     }
 }
 
-/// One end of a [`Region`](super::Region): a stack of [`Block`]s. Clones are the same head.
+/// One end of a [`Region`](super::Region), which hands out [`Block`]s. Clones are the same head.
 ///
-/// Dropping a head's newest block rewinds the head, past any older blocks already dropped.
-/// Dropping all of its blocks, in any order, is its reset. Until then, the bytes of a dropped
-/// block stay held for as long as a newer block of the same head lives. They are a *hole*, which
-/// the head fills again if the region [reuses holes](super::RegionBuilder::reuse_holes).
+/// Blocks can be dropped in any order. Dropping the one next to the gap widens the gap, and
+/// dropping any other leaves a *hole*. A head puts each block in the smallest of its own holes that
+/// fits, and takes from the gap only if there is none, so the two heads never interleave.
+///
+/// ```
+/// use std::collections::VecDeque;
+/// use streaming_budget::Region;
+///
+/// let (level, _) = Region::with_capacity(3 << 10).split();
+/// let mut window = VecDeque::new();
+/// for _ in 0..1000 {
+///     if window.len() == 3 {
+///         window.pop_front();
+///     }
+///     window.push_back(level.try_alloc(1 << 10)?);
+/// }
+/// # Ok::<(), streaming_budget::OutOfBudget>(())
+/// ```
 #[derive(Clone)]
 pub struct Head {
     pub(super) shared: Arc<Shared>,
@@ -57,7 +71,7 @@ impl Head {
     ///
     /// # Errors
     ///
-    /// If neither the gap nor a reusable hole holds the block, after padding and the unused part of
+    /// If no hole holds the block and its padding, and nor does the gap without the unused part of
     /// the other head's minimum; if this head's side table is full; or if the alignment is not a
     /// power of two. The refusal is counted, and nothing else changes.
     pub fn try_alloc_with(&self, request: Request) -> Result<Block, OutOfBudget> {

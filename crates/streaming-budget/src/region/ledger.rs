@@ -15,7 +15,6 @@ use super::{
 pub(super) struct Ledger {
     /// The bottom head's, then the top head's.
     stacks: [Stack; 2],
-    pub(super) reuses_holes: bool,
     peak_held_bytes: usize,
     next_id: u64,
 }
@@ -28,10 +27,9 @@ pub(super) struct Move {
 
 impl Ledger {
     /// The two stacks' minimums must together be within the capacity.
-    pub(super) fn new(bottom: Stack, top: Stack, reuses_holes: bool) -> Self {
+    pub(super) fn new(bottom: Stack, top: Stack) -> Self {
         Self {
             stacks: [bottom, top],
-            reuses_holes,
             peak_held_bytes: 0,
             next_id: 0,
         }
@@ -94,7 +92,7 @@ impl Ledger {
     ) -> Option<Spot> {
         let stack = self.stack(block.side);
         let slide = stack.slide(entry, block.align);
-        let hole = (may_pass && self.reuses_holes)
+        let hole = may_pass
             .then(|| stack.find_hole(block.len, block.align))
             .flatten()
             .filter(|hole| hole.depths.start < slide.depths.start);
@@ -136,9 +134,9 @@ impl Ledger {
             let depths = stack.axis.place(room, len, align)?;
             Some(Spot { next: None, depths })
         };
-        let hole = self.reuses_holes.then(|| stack.find_hole(len, align));
+        let hole = stack.find_hole(len, align);
         let [own, other] = self.held_by(side);
-        match (hole.flatten()).or_else(|| within(self.room(side, own, other))) {
+        match hole.or_else(|| within(self.room(side, own, other))) {
             Some(_) if stack.is_full() => Err(OutOfBudgetCause::SideTableFull),
             Some(spot) => Ok(spot),
             None if within(own..self.capacity() - other).is_some() => {
@@ -164,12 +162,9 @@ impl Ledger {
             return 0;
         }
         let [own, other] = self.held_by(side);
-        let in_gap = (stack.axis).largest_fit(self.room(side, own, other), Request::MIN_ALIGN);
-        if self.reuses_holes {
-            in_gap.max(stack.largest_hole_fit())
-        } else {
-            in_gap
-        }
+        let gap = self.room(side, own, other);
+        let in_gap = stack.axis.largest_fit(gap, Request::MIN_ALIGN);
+        in_gap.max(stack.largest_hole_fit())
     }
 
     #[cold]
@@ -187,7 +182,6 @@ impl Ledger {
             bottom_pinned: self.stack(Side::Bottom).pinned(),
             top_pinned: self.stack(Side::Top).pinned(),
             fits_after_compaction: self.fits_after_compaction(side, request),
-            reuses_holes: self.reuses_holes,
         }
     }
 

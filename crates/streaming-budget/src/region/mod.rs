@@ -60,7 +60,7 @@ impl Region {
         }
     }
 
-    /// Starts a region that reuses holes, or has named heads, minimums or memory of the caller's.
+    /// Starts a region that has named heads, minimums or memory of the caller's.
     pub fn builder() -> RegionBuilder {
         RegionBuilder::default()
     }

@@ -8,8 +8,9 @@ use crate::text::{Printable, Size};
 /// A head refused a request. Neither making this error nor formatting it calls the heap.
 ///
 /// ```text
-/// level needs 30.0 MiB for "caves" but 12.5 MiB of 100.0 MiB is free (level holds 57.5 MiB,
-/// form 30.0 MiB); level's "forest" (7.5 MiB at offset 52428800) pins 50.0 MiB of dropped bytes
+/// level needs 6.0 MiB for "caves" but 1.5 MiB of 10.0 MiB is free (level holds 5.5 MiB, form
+/// 3.0 MiB); level's "forest" (524288 B at offset 5242880) pins 5.0 MiB of dropped bytes; it would
+/// fit after compaction
 /// ```
 ///
 /// It holds its whole report inline, so a function that returns it may need to allow Clippy's
@@ -30,16 +31,15 @@ pub struct OutOfBudget {
     /// Dropped bytes that the top head still held.
     pub top_pinned: Option<Pinned>,
     /// Whether the request would fit if every block were lent to
-    /// [`Head::compact`](super::Head::compact). The message says so too, if the region reuses holes.
+    /// [`Head::compact`](super::Head::compact). The message says so too.
     pub fits_after_compaction: bool,
-    pub(super) reuses_holes: bool,
 }
 
 /// The reason for an [`OutOfBudget`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum OutOfBudgetCause {
-    /// The gap, and each hole that may be reused, is smaller than the block and its padding.
+    /// The gap, and each of the head's holes, is smaller than the block and its padding.
     NoRoom,
     /// The block would fit in the gap, but not without some of the other head's minimum.
     Reserved,
@@ -127,7 +127,7 @@ impl fmt::Display for OutOfBudget {
                 by.offset
             )?;
         }
-        if self.fits_after_compaction && self.reuses_holes {
+        if self.fits_after_compaction {
             f.write_str("; it would fit after compaction")?;
         }
         Ok(())

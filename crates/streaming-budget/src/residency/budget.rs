@@ -140,7 +140,7 @@ pub trait Account<Room> {
 impl RegionBudget {
     pub(super) fn new(head: &Head) -> Self {
         Self {
-            heads: head.both_reusing_holes(),
+            heads: head.both_heads(),
             default_side: head.side(),
         }
     }

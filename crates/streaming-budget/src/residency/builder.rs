@@ -61,9 +61,8 @@ impl ResidencyBuilder {
         self
     }
 
-    /// Makes a residency whose items lie in blocks of `head`'s region, and makes that region
-    /// [reuse holes](crate::RegionBuilder::reuse_holes). Items use `head` unless their
-    /// [`Want`](super::Want) names the other. Blocks that you take yourself are left alone.
+    /// Makes a residency whose items lie in blocks of `head`'s region. Items use `head` unless
+    /// their [`Want`](super::Want) names the other. Blocks that you take yourself are left alone.
     ///
     /// # Errors
     ///
@@ -73,7 +72,7 @@ impl ResidencyBuilder {
         K: Clone + Eq + Hash + Display,
         T: Payload,
     {
-        self.build(|| RegionBudget::new(head))
+        self.build(RegionBudget::new(head))
     }
 
     /// Makes a residency whose items live elsewhere, and whose sizes add up to at most `bytes`.
@@ -89,10 +88,10 @@ impl ResidencyBuilder {
         K: Clone + Eq + Hash + Display,
         T: Payload,
     {
-        self.build(|| ByteBudget::new(bytes))
+        self.build(ByteBudget::new(bytes))
     }
 
-    fn build<K, T, B>(self, budget: impl FnOnce() -> B) -> Result<Residency<K, T, B>, BuildError>
+    fn build<K, T, B>(self, budget: B) -> Result<Residency<K, T, B>, BuildError>
     where
         K: Clone + Eq + Hash + Display,
         T: Payload,

@@ -14,7 +14,7 @@ pub(super) fn reserved<T>(len: usize) -> Option<Vec<T>> {
 }
 
 impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
-    pub(super) fn new(settings: ResidencyBuilder, budget: impl FnOnce() -> B) -> Option<Self> {
+    pub(super) fn new(settings: ResidencyBuilder, budget: B) -> Option<Self> {
         let len = settings.max_items;
         let (mut items, mut places) = (reserved(len)?, HashMap::new());
         // Reserve twice the entries. A `HashMap` that is at most half full reclaims the slots of
@@ -25,7 +25,6 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         let [active, in_flight, queue] = [reserved(len)?, reserved(len)?, reserved(len)?];
         let (candidates, spare) = (Candidates::new(len)?, reserved(len)?);
         items.resize_with(len, || Item::new(None, Cell::new()));
-        let budget = budget();
         Some(Self {
             settings,
             stats: ResidencyStats {

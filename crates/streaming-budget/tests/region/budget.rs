@@ -63,13 +63,14 @@ fn the_error_names_the_block_that_pins_dropped_bytes() {
     let _wolf = form.try_alloc(3 * MIB).unwrap();
     drop(plains);
 
-    let caves = Request::new(3 * MIB).with_label("caves");
+    let caves = Request::new(6 * MIB).with_label("caves");
     let error = level.try_alloc_with(caves).unwrap_err();
     assert_eq!(error.bottom_pinned.unwrap().by, forest.unwrap().info());
     assert_eq!(
         error.to_string(),
-        "level needs 3.0 MiB for \"caves\" but 1.5 MiB of 10.0 MiB is free (level holds 5.5 MiB, \
-         form 3.0 MiB); level's \"forest\" (524288 B at offset 5242880) pins 5.0 MiB of dropped bytes"
+        "level needs 6.0 MiB for \"caves\" but 1.5 MiB of 10.0 MiB is free (level holds 5.5 MiB, \
+         form 3.0 MiB); level's \"forest\" (524288 B at offset 5242880) pins 5.0 MiB of dropped \
+         bytes; it would fit after compaction"
     );
 }
 
@@ -124,7 +125,7 @@ fn a_full_side_table_is_its_own_error_and_spares_the_other_head() {
     );
     assert!(top.try_alloc(16).is_ok());
     drop(older);
-    assert_eq!(bottom.try_alloc(16).unwrap().offset(), 32);
+    assert_eq!(bottom.try_alloc(16).unwrap().offset(), 0);
 }
 
 #[test]

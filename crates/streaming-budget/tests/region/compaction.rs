@@ -4,7 +4,7 @@ use std::thread;
 
 use streaming_budget::{Block, Head};
 
-use crate::{heads, reusing_heads};
+use crate::heads;
 
 /// Takes blocks of these lengths, and drops every other one, from the first.
 fn with_holes<const N: usize>(head: &Head, lens: [usize; N]) -> Vec<Block> {
@@ -18,7 +18,7 @@ fn offsets(blocks: &[Block]) -> Vec<usize> {
 
 #[test]
 fn the_error_says_when_compaction_would_help() {
-    let (level, form) = reusing_heads(160);
+    let (level, form) = heads(160);
     let mut tiles = with_holes(&level, [32, 32]);
     let mut forms = with_holes(&form, [32, 32]);
     assert_eq!(
@@ -41,7 +41,7 @@ fn the_error_says_when_compaction_would_help() {
 
 #[test]
 fn each_call_carries_on_within_its_allowance() {
-    let (level, _) = reusing_heads(1024);
+    let (level, _) = heads(1024);
     let mut blocks = with_holes(&level, [16, 64, 16, 64, 16, 64]);
     blocks.reverse();
     for (expected, ran_out) in [
@@ -60,24 +60,23 @@ fn each_call_carries_on_within_its_allowance() {
 }
 
 #[test]
-fn a_block_passes_one_that_stays_only_if_the_region_reuses_holes() {
-    for ((level, _), expected) in [(reusing_heads(1024), 0), (heads(1024), 288)] {
-        let mut blocks = with_holes(&level, [32, 256, 16, 32]);
-        assert!(level.compact(&mut blocks, 100).ran_out);
-        assert_eq!(offsets(&blocks), [32, expected]);
-    }
+fn a_block_passes_one_that_stays_to_reach_a_hole() {
+    let (level, _) = heads(1024);
+    let mut blocks = with_holes(&level, [32, 256, 16, 32]);
+    assert!(level.compact(&mut blocks, 100).ran_out);
+    assert_eq!(offsets(&blocks), [32, 0]);
 }
 
 #[test]
 fn another_regions_block_is_left_alone() {
-    let mut blocks = with_holes(&reusing_heads(64).0, [16, 16]);
-    assert_eq!(reusing_heads(64).0.compact(&mut blocks, 64).moved_blocks, 0);
+    let mut blocks = with_holes(&heads(64).0, [16, 16]);
+    assert_eq!(heads(64).0.compact(&mut blocks, 64).moved_blocks, 0);
     assert_eq!(offsets(&blocks), [16]);
 }
 
 #[test]
 fn a_panic_while_blocks_are_lent_leaves_none_in_the_region() {
-    let (level, _) = reusing_heads(1024);
+    let (level, _) = heads(1024);
     let mut blocks = with_holes(&level, [16, 16]);
     let lend = blocks
         .iter_mut()
@@ -90,7 +89,7 @@ fn a_panic_while_blocks_are_lent_leaves_none_in_the_region() {
 
 #[test]
 fn threads_that_take_drop_and_move_keep_their_contents() {
-    let (level, form) = reusing_heads(96 << 10);
+    let (level, form) = heads(96 << 10);
     thread::scope(|scope| {
         for (mark, head) in [(1, &level), (2, &level), (3, &form)] {
             scope.spawn(move || {

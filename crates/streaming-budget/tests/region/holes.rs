@@ -9,12 +9,13 @@ use std::{
 use fastrand::Rng;
 use streaming_budget::{Block, BlockInfo, Head, Region, RegionEvent, Request, Side};
 
-use crate::{heads, reusing_heads};
+use crate::heads;
+
+const MIB: usize = 1 << 20;
 
 #[test]
 fn a_window_of_three_tiles_runs_for_ever_in_their_own_bytes() {
-    const MIB: usize = 1 << 20;
-    let (level, form) = reusing_heads(16 * MIB);
+    let (level, form) = heads(16 * MIB);
     for head in [level, form] {
         let mut window = VecDeque::new();
         for _ in 0..10_000 {
@@ -27,9 +28,31 @@ fn a_window_of_three_tiles_runs_for_ever_in_their_own_bytes() {
     }
 }
 
+/// A head grows only when each hole is smaller than the new section. With three sections live there
+/// are at most three holes, so it never holds more than seven of the largest section.
+#[test]
+fn a_default_region_streams_uneven_sections_for_ever_loading_before_it_drops() {
+    let (level, form) = Region::with_capacity(32 * MIB).split();
+    for seed in 0..20 {
+        let head = [&level, &form][seed as usize % 2];
+        let mut random = Rng::with_seed(seed);
+        let mut window = VecDeque::new();
+        for load in 0..20_000 {
+            match head.try_alloc(random.usize(2 * MIB..=4 * MIB)) {
+                Ok(section) => window.push_back(section),
+                Err(error) => panic!("seed {seed}, load {load}: {error}"),
+            }
+            if window.len() > 3 {
+                window.pop_front();
+            }
+        }
+    }
+    assert!(level.stats().peak_held_bytes <= 7 * 4 * MIB);
+}
+
 #[test]
 fn a_block_takes_the_smallest_hole_that_fits_and_then_the_nearest() {
-    let (level, _) = reusing_heads(1024);
+    let (level, _) = heads(1024);
     let mut blocks = [64, 16, 32, 16, 48, 16, 32, 16].map(|len| level.try_alloc(len).ok());
     blocks.iter_mut().step_by(2).for_each(|block| *block = None);
     let taken = [32, 32, 32, 64, 32].map(|len| level.try_alloc(len).unwrap());
@@ -37,9 +60,9 @@ fn a_block_takes_the_smallest_hole_that_fits_and_then_the_nearest() {
 }
 
 #[test]
-fn a_head_that_frees_in_stack_order_gets_the_same_places_as_without() {
+fn a_head_that_frees_in_stack_order_has_no_holes() {
     let mut random = Rng::with_seed(1);
-    let pairs: [[Head; 2]; 2] = [heads(4096).into(), reusing_heads(4096).into()];
+    let heads: [Head; 2] = heads(4096).into();
     let mut stacks = [Vec::new(), Vec::new()];
     for _ in 0..5000 {
         let side = random.usize(..2);
@@ -48,14 +71,19 @@ fn a_head_that_frees_in_stack_order_gets_the_same_places_as_without() {
             1..8 => drop(stacks[side].pop()),
             _ => {
                 let request = Request::new(random.usize(..200)).with_align(1 << random.u8(..10));
-                let blocks = pairs
-                    .each_ref()
-                    .map(|pair| pair[side].try_alloc_with(request).ok());
-                let [plain, reusing] = blocks
-                    .each_ref()
-                    .map(|block| block.as_ref().map(Block::offset));
-                assert_eq!(plain, reusing);
-                stacks[side].push(blocks);
+                let before = heads[side].stats();
+                match heads[side].try_alloc_with(request) {
+                    Ok(block) => {
+                        let gap = before.bottom.held_bytes..4096 - before.top.held_bytes;
+                        let padding = [
+                            block.offset().checked_sub(gap.start),
+                            gap.end.checked_sub(block.offset() + block.len()),
+                        ];
+                        assert!(padding[side].is_some_and(|bytes| bytes < block.info().align));
+                        stacks[side].push(block);
+                    }
+                    Err(error) => assert_eq!(error.bottom_pinned.or(error.top_pinned), None),
+                }
             }
         }
     }
@@ -63,7 +91,7 @@ fn a_head_that_frees_in_stack_order_gets_the_same_places_as_without() {
 
 #[test]
 fn a_search_gets_past_any_number_of_misaligned_holes() {
-    let (level, _) = reusing_heads(257 * 64);
+    let (level, _) = heads(257 * 64);
     let mut blocks: Vec<_> = (0..257 * 4).map(|_| level.try_alloc(16).ok()).collect();
     for group in blocks.chunks_mut(4) {
         group[1] = None;
@@ -99,7 +127,7 @@ impl Model {
         let start = memory.as_ptr().align_offset(128) + skew;
         let memory = &mut memory[start..start + capacity];
         let base = memory.as_ptr().addr();
-        let builder = Region::builder().max_blocks(64).reuse_holes();
+        let builder = Region::builder().max_blocks(64);
         let region = builder
             .minimums(minimums[0], minimums[1])
             .build_over(memory);
@@ -286,11 +314,13 @@ impl Model {
 
 #[test]
 fn empty_blocks_at_one_place_all_move_in_whatever_order_they_are_lent() {
-    let (head, _) = Region::with_capacity(128).split();
+    let (head, _) = Region::with_capacity(160).split();
     let first = head.try_alloc(64).unwrap();
     let mut blocks = [0, 0, 0, 64].map(|len| head.try_alloc(len).unwrap());
-    drop(first);
-    assert!(head.try_alloc(64).unwrap_err().fits_after_compaction);
+    // The smallest hole is beyond the empty blocks, so they cannot jump to it and must slide.
+    let [smallest, _last] = [16, 16].map(|len| head.try_alloc(len).unwrap());
+    drop((first, smallest));
+    assert!(head.try_alloc(80).unwrap_err().fits_after_compaction);
     head.compact(blocks.iter_mut().rev(), usize::MAX);
     assert_eq!(blocks.each_ref().map(Block::offset), [0; 4]);
 }

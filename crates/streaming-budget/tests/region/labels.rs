@@ -89,7 +89,9 @@ fn names_in_messages_cannot_steer_a_terminal() {
     ] {
         let [hole, block, _last] = [(); 3].map(|()| level.try_alloc_with(request).unwrap());
         drop(hole);
-        let refusal = level.try_alloc_with(request).unwrap_err().to_string();
+        let mut too_long = request;
+        too_long.len = 32;
+        let refusal = level.try_alloc_with(too_long).unwrap_err().to_string();
         let failure = block.load(Failing).unwrap_err().to_string();
         for (message, names) in [(refusal, 7), (failure, 2)] {
             assert_eq!(

@@ -16,11 +16,6 @@ mod race;
 
 use streaming_budget::{Head, Region};
 
-fn reusing_heads(capacity: usize) -> (Head, Head) {
-    let builder = Region::builder().names("level", "form").reuse_holes();
-    builder.build(capacity).unwrap().split()
-}
-
 fn heads(capacity: usize) -> (Head, Head) {
     let builder = Region::builder().names("level", "form");
     builder.build(capacity).unwrap().split()

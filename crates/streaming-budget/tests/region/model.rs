@@ -1,5 +1,7 @@
 //! Random operations against a model that marks each byte's use and searches for places.
 
+use std::ops::Range;
+
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use streaming_budget::{Block, Head, OutOfBudgetCause, Region, Request, Side};
 
@@ -41,11 +43,20 @@ impl AsMut<[u8]> for Skewed {
 struct Live {
     block: Block,
     head: usize,
-    /// What its head held before it.
+    /// The depth at which its padding starts.
     floor: usize,
     offset: usize,
     align: usize,
     content: Vec<u8>,
+}
+
+/// Where a block would go.
+struct Place {
+    offset: usize,
+    /// The depth at which the hole or the gap starts.
+    floor: usize,
+    /// Its index in `Model::live`.
+    index: usize,
 }
 
 struct Model {
@@ -53,7 +64,7 @@ struct Model {
     skew: usize,
     capacity: usize,
     minimums: [usize; 2],
-    /// Oldest first.
+    /// Each head's blocks are in order of depth, which is the distance from that head's end.
     live: Vec<Live>,
     /// For each head, from its end of the region: whether each held byte was dropped.
     dropped: [Vec<bool>; 2],
@@ -101,24 +112,64 @@ impl Model {
             .unwrap_or(0)
     }
 
-    fn search(&self, head: usize, len: usize, align: usize, reserved: usize) -> Option<usize> {
-        let mut taken = [self.held(0), self.held(1)];
-        taken[1 - head] = taken[1 - head].max(reserved);
-        let end = self.capacity - taken[1];
-        let mut fits = (taken[0]..=end)
-            .filter(|offset| (self.skew + offset).is_multiple_of(align) && offset + len <= end);
-        if head == 0 {
-            fits.next()
-        } else {
-            fits.next_back()
-        }
+    /// The aligned offsets at which `len` bytes lie within `depths`, from the head's end.
+    fn offsets(
+        &self,
+        head: usize,
+        depths: Range<usize>,
+        len: usize,
+        align: usize,
+    ) -> impl Iterator<Item = usize> {
+        (depths.start..=depths.end)
+            .filter(move |near| near + len <= depths.end)
+            .map(move |near| [near, self.capacity - near - len][head])
+            .filter(move |offset| (self.skew + offset).is_multiple_of(align))
     }
 
-    fn predict(&self, head: usize, len: usize, align: usize) -> Result<usize, OutOfBudgetCause> {
-        match self.search(head, len, align, self.minimums[1 - head]) {
+    fn in_gap(&self, head: usize, len: usize, align: usize, reserved: usize) -> Option<Place> {
+        let gap = self.held(head)..self.capacity - self.held(1 - head).max(reserved);
+        Some(Place {
+            floor: gap.start,
+            offset: self.offsets(head, gap, len, align).next()?,
+            index: self.live.len(),
+        })
+    }
+
+    /// A hole is the space before a block, if it has dropped bytes and room for a block of one
+    /// byte. Holes are compared by the longest block that each takes.
+    fn in_smallest_hole(&self, head: usize, len: usize, align: usize) -> Option<Place> {
+        let (mut floor, mut places) = (0, Vec::new());
+        for (index, live) in self.live.iter().enumerate() {
+            if live.head != head {
+                continue;
+            }
+            let space = floor..self.reach(live) - live.content.len();
+            let first_fit = |len, align| self.offsets(head, space.clone(), len, align).next();
+            if self.dropped[head][space.clone()].contains(&true)
+                && let Some(longest) = (1..=space.len()).rfind(|&len| first_fit(len, 16).is_some())
+                && let Some(offset) = first_fit(len, align)
+            {
+                places.push((
+                    longest,
+                    Place {
+                        offset,
+                        floor,
+                        index,
+                    },
+                ));
+            }
+            floor = self.reach(live);
+        }
+        let (_, place) = places.into_iter().min_by_key(|(longest, _)| *longest)?;
+        Some(place)
+    }
+
+    fn predict(&self, head: usize, len: usize, align: usize) -> Result<Place, OutOfBudgetCause> {
+        let in_hole = self.in_smallest_hole(head, len, align);
+        match in_hole.or_else(|| self.in_gap(head, len, align, self.minimums[1 - head])) {
             Some(_) if self.of(head).count() == MAX_BLOCKS => Err(OutOfBudgetCause::SideTableFull),
-            Some(offset) => Ok(offset),
-            None if self.search(head, len, align, 0).is_some() => Err(OutOfBudgetCause::Reserved),
+            Some(place) => Ok(place),
+            None if self.in_gap(head, len, align, 0).is_some() => Err(OutOfBudgetCause::Reserved),
             None => Err(OutOfBudgetCause::NoRoom),
         }
     }
@@ -129,21 +180,32 @@ impl Model {
         assert_eq!(self.heads[head].fits(request), expected.is_ok());
         match self.heads[head].try_alloc_with(request) {
             Ok(mut block) => {
-                assert_eq!(Ok(block.offset()), expected);
+                let Place {
+                    offset,
+                    floor,
+                    index,
+                } = expected.unwrap();
+                assert_eq!(block.offset(), offset);
                 let content: Vec<_> = (0..request.len).map(|at| (mark * 31 + at) as u8).collect();
                 block.copy_from_slice(&content);
-                self.live.push(Live {
-                    offset: block.offset(),
-                    floor: self.held(head),
+                let live = Live {
                     block,
                     head,
+                    floor,
+                    offset,
                     align,
                     content,
-                });
+                };
+                let reach = self.reach(&live);
+                if let Some(next) = self.live.get_mut(index) {
+                    self.dropped[head][floor..reach].fill(false);
+                    next.floor = next.floor.max(reach);
+                }
+                self.live.insert(index, live);
             }
             Err(error) => {
                 self.refused[head] += 1;
-                assert_eq!(Err(error.cause), expected);
+                assert_eq!(Some(error.cause), expected.err());
                 assert_eq!(error.stats, self.heads[head].stats());
                 for (head, pinned) in [error.bottom_pinned, error.top_pinned].iter().enumerate() {
                     assert_eq!(
@@ -224,8 +286,10 @@ impl Model {
         let mut snapshot = Vec::new();
         self.heads[1].snapshot(&mut snapshot);
         assert!(snapshot.is_sorted_by(|low, high| low.offset + low.len <= high.offset));
+        let mut blocks: Vec<_> = self.live.iter().map(|live| live.block.info()).collect();
+        blocks.sort_by_key(|block| block.id);
         snapshot.sort_by_key(|block| block.id);
-        assert!(self.live.iter().map(|live| live.block.info()).eq(snapshot));
+        assert_eq!(blocks, snapshot);
     }
 }
 
