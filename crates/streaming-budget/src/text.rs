@@ -1,21 +1,22 @@
-//! Labels made at run time, and how names and sizes are written for people.
+//! Labels, and how names and sizes are written for people.
 
 use std::{
     fmt::{self, Display, Write},
     ops::Deref,
 };
 
-/// A name made at run time, such as a file's path. It derefs to `str`.
+/// What errors, snapshots and profilers call a block, such as its file's path. It derefs to `str`.
 ///
 /// The text is held inline, so a label is `Copy` and never calls the heap. Text longer than
-/// [`MAX_LEN`](Self::MAX_LEN) keeps its end, which is where a path has its file name.
+/// [`MAX_LEN`](Self::MAX_LEN) keeps its start and its end, with `…` in place of the middle. The end
+/// is the longer part, since that is where a path has its file name.
 ///
 /// ```
 /// use streaming_budget::Label;
 ///
-/// assert_eq!(&*Label::new(format_args!("tiles/{}_{}.bin", 3, 4)), "tiles/3_4.bin");
-/// let long = Label::new(format_args!("{}forest.bin", "folder/".repeat(20)));
-/// assert!(long.starts_with('…') && long.ends_with("/forest.bin"));
+/// assert_eq!(Label::new(format_args!("tiles/{}_{}.bin", 3, 4)), "tiles/3_4.bin");
+/// let long = Label::new(format_args!("dlc://{}forest.bin", "folder/".repeat(20)));
+/// assert!(long.starts_with("dlc://") && long.contains('…') && long.ends_with("/forest.bin"));
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Label {
@@ -26,7 +27,7 @@ pub struct Label {
 
 impl Label {
     /// The most bytes that a label holds.
-    pub const MAX_LEN: usize = 79;
+    pub const MAX_LEN: usize = 127;
 
     pub(crate) const EMPTY: Self = Self {
         bytes: [0; Self::MAX_LEN],
@@ -36,24 +37,25 @@ impl Label {
     /// Formats `text` into a label.
     #[must_use]
     pub fn new(text: impl Display) -> Self {
-        const ELLIPSIS: &str = "…";
-        let mut tail = Tail {
+        let mut writer = LabelWriter {
             label: Self::EMPTY,
-            is_cut: false,
+            end_at: None,
         };
         // Only `text` itself can fail, and then what it wrote is the best name there is.
-        let _ = write!(tail, "{text}");
-        if tail.is_cut {
-            tail.push(ELLIPSIS);
-            let len = tail.label.len();
-            tail.label.bytes[..len].rotate_right(ELLIPSIS.len());
-        }
-        tail.label
+        let _ = write!(writer, "{text}");
+        writer.label
     }
 
-    /// This label, or `fixed` if it is empty.
-    pub(crate) fn or<'a>(&'a self, fixed: &'a str) -> &'a str {
-        if self.len == 0 { fixed } else { self }
+    /// The label's text, with no escapes.
+    #[must_use]
+    pub fn as_str(&self) -> &str {
+        str::from_utf8(&self.bytes[..self.len.into()]).expect("a label is cut between characters")
+    }
+
+    /// Appends `text`, which must fit.
+    fn push(&mut self, text: &str) {
+        self.bytes[self.len.into()..][..text.len()].copy_from_slice(text.as_bytes());
+        self.len += text.len() as u8;
     }
 }
 
@@ -61,51 +63,87 @@ impl Deref for Label {
     type Target = str;
 
     fn deref(&self) -> &str {
-        str::from_utf8(&self.bytes[..self.len.into()]).expect("a label is cut between characters")
+        self.as_str()
     }
 }
 
-/// Control characters are written as escapes, so that a label cannot steer a terminal.
+impl PartialEq<str> for Label {
+    fn eq(&self, text: &str) -> bool {
+        self.as_str() == text
+    }
+}
+
+impl PartialEq<&str> for Label {
+    fn eq(&self, text: &&str) -> bool {
+        self.as_str() == *text
+    }
+}
+
+/// Control characters are written as escapes, so that a label cannot steer a terminal. A label that
+/// has none is padded to the format's width, as a `str` is.
 impl Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Printable(&**self).fmt(f)
+        if self.contains(needs_escape) {
+            Printable(self.as_str()).fmt(f)
+        } else {
+            f.pad(self)
+        }
     }
 }
 
 impl fmt::Debug for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(&**self, f)
+        fmt::Debug::fmt(self.as_str(), f)
     }
 }
 
-/// Keeps the end of what is written to it.
-struct Tail {
+/// Builds a label from text that arrives in pieces, and cuts out the middle once it is too long.
+struct LabelWriter {
     label: Label,
-    is_cut: bool,
+    /// Once the text has been cut, the offset just past the ellipsis.
+    end_at: Option<usize>,
 }
 
-impl Tail {
-    /// Appends `text`, which fits in a label, and drops characters from the start to make room.
-    fn push(&mut self, text: &str) {
-        let len = self.label.len();
-        let excess = (len + text.len()).saturating_sub(Label::MAX_LEN);
-        let cut = self.label.ceil_char_boundary(excess);
-        self.is_cut |= cut > 0;
-        let (kept, bytes) = (len - cut, &mut self.label.bytes);
-        bytes.copy_within(cut..len, 0);
-        bytes[kept..].fill(0);
-        bytes[kept..][..text.len()].copy_from_slice(text.as_bytes());
-        self.label.len = (kept + text.len()) as u8;
+impl LabelWriter {
+    /// The most bytes that are kept before the ellipsis. That leaves 76 for the end.
+    const START_LEN: usize = 48;
+    const ELLIPSIS: &str = "…";
+
+    /// Appends `text` to a label that is too full for it, by dropping characters from the middle.
+    fn cut_and_push(&mut self, mut text: &str) {
+        let mut old = self.label;
+        let mut new = Label::EMPTY;
+        let old_end = if let Some(end_at) = self.end_at {
+            new.push(&old[..end_at]);
+            &old[end_at..]
+        } else {
+            // The start may be in `text` still, so fill the label before splitting it.
+            let (fits, rest) = text.split_at(text.floor_char_boundary(Label::MAX_LEN - old.len()));
+            old.push(fits);
+            text = rest;
+            let (start, end) = old.split_at(old.floor_char_boundary(Self::START_LEN));
+            new.push(start);
+            new.push(Self::ELLIPSIS);
+            self.end_at = Some(new.len());
+            end
+        };
+        let mut excess = (new.len() + old_end.len() + text.len()) - Label::MAX_LEN;
+        for piece in [old_end, text] {
+            let cut = piece.ceil_char_boundary(excess);
+            new.push(&piece[cut..]);
+            excess = excess.saturating_sub(cut);
+        }
+        self.label = new;
     }
 }
 
-impl Write for Tail {
+impl Write for LabelWriter {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        let start = text.ceil_char_boundary(text.len().saturating_sub(Label::MAX_LEN));
-        if start > 0 {
-            (self.label, self.is_cut) = (Label::EMPTY, true);
+        if text.len() <= Label::MAX_LEN - self.label.len() {
+            self.label.push(text);
+        } else {
+            self.cut_and_push(text);
         }
-        self.push(&text[start..]);
         Ok(())
     }
 }
@@ -124,14 +162,18 @@ struct Escaping<W>(W);
 impl<W: Write> Write for Escaping<W> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         text.chars().try_for_each(|c| {
-            let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-            if c.is_control() || reorders {
+            if needs_escape(c) {
                 write!(self.0, "{}", c.escape_default())
             } else {
                 self.0.write_char(c)
             }
         })
     }
+}
+
+fn needs_escape(c: char) -> bool {
+    let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    c.is_control() || reorders
 }
 
 /// A number of bytes, as people read it.

@@ -90,7 +90,7 @@ fn blocks_loads_reports_and_errors_make_no_heap_call() {
 }
 
 #[test]
-fn holes_moves_and_run_time_labels_make_no_heap_call() {
+fn holes_moves_and_labels_make_no_heap_call() {
     let builder = Region::builder().max_blocks(64);
     let (level, _) = builder.build(8192).unwrap().split();
     let observer = Arc::new(|_: RegionEvent<'_>| {});
@@ -101,11 +101,11 @@ fn holes_moves_and_run_time_labels_make_no_heap_call() {
         for tile in 0..5000 {
             let slot = random.usize(..64);
             blocks[slot] = None;
-            let request = Request::new(random.usize(..300)).with_runtime_label(tile);
+            let request = Request::new(random.usize(..300)).with_label(tile);
             match level.try_alloc_with(request) {
                 Ok(block) => blocks[slot]
                     .insert(block)
-                    .relabel(format_args!("tile {tile}")),
+                    .relabel(format_args!("tile {tile:200}")),
                 Err(error) => {
                     display(error);
                     moved_bytes += level.compact(blocks.iter_mut().flatten(), 2000).moved_bytes;

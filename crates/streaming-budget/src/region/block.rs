@@ -77,10 +77,10 @@ impl Block {
         self.info
     }
 
-    /// Replaces the block's label by text made at run time, of which a [`Label`] keeps the end.
+    /// Replaces the block's [`Label`] by anything that displays, with no heap call.
     pub fn relabel(&mut self, label: impl fmt::Display) {
         let from = self.info;
-        (self.info.runtime_label, self.info.label) = (Label::new(label), "");
+        self.info.label = Label::new(label);
         let mut locked = self.shared.lock();
         locked.ledger().narrow(self.entry, &from, self.info);
         locked.notify(RegionEvent::Relabelled(&self.info));
@@ -212,7 +212,7 @@ impl fmt::Debug for Block {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Block")
             .field("head_name", &self.info.head_name)
-            .field("label", &self.info.label_text())
+            .field("label", &self.info.label)
             .field("offset", &self.info.offset)
             .field("len", &self.info.len)
             .finish_non_exhaustive()

@@ -51,7 +51,6 @@ impl Ledger {
             side,
             head_name: stack.stats.name,
             label: request.label,
-            runtime_label: request.runtime_label,
             offset,
             address: stack.axis.base + offset,
             len: request.len,

@@ -78,7 +78,6 @@ impl Block {
     fn load_error(&self, read_bytes: usize, cause: io::Error) -> LoadError {
         LoadError {
             label: self.info().label,
-            runtime_label: self.info().runtime_label,
             len: self.len(),
             read_bytes,
             cause,
@@ -137,10 +136,8 @@ impl Block {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct LoadError {
-    /// The block's fixed label, or the empty string.
-    pub label: &'static str,
-    /// Its label that was made at run time, or an empty one.
-    pub runtime_label: Label,
+    /// The block's label, which is empty if it was given none.
+    pub label: Label,
     /// The block's length in bytes.
     pub len: usize,
     /// The bytes that had arrived.
@@ -152,7 +149,7 @@ pub struct LoadError {
 
 impl fmt::Display for LoadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.runtime_label.or(self.label) {
+        match self.label.as_str() {
             "" => f.write_str("loading a block")?,
             label => write!(f, "loading \"{}\"", Printable(label))?,
         }

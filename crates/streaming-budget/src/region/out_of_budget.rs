@@ -80,8 +80,8 @@ impl fmt::Display for OutOfBudget {
         if request.align != Request::MIN_ALIGN {
             write!(f, " aligned to {}", request.align)?;
         }
-        if !request.label_text().is_empty() {
-            write!(f, " for \"{}\"", Printable(request.label_text()))?;
+        if !request.label.is_empty() {
+            write!(f, " for \"{}\"", request.label)?;
         }
 
         let (free, capacity) = (size(stats.free_bytes), size(stats.capacity));
@@ -116,7 +116,7 @@ impl fmt::Display for OutOfBudget {
 
         for Pinned { bytes, by } in self.bottom_pinned.iter().chain(&self.top_pinned) {
             let head = Printable(by.head_name);
-            match by.label_text() {
+            match by.label.as_str() {
                 "" => write!(f, "; {head}'s block")?,
                 label => write!(f, "; {head}'s \"{}\"", Printable(label))?,
             }

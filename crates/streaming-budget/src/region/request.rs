@@ -20,10 +20,8 @@ pub struct Request {
     pub len: usize,
     /// The alignment of the block's address. Blocks are never aligned to less than 16.
     pub align: usize,
-    /// What errors, snapshots and profilers call the block. Empty if it has no fixed label.
-    pub label: &'static str,
-    /// The label that was made at run time, if it has that kind.
-    pub runtime_label: Label,
+    /// What errors, snapshots and profilers call the block. Empty if it has no label.
+    pub label: Label,
 }
 
 impl Request {
@@ -34,8 +32,7 @@ impl Request {
         Self {
             len,
             align: Self::MIN_ALIGN,
-            label: "",
-            runtime_label: Label::EMPTY,
+            label: Label::EMPTY,
         }
     }
 
@@ -44,29 +41,13 @@ impl Request {
         Self { align, ..self }
     }
 
-    /// Sets a fixed label.
-    pub const fn with_label(self, label: &'static str) -> Self {
+    /// Sets the label to anything that displays, such as `"forest"`, `path.display()` or
+    /// `format_args!("tile {x}")`. The text is copied into a [`Label`], with no heap call.
+    pub fn with_label(self, label: impl Display) -> Self {
         Self {
-            label,
-            runtime_label: Label::EMPTY,
+            label: Label::new(label),
             ..self
         }
-    }
-
-    /// Sets a label that is made at run time, such as `path.display()`, with no heap call. A
-    /// [`Label`] keeps the end of a long one.
-    pub fn with_runtime_label(self, label: impl Display) -> Self {
-        Self {
-            label: "",
-            runtime_label: Label::new(label),
-            ..self
-        }
-    }
-
-    /// The label, of whichever kind, or the empty string.
-    #[must_use]
-    pub fn label_text(&self) -> &str {
-        self.runtime_label.or(self.label)
     }
 
     /// The alignment that the block will keep.

@@ -62,10 +62,8 @@ pub struct BlockInfo {
     pub side: Side,
     /// The name of that head.
     pub head_name: &'static str,
-    /// Its fixed label, or the empty string.
-    pub label: &'static str,
-    /// Its label that was made at run time, or an empty one.
-    pub runtime_label: Label,
+    /// Its label, which is empty if it was given none.
+    pub label: Label,
     /// Its distance in bytes from the start of the region.
     pub offset: usize,
     /// Its address, for profilers. An empty block may share one with another block.
@@ -74,12 +72,4 @@ pub struct BlockInfo {
     pub len: usize,
     /// The alignment that it keeps, at least 16.
     pub align: usize,
-}
-
-impl BlockInfo {
-    /// Its label, of whichever kind, or the empty string.
-    #[must_use]
-    pub fn label_text(&self) -> &str {
-        self.runtime_label.or(self.label)
-    }
 }

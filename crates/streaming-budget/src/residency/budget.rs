@@ -170,7 +170,7 @@ impl Account<Block> for RegionBudget {
     }
 
     fn take(&mut self, want: Want, label: &dyn Display) -> Option<(Block, u64)> {
-        let request = want.request().with_runtime_label(label);
+        let request = want.request().with_label(label);
         let block = self.head(want).try_alloc_with(request).ok()?;
         let id = block.info().id;
         Some((block, id))

@@ -1,7 +1,7 @@
-//! Labels made at run time, and users' text in messages.
+//! Labels, and users' text in messages.
 
 use std::{
-    io,
+    fmt, io,
     sync::{Arc, Mutex},
 };
 
@@ -12,7 +12,7 @@ use crate::heads;
 #[test]
 fn errors_name_the_file() {
     let (level, _) = heads(64);
-    let named = |len, name: &str| Request::new(len).with_runtime_label(format!("tiles/{name}.bin"));
+    let named = |len, name: &str| Request::new(len).with_label(format!("tiles/{name}.bin"));
     let hole = level.try_alloc(16).unwrap();
     let block = level.try_alloc_with(named(16, "3_4")).unwrap();
     drop(hole);
@@ -48,28 +48,43 @@ fn a_new_label_reaches_snapshots_and_observers() {
 
     let mut snapshot = Vec::new();
     level.snapshot(&mut snapshot);
-    assert_eq!(block.info().label_text(), "tile 7");
+    assert_eq!(block.info().label, "tile 7");
     assert_eq!(snapshot, [block.info()]);
     assert_eq!(*heard.lock().unwrap(), snapshot);
 }
 
 #[test]
-fn a_long_label_keeps_its_end_however_it_is_written() {
-    for filler in ["a", "é", "森", "🐺"] {
-        for count in 0..100 {
-            let text = format!("{}/x.bin", filler.repeat(count));
-            let in_pieces = std::fmt::from_fn(|f| text.chars().try_for_each(|c| write!(f, "{c}")));
-            let label = Label::new(&text);
+fn a_label_is_whole_if_it_fits_and_otherwise_keeps_both_ends_however_it_is_written() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for count in (0..300).cycle().take(3000) {
+        let alphabet = &['a', 'b', 'é', '森', '🐺'][..random.usize(2..=5)];
+        let chars: Vec<char> = (0..count)
+            .map(|_| *random.choice(alphabet).unwrap())
+            .collect();
+        let text = String::from_iter(&chars);
+        let label = Label::new(&text);
+        for piece_len in [1, random.usize(2..150)] {
+            let in_pieces = fmt::from_fn(|f| {
+                let mut pieces = chars.chunks(piece_len).map(String::from_iter);
+                pieces.try_for_each(|piece| f.write_str(&piece))
+            });
             assert_eq!(label, Label::new(in_pieces));
-            match label.strip_prefix('…') {
-                Some(end) => {
-                    assert!(text.len() > Label::MAX_LEN && text.ends_with(end));
-                    assert!(label.len() + filler.len() > Label::MAX_LEN);
-                }
-                None => assert_eq!(*label, text),
+        }
+        match label.split_once('…') {
+            Some((start, end)) => {
+                assert!(text.len() > Label::MAX_LEN);
+                assert_eq!(start, &text[..text.floor_char_boundary(48)]);
+                assert!(text.ends_with(end) && label.len() + '🐺'.len_utf8() > Label::MAX_LEN);
             }
+            None => assert_eq!(label, *text),
         }
     }
+}
+
+#[test]
+fn a_label_lines_up_in_a_column() {
+    let label = Label::new("wolf");
+    assert_eq!(format!("{label:6}|{label:>6}"), "wolf  |  wolf");
 }
 
 #[test]
@@ -83,22 +98,17 @@ fn names_in_messages_cannot_steer_a_terminal() {
     }
     let builder = Region::builder().names(NAME, NAME).minimums(0, 16);
     let (level, _) = builder.build(64).unwrap().split();
-    for request in [
-        Request::new(16).with_label(NAME),
-        Request::new(16).with_runtime_label(NAME),
-    ] {
-        let [hole, block, _last] = [(); 3].map(|()| level.try_alloc_with(request).unwrap());
-        drop(hole);
-        let mut too_long = request;
-        too_long.len = 32;
-        let refusal = level.try_alloc_with(too_long).unwrap_err().to_string();
-        let failure = block.load(Failing).unwrap_err().to_string();
-        for (message, names) in [(refusal, 7), (failure, 2)] {
-            assert_eq!(
-                message.matches(r"\u{1b}[2J\n\u{202e}").count(),
-                names,
-                "{message}"
-            );
-        }
+    let request = Request::new(16).with_label(NAME);
+    let [hole, block, _last] = [(); 3].map(|()| level.try_alloc_with(request).unwrap());
+    drop(hole);
+    let too_long = Request::new(32).with_label(NAME);
+    let refusal = level.try_alloc_with(too_long).unwrap_err().to_string();
+    let failure = block.load(Failing).unwrap_err().to_string();
+    for (message, names) in [(refusal, 7), (failure, 2)] {
+        assert_eq!(
+            message.matches(r"\u{1b}[2J\n\u{202e}").count(),
+            names,
+            "{message}"
+        );
     }
 }
