@@ -79,7 +79,7 @@ fn an_observer_attached_mid_race_sees_each_take_before_its_release() {
         });
         let live = Arc::new(Mutex::new(Vec::new()));
         let log = Arc::clone(&live);
-        bottom.set_observer(Arc::new(move |event: RegionEvent<'_>| match event {
+        let _guard = bottom.add_observer(Arc::new(move |event: RegionEvent<'_>| match event {
             RegionEvent::Taken(block) => log.lock().unwrap().push((block.id, true)),
             RegionEvent::Released(block) => log.lock().unwrap().push((block.id, false)),
             _ => {}
@@ -121,7 +121,8 @@ fn a_moving_block_shares_its_places_with_no_other_thread() {
                     places.push(*new);
                 }
             });
-            head.set_observer(check.clone());
+            let _guard = head.add_observer(check.clone());
+            let holders = Arc::strong_count(&check);
 
             let theirs = head.clone();
             let other = thread::spawn(move || {
@@ -139,7 +140,7 @@ fn a_moving_block_shares_its_places_with_no_other_thread() {
                     .flat_map(|taken| &taken[..])
                     .all(|&byte| byte == 9)
             );
-            assert_eq!(Arc::strong_count(&check), 2, "the observer panicked");
+            assert_eq!(Arc::strong_count(&check), holders, "the observer panicked");
         });
     }
 }

@@ -66,7 +66,7 @@ fn blocks_loads_reports_and_errors_make_no_heap_call() {
     let mut snapshot = Vec::with_capacity(16);
 
     let calls = heap_calls(|| {
-        level.set_observer(observer.clone());
+        let _guard = level.add_observer(observer.clone());
         for _ in 0..100 {
             let [oldest, _rest @ ..] = [16; 8].map(|len| level.try_alloc(len).unwrap());
             let full = level.try_alloc(16).unwrap_err();
@@ -84,7 +84,6 @@ fn blocks_loads_reports_and_errors_make_no_heap_call() {
             assert!(level.fits(Request::new(level.available_bytes())));
             display(wolf.load(&[1; 10][..]).unwrap_err());
         }
-        level.remove_observer();
     });
     assert_eq!((calls, events.load(Relaxed)), (0, 100 * 21));
 }

@@ -117,24 +117,8 @@ impl Head {
         blocks.extend(self.shared.lock().ledger().blocks());
     }
 
-    /// Attaches `observer` to the whole region, in place of any that this method attached before.
-    /// It is first told of each live block, in address order, and then of every change.
-    ///
-    /// The region keeps the observer, so one that owns a head or a block keeps the region alive
-    /// until it is removed.
-    pub fn set_observer(&self, observer: Arc<dyn RegionObserver>) {
-        self.shared.lock().set_observer(Some(observer));
-    }
-
-    /// Detaches the observer that [`set_observer`](Self::set_observer) attached, if there is one.
-    /// No event reaches it once this returns.
-    pub fn remove_observer(&self) {
-        self.shared.lock().set_observer(None);
-    }
-
-    /// Attaches `observer` beside any others, until the guard is dropped. It gets the same events
-    /// as with [`set_observer`](Self::set_observer). A tool uses this so as not to replace the
-    /// game's own observer.
+    /// Attaches `observer` to the whole region, beside any others, until the guard is dropped. It
+    /// is first told of each live block, in address order, and then of every change.
     pub fn add_observer(&self, observer: Arc<dyn RegionObserver>) -> ObserverGuard {
         ObserverGuard::attach(&self.shared, observer)
     }

@@ -1,25 +1,31 @@
 //! The hook through which a profiler follows a region.
 
-use std::{fmt, panic::AssertUnwindSafe, sync::Arc};
+use std::{
+    fmt,
+    mem::ManuallyDrop,
+    panic::AssertUnwindSafe,
+    sync::{Arc, Weak},
+};
 
 use super::{BlockInfo, OutOfBudget, shared::Shared};
 
 /// Something that follows a region's blocks, such as a profiler. Closures are observers.
 ///
-/// Attach one with [`Head::set_observer`](super::Head::set_observer). It is called on the thread
+/// Attach one with [`Head::add_observer`](super::Head::add_observer). It is called on the thread
 /// that makes each change, while the region is locked, so events arrive one at a time and in the
 /// true order: bytes are always reported released before they are reported taken again.
 ///
 /// An observer must be quick, and must not lock a region: from inside one, taking, shrinking or
-/// dropping a block, or asking a head for its figures, panics where it would otherwise deadlock.
-/// An observer that panics is detached, and the change that it was told of still takes effect.
+/// dropping a block, asking a head for its figures, or dropping an [`ObserverGuard`] panics where it
+/// would otherwise deadlock. An observer that panics is detached, and the change that it was told
+/// of still takes effect.
 ///
 /// ```
 /// use std::sync::Arc;
 /// use streaming_budget::{Region, RegionEvent};
 ///
 /// let (level, _) = Region::with_capacity(1024).split();
-/// level.set_observer(Arc::new(|event: RegionEvent<'_>| {
+/// let _guard = level.add_observer(Arc::new(|event: RegionEvent<'_>| {
 ///     if let RegionEvent::Refused(error) = event {
 ///         eprintln!("{error}");
 ///     }
@@ -68,30 +74,37 @@ pub enum RegionEvent<'a> {
 }
 
 /// Keeps an observer attached, from [`Head::add_observer`](super::Head::add_observer). No event
-/// reaches the observer once this is dropped.
+/// reaches the observer once this is dropped. The guard does not keep the region alive.
 #[must_use = "the observer is detached when this is dropped"]
 pub struct ObserverGuard {
-    shared: Arc<Shared>,
+    shared: Weak<Shared>,
     token: u64,
     /// Keeps the observer alive. The region drops its own reference while locked, and the
     /// observer's destructor must not run there, as it may drop blocks.
-    _observer: AssertUnwindSafe<Arc<dyn RegionObserver>>,
+    observer: AssertUnwindSafe<Arc<dyn RegionObserver>>,
 }
 
 impl ObserverGuard {
     pub(super) fn attach(shared: &Arc<Shared>, observer: Arc<dyn RegionObserver>) -> Self {
         let token = shared.lock().add_observer(&observer);
         Self {
-            shared: Arc::clone(shared),
+            shared: Arc::downgrade(shared),
             token,
-            _observer: AssertUnwindSafe(observer),
+            observer: AssertUnwindSafe(observer),
         }
     }
 }
 
 impl Drop for ObserverGuard {
     fn drop(&mut self) {
-        self.shared.lock().remove_added_observer(self.token);
+        let Some(shared) = self.shared.upgrade() else {
+            return;
+        };
+        // Locking panics inside an observer. This reference is then leaked, so that the one in the
+        // region is still not the last.
+        let observer = ManuallyDrop::new(Arc::clone(&self.observer));
+        shared.lock().remove_observer(self.token);
+        drop(ManuallyDrop::into_inner(observer));
     }
 }
 

@@ -27,28 +27,24 @@ pub(super) struct Shared {
 
 struct State {
     ledger: Ledger,
-    observer: Option<Observer>,
-    /// The observers from `add_observer`, each with its guard's token.
-    added: Vec<(u64, Observer)>,
+    /// Each has its guard's token. The guard holds another reference to the observer, so removing
+    /// one from here never runs its destructor under the lock.
+    observers: Vec<(u64, Observer)>,
     next_token: u64,
 }
 
 /// The locked state of a region.
 pub(super) struct Locked<'a> {
     state: MutexGuard<'a, State>,
-    /// Observers that were removed under the lock. Their destructors may drop blocks, which takes
-    /// the lock, so this field comes after `state` and is dropped once the lock is released.
-    detached: [Option<Observer>; 2],
 }
 
 impl Shared {
     pub(super) fn new(memory: Memory, ledger: Ledger, lent: Vec<Lent>) -> Arc<Self> {
         let state = Mutex::new(State {
             ledger,
-            observer: None,
             // A profiler attaches when its viewer connects, which may be in any frame. Reserving
             // now keeps that from calling the heap.
-            added: Vec::with_capacity(4),
+            observers: Vec::with_capacity(4),
             next_token: 0,
         });
         let lent = Mutex::new(lent);
@@ -76,7 +72,6 @@ impl Shared {
             // No change to the ledger can panic half way, so it is still valid if the lock is
             // poisoned.
             state: self.state.lock().unwrap_or_else(PoisonError::into_inner),
-            detached: [None, None],
         }
     }
 }
@@ -87,21 +82,8 @@ impl Locked<'_> {
     }
 
     pub(super) fn notify(&mut self, event: RegionEvent<'_>) {
-        if let Some(observer) = &self.state.observer
-            && !survives(|| observer.observe(event))
-        {
-            self.detached[0] = self.state.observer.take();
-        }
-        (self.state.added).retain(|(_, observer)| survives(|| observer.observe(event)));
-    }
-
-    pub(super) fn set_observer(mut self, observer: Option<Observer>) {
-        self.detached[0] = mem::replace(&mut self.state.observer, observer);
-        if let Some(new) = &self.state.observer
-            && !self.replay(new)
-        {
-            self.detached[1] = self.state.observer.take();
-        }
+        let observers = &mut self.state.observers;
+        observers.retain(|(_, observer)| survives(|| observer.observe(event)));
     }
 
     /// Returns the token that removes `observer`, which the caller must keep alive until then.
@@ -109,13 +91,13 @@ impl Locked<'_> {
         let token = self.state.next_token;
         self.state.next_token += 1;
         if self.replay(observer) {
-            self.state.added.push((token, Arc::clone(observer)));
+            self.state.observers.push((token, Arc::clone(observer)));
         }
         token
     }
 
-    pub(super) fn remove_added_observer(&mut self, token: u64) {
-        self.state.added.retain(|added| added.0 != token);
+    pub(super) fn remove_observer(&mut self, token: u64) {
+        self.state.observers.retain(|(own, _)| *own != token);
     }
 
     /// Tells a new observer of each live block. Returns false if the observer panicked.

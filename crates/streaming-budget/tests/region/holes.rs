@@ -7,7 +7,7 @@ use std::{
 };
 
 use fastrand::Rng;
-use streaming_budget::{Block, BlockInfo, Head, Region, RegionEvent, Request, Side};
+use streaming_budget::{Block, BlockInfo, Head, ObserverGuard, Region, RegionEvent, Request, Side};
 
 use crate::heads;
 
@@ -116,6 +116,7 @@ struct Model {
     live: Vec<Live>,
     /// The blocks by id, as an observer knows them.
     observed: Arc<Mutex<BTreeMap<u64, BlockInfo>>>,
+    _guard: ObserverGuard,
 }
 
 impl Model {
@@ -135,7 +136,7 @@ impl Model {
 
         let observed = Arc::new(Mutex::new(BTreeMap::new()));
         let known = Arc::clone(&observed);
-        heads[0].set_observer(Arc::new(move |event: RegionEvent<'_>| {
+        let guard = heads[0].add_observer(Arc::new(move |event: RegionEvent<'_>| {
             let mut known = known.lock().unwrap();
             match event {
                 RegionEvent::Taken(block) => assert_eq!(known.insert(block.id, *block), None),
@@ -153,6 +154,7 @@ impl Model {
             minimums,
             live: Vec::new(),
             observed,
+            _guard: guard,
         }
     }
 
@@ -315,6 +317,8 @@ impl Model {
 #[test]
 fn empty_blocks_at_one_place_all_move_in_whatever_order_they_are_lent() {
     let (head, _) = Region::with_capacity(160).split();
+    // Entries in the side table are then reused, so their numbers are not in the blocks' order.
+    drop([0; 5].map(|len| head.try_alloc(len).unwrap()));
     let first = head.try_alloc(64).unwrap();
     let mut blocks = [0, 0, 0, 64].map(|len| head.try_alloc(len).unwrap());
     // The smallest hole is beyond the empty blocks, so they cannot jump to it and must slide.

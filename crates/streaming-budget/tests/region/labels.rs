@@ -39,7 +39,7 @@ fn a_new_label_reaches_snapshots_and_observers() {
         .unwrap();
     let heard = Arc::new(Mutex::new(Vec::new()));
     let log = Arc::clone(&heard);
-    level.set_observer(Arc::new(move |event: RegionEvent<'_>| {
+    let _guard = level.add_observer(Arc::new(move |event: RegionEvent<'_>| {
         if let RegionEvent::Relabelled(block) = event {
             log.lock().unwrap().push(*block);
         }
