@@ -27,7 +27,9 @@ pub struct Label {
 
 impl Label {
     /// The most bytes that a label holds.
-    pub const MAX_LEN: usize = 127;
+    // Any more, and Clippy's `result_large_err` would fire on users' functions that return a
+    // `LoadError`.
+    pub const MAX_LEN: usize = 95;
 
     pub(crate) const EMPTY: Self = Self {
         bytes: [0; Self::MAX_LEN],
@@ -106,7 +108,7 @@ struct LabelWriter {
 
 impl LabelWriter {
     /// The most bytes that are kept before the ellipsis. That leaves 76 for the end.
-    const START_LEN: usize = 48;
+    const START_LEN: usize = 16;
     const ELLIPSIS: &str = "…";
 
     /// Appends `text` to a label that is too full for it, by dropping characters from the middle.

@@ -73,7 +73,7 @@ fn a_label_is_whole_if_it_fits_and_otherwise_keeps_both_ends_however_it_is_writt
         match label.split_once('…') {
             Some((start, end)) => {
                 assert!(text.len() > Label::MAX_LEN);
-                assert_eq!(start, &text[..text.floor_char_boundary(48)]);
+                assert_eq!(start, &text[..text.floor_char_boundary(16)]);
                 assert!(text.ends_with(end) && label.len() + '🐺'.len_utf8() > Label::MAX_LEN);
             }
             None => assert_eq!(label, *text),
