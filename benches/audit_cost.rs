@@ -12,7 +12,7 @@ use std::{
     time::Instant,
 };
 
-use frame_telemetry::{Auditor, CountingAllocator, RowKind};
+use frame_telemetry::{Account, CountingAllocator, RowKind, Telemetry};
 
 const ROUNDS: usize = 9;
 /// About what a frame of one of Bevy's examples has: 512 stacks, each 20 calls deep.
@@ -70,19 +70,25 @@ fn frames(mut run: impl FnMut(&dyn Fn())) -> f64 {
     times.fold(f64::INFINITY, f64::min)
 }
 
+fn audit_without_sites() -> Telemetry {
+    let mut telemetry = Telemetry::new(1).with_warmup_frames(0);
+    telemetry.start_audit(|_| false, &[]).unwrap();
+    telemetry
+}
+
 fn audited(with_sites: bool) -> f64 {
     HEAP.0.store(1, Relaxed);
-    let mut auditor = Auditor::new().unwrap();
+    let mut auditor = audit_without_sites();
     if with_sites {
         auditor.record_call_sites();
     }
-    let system = auditor.account("work", RowKind::System);
+    let system = Account::open("work", RowKind::System);
     let time = frames(|frame| {
         system.run(frame);
-        auditor.end_frame();
+        auditor.end_frame([]);
     });
     assert_eq!(
-        auditor.report().system("work").unwrap().temporary,
+        auditor.system("work").unwrap().temporary,
         80 * u64::from(STACKS)
     );
     time
@@ -103,11 +109,8 @@ fn resident_bytes() -> f64 {
 /// Holds `count` blocks, and gives the peak of memory for each, or else the time to replace one.
 fn holding(count: usize, is_audited: bool, gives_bytes: bool) -> f64 {
     HEAP.0.store(1, Relaxed);
-    let auditor = is_audited.then(|| Auditor::new().unwrap());
-    let system = auditor
-        .as_ref()
-        .map(|it| it.account("work", RowKind::System));
-    let _charging = system.as_ref().map(frame_telemetry::Account::enter);
+    let _audit = is_audited.then(audit_without_sites);
+    let _zone = frame_telemetry::zone!("work");
     let mut blocks: Vec<_> = (0..count).map(|_| Box::new([0_u64; 3])).collect();
     if gives_bytes {
         black_box(&blocks);

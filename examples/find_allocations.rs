@@ -109,7 +109,7 @@ fn main() -> ExitCode {
     }
     let mut app = game(is_fixed);
     if !is_gated {
-        app.add_plugins(AllocationAuditPlugin::default().with_warmup_frames(10));
+        app.add_plugins(AllocationAuditPlugin::default().with_print_on_exit(false));
         (0..110).for_each(|_| app.update());
         print!("{}", app.world().resource::<AllocationAudit>());
     } else if let Err(error) = AllocationGate::new(100).with_frame_budget(0).run(&mut app) {

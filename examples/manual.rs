@@ -28,6 +28,9 @@ mod finding_allocations {}
 #[doc = include_str!("../docs/gate.md")]
 mod gate {}
 
+#[doc = include_str!("../docs/other-engines.md")]
+mod other_engines {}
+
 #[doc = include_str!("../docs/pools.md")]
 mod pools {}
 

@@ -49,7 +49,7 @@ fn play(region: Region) -> Result<Telemetry, Failure> {
         aim(&arenas, frame);
         sparks.insert_recycling(frame);
 
-        telemetry.record_pool("sparks", sparks.stats());
+        telemetry.record("sparks", sparks.stats());
         telemetry.end_frame(arenas.stats());
         arenas.reset();
     }

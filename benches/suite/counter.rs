@@ -6,7 +6,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 
 use benches::Metric::{Instructions, Nanoseconds};
 use benches::{Comparison, Meter, Row, Table};
-use frame_telemetry::{Auditor, CountingAllocator, RowKind};
+use frame_telemetry::{Account, CountingAllocator, RowKind, Telemetry};
 use mimalloc::MiMalloc;
 
 const CALLS: usize = 2000;
@@ -35,8 +35,10 @@ pub fn audit_table() -> Table {
     let row = |calls: &str, work: fn(Meter, &dyn GlobalAlloc)| {
         Row::new(calls, CALLS)
             .with("audited", move |meter| {
-                let auditor = Auditor::new().expect("each contender has a process");
-                let system = auditor.account("work", RowKind::System);
+                let mut telemetry = Telemetry::new(1);
+                let started = telemetry.start_audit(|_| false, &[]);
+                started.expect("each contender has a process");
+                let system = Account::open("work", RowKind::System);
                 system.run(|| work(meter, &CountingAllocator::system()));
             })
             .with(PLAIN, move |meter| work(meter, &System))

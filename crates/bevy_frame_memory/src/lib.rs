@@ -3,6 +3,7 @@
 //! | Add | To get |
 //! |---|---|
 //! | [`FrameMemoryPlugin`] | [`FrameMemory`], an arena for each thread that is reset every tick; and [`FrameTelemetry`] |
+//! | [`FrameTelemetryPlugin`] | [`FrameTelemetry`] and the heap's diagnostics, with no arenas |
 //! | [`StreamingRegionPlugin`] | [`StreamingRegion`], one fixed budget for streamed data |
 //! | `FileStreamingPlugin` | Files that entities want, loaded into the region and evicted by priority |
 //! | `AssetBudgetPlugin` | Ordinary assets that entities want, held and released under a byte budget |
@@ -46,51 +47,46 @@
 //! - `hashbrown`: `Arena::hash_map` and `Arena::hash_set`.
 //! - `bytemuck`, `serde`, `std-allocator`: `frame-memory`'s features of those names.
 //! - `rayon`: `ParQuery`, a parallel loop over a query that makes no heap call.
-//! - `hotpatching`: needed with `audit` whenever Bevy's feature of that name is on.
+//! - `gpu`: `frame-gpu`'s arena as a gauge.
+//! - `hotpatching`: needed only if `bevy_ecs` has that feature and `bevy_app` does not. Bevy's own
+//!   `hotpatching` turns on both.
+
+// Each module imports only those in the groups above it.
+mod hooks;
+
+mod parallel;
+mod telemetry;
 
 mod arenas;
 #[cfg(feature = "audit")]
 mod audit;
-mod commands;
-mod diagnostics;
-mod executor;
-#[cfg(all(feature = "json", any(feature = "audit", feature = "html")))]
-mod files;
-mod frame;
+mod streaming;
+
 #[cfg(feature = "audit")]
 mod gate;
-#[cfg(feature = "rayon")]
-mod par_query;
-mod region;
-#[cfg(all(feature = "html", feature = "json"))]
-mod saving;
-#[cfg(feature = "streaming")]
-mod streaming;
-mod telemetry;
 
 pub use frame_memory;
 pub use frame_telemetry;
 pub use streaming_budget;
 
 pub use arenas::{
-    FixedTickMemory, FrameMemory, FrameMemoryPlugin, ResetFixedTickMemory, ResetFrameMemory,
-    TwoFrameMemory, WatchSharedArena,
+    FixedTickMemory, FrameCommands, FrameMemory, FrameMemoryPlugin, ResetFixedTickMemory,
+    ResetFrameMemory, TwoFrameMemory,
 };
 #[cfg(feature = "audit")]
 pub use audit::{AllocationAudit, AllocationAuditPlugin};
-pub use commands::FrameCommands;
-pub use executor::SerialExecutorPlugin;
 #[cfg(feature = "audit")]
 pub use gate::{AllocationGate, BudgetKind, GateError, Overrun};
 #[cfg(feature = "rayon")]
-pub use par_query::ParQuery;
-pub use region::{StreamingRegion, StreamingRegionPlugin};
+pub use parallel::ParQuery;
+pub use parallel::SerialExecutorPlugin;
 #[cfg(feature = "streaming")]
 pub use streaming::{
     AssetBudget, AssetBudgetPlugin, FileStreaming, FileStreamingPlugin, StreamedAsset,
     StreamedFile, StreamingSystems, WantedAsset, WantedFile,
 };
-pub use telemetry::{FrameTelemetry, WatchPool};
+pub use streaming::{StreamingRegion, StreamingRegionPlugin};
+pub use telemetry::{FrameTelemetry, FrameTelemetryPlugin, WatchGauges};
 
 /// What a game needs, from this crate and the three beneath it.
 pub mod prelude {
@@ -100,7 +96,7 @@ pub mod prelude {
     };
     #[cfg(feature = "html")]
     pub use frame_telemetry::HtmlReport;
-    pub use frame_telemetry::{CountingAllocator, mark_background_thread};
+    pub use frame_telemetry::{CountingAllocator, mark_background_thread, zone};
     pub use streaming_budget::{Block, Head, OutOfBudget, Region};
 
     #[cfg(feature = "rayon")]
@@ -113,10 +109,8 @@ pub mod prelude {
         StreamedFile, WantedAsset, WantedFile,
     };
     pub use crate::{
-        FixedTickMemory, FrameCommands, SerialExecutorPlugin, TwoFrameMemory, WatchSharedArena,
-    };
-    pub use crate::{
-        FrameMemory, FrameMemoryPlugin, FrameTelemetry, StreamingRegion, StreamingRegionPlugin,
-        WatchPool,
+        FixedTickMemory, FrameCommands, FrameMemory, FrameMemoryPlugin, FrameTelemetry,
+        FrameTelemetryPlugin, SerialExecutorPlugin, StreamingRegion, StreamingRegionPlugin,
+        TwoFrameMemory, WatchGauges,
     };
 }

@@ -17,12 +17,12 @@ fn label() {
 #[test]
 fn a_system_whose_calls_bypass_the_counter_does_not_pass() {
     let mut app = App::new();
-    app.add_plugins(AllocationAuditPlugin::default())
+    app.add_plugins(AllocationAuditPlugin::default().with_print_on_exit(false))
         .add_systems(Update, label)
         .update();
     let audit = app.world().resource::<AllocationAudit>();
     assert_eq!(audit.system("label").unwrap().total, 0, "this is the fault");
-    assert!(audit.counter_misses_calls);
+    assert!(audit.live().audit.as_ref().unwrap().counter_misses_calls);
 
     let gate = AllocationGate::new(10).with_system_budget("label", 0);
     assert_eq!(gate.run(&mut app), Err(GateError::CounterMissesCalls));

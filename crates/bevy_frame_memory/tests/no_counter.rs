@@ -8,7 +8,7 @@ fn cull() {}
 #[test]
 fn the_audit_has_no_rows_and_the_gate_fails() {
     let mut app = App::new();
-    app.add_plugins(AllocationAuditPlugin::default())
+    app.add_plugins(AllocationAuditPlugin::default().with_print_on_exit(false))
         .add_systems(Update, cull)
         .update();
     assert!(

@@ -24,8 +24,9 @@ fn files_that_are_resident_waiting_or_failed_cost_no_heap_call_and_reach_the_tel
         FrameMemoryPlugin::default(),
     ))
     .add_plugins((
-        StreamingRegionPlugin::with_capacity(1024),
+        // Either may come first.
         FileStreamingPlugin::default(),
+        StreamingRegionPlugin::with_capacity(1024),
     ));
     for tile in 0..8 {
         if tile > 0 {
@@ -37,6 +38,7 @@ fn files_that_are_resident_waiting_or_failed_cost_no_heap_call_and_reach_the_tel
                 .with_priority(-tile),
         );
     }
+    app.update();
     while app.world().resource::<FileStreaming>().stats().loads < 4 {
         app.update();
         thread::sleep(Duration::from_millis(1));
@@ -45,9 +47,7 @@ fn files_that_are_resident_waiting_or_failed_cost_no_heap_call_and_reach_the_tel
     let gate = AllocationGate::new(20).with_module_budget("bevy_frame_memory::streaming", 0);
     gate.run(&mut app).unwrap();
     let report = app.world().resource::<FrameTelemetry>().report();
-    let files = &report.residencies[0];
-    assert_eq!(
-        (&*files.name, files.loads, files.failures, files.waits),
-        ("files", 4, 1, 4)
-    );
+    let total = |name| report.metrics.iter().find(|it| it.name == name)?.total;
+    let totals = ["files loads", "files failures", "files waits"].map(total);
+    assert_eq!(totals, [4, 1, 4].map(Some));
 }

@@ -1,60 +1,157 @@
-//! The public recorder: it gathers with [`Recorder`], and hands each frame's result to Tracy.
+//! The public face of the recorder, which also hands its report to Tracy and to files.
 
-use frame_memory::{ArenaStats, PoolStats, SharedArenaStats};
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use frame_memory::{ArenaStats, PoolStats};
 use streaming_budget::{Head, ResidencyStats};
 
 use crate::{
-    Auditor, FrameRecord, HeapStats, Metric, Report, heap_stats, recorder::Recorder,
-    tracy::FrameOutput,
+    analyse::Finding,
+    heap::{HeapStats, charge::as_the_audit, threads},
+    record::{AuditInUse, Recorder},
+    report::{Engine, FrameRecord, Gauge, Metric, Report, Row},
+    show::tracy,
 };
 
 /// Records what each frame costs, in fixed memory, and sends it to Tracy if that is running.
 ///
 /// Call [`begin_frame`](Self::begin_frame) and [`end_frame`](Self::end_frame) around each frame's
-/// work. It calls the heap only when it meets an arena, a region or a pool for the first time.
-/// The [crate's example](crate) shows a whole loop.
+/// work. It calls the heap only when it meets a gauge, a zone or a thread for the first time. The
+/// [crate's example](crate) shows a whole loop.
 #[derive(Debug)]
 pub struct Telemetry {
     recorder: Recorder,
-    tracy: FrameOutput,
+    tracy: tracy::Output,
+    /// Where to save the report, without extensions.
+    paths: Vec<PathBuf>,
+    prints_on_exit: bool,
+    is_finished: bool,
 }
 
+impl Default for Telemetry {
+    fn default() -> Self {
+        Self::new(Self::DEFAULT_HISTORY_FRAMES)
+    }
+}
+
+/// Settings.
 impl Telemetry {
     /// The history that [`default`](Self::default) keeps: one minute at 60 frames a second.
     pub const DEFAULT_HISTORY_FRAMES: usize = 3600;
     /// The frames that reports treat as warm-up unless [told otherwise](Self::with_warmup_frames).
     pub const DEFAULT_WARMUP_FRAMES: u64 = 10;
 
-    /// A recorder that keeps the last `history_frames` frames, and at least one, at 120 bytes each.
+    /// A recorder with [this much history](Self::with_history_frames).
+    #[must_use]
+    #[track_caller]
+    pub fn new(history_frames: usize) -> Self {
+        Self {
+            recorder: Recorder::new(Self::DEFAULT_WARMUP_FRAMES),
+            tracy: tracy::Output::default(),
+            paths: Vec::new(),
+            prints_on_exit: false,
+            is_finished: false,
+        }
+        .with_history_frames(history_frames)
+    }
+
+    /// Keeps the last `frames` frames, and at least one, at 144 bytes each.
     ///
     /// # Panics
     ///
     /// If the heap cannot provide that memory.
     #[must_use]
     #[track_caller]
-    pub fn new(history_frames: usize) -> Self {
-        let recorder = Recorder::new(history_frames, Self::DEFAULT_WARMUP_FRAMES);
-        let mut tracy = FrameOutput::default();
-        tracy.follow(recorder.metrics());
-        Self { recorder, tracy }
-    }
-
-    /// Sets how many frames are warm-up. They are recorded like any other, but are left out of a
-    /// report's slowest frames and [summary](Report::summary).
-    #[must_use]
-    pub fn with_warmup_frames(mut self, frames: u64) -> Self {
-        self.recorder.warmup_frames = frames;
+    pub fn with_history_frames(mut self, frames: usize) -> Self {
+        self.recorder.keep_frames(frames);
         self
     }
 
-    /// Sets whether each frame also gets a [`whole_ms`](FrameRecord::whole_ms), by which reports
-    /// then rank and sum up frames. It is off by default, which suits a loop that does work between
-    /// frames that no player would wait for.
-    pub fn time_whole_frames(&mut self, whole: bool) {
-        self.recorder.times_whole_frames = whole;
+    /// Sets how many frames are warm-up. They are in the history like any other, but are left out
+    /// of the summary, the slowest frames and the metrics' means. The audit's rows leave them out
+    /// too, once a later frame has ended.
+    #[must_use]
+    pub fn with_warmup_frames(mut self, frames: u64) -> Self {
+        self.recorder.report.warmup_frames = frames;
+        self
     }
 
-    /// Follows both heads of `head`'s region, in place of any earlier region.
+    /// Starts an audit, which charges each heap allocation to its thread's innermost
+    /// [zone](crate::zone) or else to the thread, and follows the block until it is freed. With the
+    /// `call-sites` feature it also records where each is made.
+    ///
+    /// It needs a [`CountingAllocator`](crate::CountingAllocator) as the global allocator.
+    ///
+    /// # Panics
+    ///
+    /// If another audit is running in the process.
+    #[must_use]
+    #[track_caller]
+    pub fn with_audit(mut self) -> Self {
+        if let Err(error) = self.recorder.start_audit(Engine::default()) {
+            panic!("{error}");
+        }
+        #[cfg(feature = "call-sites")]
+        self.record_call_sites();
+        self
+    }
+
+    /// Saves the report as `PATH.html` and `PATH.json` when this is [finished](Self::finish) or
+    /// dropped, and says so on standard error.
+    #[cfg(all(feature = "html", feature = "json"))]
+    #[must_use]
+    pub fn with_report(mut self, path: impl Into<PathBuf>) -> Self {
+        let stem = crate::show::save::prepare(path.into());
+        self.paths.retain(|other| *other != stem);
+        self.paths.push(stem);
+        self
+    }
+
+    /// Sets whether the audit's findings and rows go to standard error when this is
+    /// [finished](Self::finish) or dropped. By default they do not.
+    #[must_use]
+    pub fn with_print_on_exit(mut self, print: bool) -> Self {
+        self.prints_on_exit = print;
+        self
+    }
+}
+
+/// Recording.
+impl Telemetry {
+    /// Starts the frame's clock. Without this call, a frame begins where the last one ended. Before
+    /// the first frame it also starts the heap count, so that start-up is charged to no frame.
+    pub fn begin_frame(&mut self) {
+        self.tracy.follow_viewer();
+        self.recorder.begin_frame();
+    }
+
+    /// Notes an allocator's statistics, or a [`Gauge`] of your own, under `name`. Call it in each
+    /// frame, before the frame ends and before that allocator is reset.
+    pub fn record(&mut self, name: impl Display, gauge: impl Into<Gauge>) {
+        self.recorder.record(name, gauge.into());
+    }
+
+    /// [Records](Self::record) a pool.
+    pub fn record_pool(&mut self, name: &str, stats: PoolStats) {
+        self.record(name, stats);
+    }
+
+    /// [Records](Self::record) a residency.
+    pub fn record_residency(&mut self, name: &str, stats: ResidencyStats) {
+        self.record(name, stats);
+    }
+
+    /// [Records](Self::record) a set of workers' arenas as `SET worker 0` and so on, and adds them
+    /// to the frame's arena figures. Give them in the same order each time.
+    pub fn record_arenas(&mut self, set: &str, arenas: impl IntoIterator<Item = ArenaStats>) {
+        self.recorder.record_arenas(set, arenas.into_iter());
+    }
+
+    /// Records `head`'s region and both its heads in every frame, in place of any earlier region.
     ///
     /// While a Tracy viewer is connected, this [adds an observer](Head::add_observer) to the
     /// region, to show its blocks and refused loads.
@@ -63,126 +160,181 @@ impl Telemetry {
         self.tracy.watch_region(head);
     }
 
-    /// Notes the figures of a further set of per-worker arenas under `name`. Call it in each frame,
-    /// before the frame ends and before their reset, with the arenas always in the same order.
-    pub fn record_arenas(&mut self, name: &str, arenas: impl IntoIterator<Item = ArenaStats>) {
-        self.recorder.record_arenas(name, arenas);
-    }
-
-    /// Notes a shared arena's figures under `name`. Call it in each frame, before the frame ends
-    /// and before the arena's reset.
-    pub fn record_shared_arena(&mut self, name: &str, stats: SharedArenaStats) {
-        self.recorder.record_shared_arena(name, stats);
-    }
-
-    /// Notes a residency's figures under `name`. Call it after each of its updates.
-    pub fn record_residency(&mut self, name: &str, stats: ResidencyStats) {
-        self.recorder.record_residency(name, stats);
-    }
-
-    /// Notes a pool's figures under `name`. Call it in each frame, before the frame ends.
-    pub fn record_pool(&mut self, name: &str, stats: PoolStats) {
-        self.recorder.record_pool(name, stats);
-    }
-
-    /// Starts the frame's clock. The first call also starts the heap count, so that start-up is
-    /// charged to no frame. Without this call, a frame begins where the last one ended.
-    pub fn begin_frame(&mut self) {
-        self.tracy.follow_viewer();
-        self.recorder.begin_frame();
-    }
-
-    /// Stops the clock of the frame's [`ms`](FrameRecord::ms) before the frame ends, so that the
-    /// rendering that follows counts only in its [`whole_ms`](FrameRecord::whole_ms).
-    pub fn end_update(&mut self) {
-        self.recorder.end_update();
-    }
-
-    /// Records the frame. Give it each arena's figures, always in the same order and before their
-    /// reset: `arenas.stats()`, `[arena.stats()]` or `[]`.
+    /// Ends the frame. `arenas` is [a set](Self::record_arenas) with no name: `arenas.stats()`,
+    /// `[arena.stats()]` or `[]`.
     ///
     /// The heap count runs from the end of the previous frame, so no call between frames is lost.
     pub fn end_frame(&mut self, arenas: impl IntoIterator<Item = ArenaStats>) -> FrameRecord {
-        self.end_frame_at(arenas, heap_stats)
-    }
-
-    /// Ends the frame of this recorder and of `auditor` at one reading of the counter, so that the
-    /// audit's rows sum to the frame's record even while other threads allocate.
-    pub fn end_audited_frame(
-        &mut self,
-        arenas: impl IntoIterator<Item = ArenaStats>,
-        auditor: &mut Auditor,
-    ) -> FrameRecord {
-        self.end_frame_at(arenas, || auditor.end_frame_and_read_the_counter())
-    }
-
-    fn end_frame_at(
-        &mut self,
-        arenas: impl IntoIterator<Item = ArenaStats>,
-        read_the_counter: impl FnOnce() -> Option<HeapStats>,
-    ) -> FrameRecord {
-        let record = self.recorder.measure(arenas);
-        self.tracy.follow(self.recorder.metrics());
-        // The counter is read last, so that what the two calls above allocate is charged to this
-        // frame.
-        let record = self.recorder.finish(record, read_the_counter());
-        (self.tracy).send(self.recorder.metrics(), self.recorder.spills());
+        self.record_arenas("", arenas);
+        let record = self.recorder.end_frame();
+        self.tracy.send(&self.recorder.report);
         record
     }
 
-    /// How many frames have ended.
+    /// Ends the warm-up now, or makes it last until now: when a loading screen ends, say. Rows keep
+    /// their live bytes, and their growth starts again from here.
+    pub fn clear(&mut self) {
+        self.recorder.report.warmup_frames = self.recorder.report.frames;
+        self.recorder.forget();
+    }
+
+    /// Prints and saves what was asked for now, and not when this is dropped. If no frame has
+    /// ended it does nothing, so an earlier run's report stays as it is.
+    pub fn finish(&mut self) {
+        self.is_finished = true;
+        let prints = self.prints_on_exit && self.live().audit.is_some();
+        if self.live().frames == 0 || !prints && self.paths.is_empty() {
+            return;
+        }
+        as_the_audit(|| {
+            let report = self.report();
+            if prints {
+                // A closed standard error is no reason to fail an exit.
+                let _ = io::stderr().write_all(report.allocations().to_string().as_bytes());
+            }
+            #[cfg(all(feature = "html", feature = "json"))]
+            (self.paths.iter()).for_each(|stem| crate::show::save::save(&report, stem));
+        });
+    }
+}
+
+impl Drop for Telemetry {
+    fn drop(&mut self) {
+        if !self.is_finished {
+            self.finish();
+        }
+    }
+}
+
+/// Results, up to the last frame that ended.
+///
+/// Those with call sites read the program's symbols, which can take seconds the first time, so they
+/// are not for every frame. The others make no heap call.
+impl Telemetry {
+    /// The report as the recorder holds it, with no copy made and no call sites.
     #[must_use]
-    pub fn frames(&self) -> u64 {
-        self.recorder.frames
+    pub fn live(&self) -> &Report {
+        &self.recorder.report
     }
 
     /// The frame that ended last.
     #[must_use]
     pub fn last_frame(&self) -> Option<&FrameRecord> {
-        self.recorder.history().next_back()
+        self.live().history.back()
     }
 
-    /// The frames still in the history, oldest first.
-    pub fn history(
-        &self,
-    ) -> impl DoubleEndedIterator<Item = &FrameRecord> + ExactSizeIterator + Clone {
-        self.recorder.history()
-    }
-
-    /// The last frame's figures by name, for an overlay or a log. These are also Tracy's plots.
-    /// The list only grows, and keeps its order.
-    ///
-    /// | Name | Value |
-    /// |---|---|
-    /// | `heap allocations` | As in [`FrameRecord`]; absent if no counter is installed |
-    /// | `arena allocations`, `arena peak bytes` | As in [`FrameRecord`] |
-    /// | `heap allocated bytes`, `heap live bytes` | Its `heap_bytes` and `live_bytes`; absent likewise |
-    /// | `worker N peak bytes`, `worker N spilled bytes` | One arena's peak and spill |
-    /// | `SET worker N peak bytes`, `SET worker N spilled bytes` | The same, in the set of that name |
-    /// | `ARENA used bytes`, `ARENA refused` | The use of the shared arena of that name |
-    /// | `HEAD bytes` | The bytes that the head of that name holds |
-    /// | `RESIDENCY wanted bytes`, `resident bytes`, `in-flight bytes`, `waiting` | How the residency of that name stands |
-    /// | `RESIDENCY loads`, `evictions`, `hits`, `waits`, `failures`, `moved bytes` | What it did in the frame |
-    /// | `POOL values` | The values in the pool of that name |
-    pub fn metrics(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
-        (self.typed_metrics().iter()).map(|metric| (&*metric.name, metric.value))
-    }
-
-    /// The same [metrics](Self::metrics), each with its source, quantity and unit.
+    /// The figures that are published in every frame, for an overlay or a log.
     #[must_use]
-    pub fn typed_metrics(&self) -> &[Metric] {
-        self.recorder.metrics()
+    pub fn metrics(&self) -> &[Metric] {
+        &self.live().metrics
     }
 
-    /// The sizing report for the frames so far. This allocates, and copies the history.
+    /// The audit's [row of this name](crate::Audit::system), with no call sites.
+    #[must_use]
+    pub fn system(&self, name: &str) -> Option<&Row> {
+        self.live().audit.as_ref()?.system(name)
+    }
+
+    /// A copy of the whole report, with its call sites.
     #[must_use]
     pub fn report(&self) -> Report {
-        self.recorder.report()
+        self.copy(usize::MAX)
+    }
+
+    /// As [`report`](Self::report), with only the last frame of the history. It is small enough to
+    /// keep, to see later [what has grown since](Report::growth_since).
+    #[must_use]
+    pub fn snapshot(&self) -> Report {
+        self.copy(1)
+    }
+
+    fn copy(&self, frames: usize) -> Report {
+        as_the_audit(|| {
+            let mut report = self.live().clone();
+            (report.history).drain(..report.history.len().saturating_sub(frames));
+            report.history.shrink_to_fit();
+            self.recorder.add_sites(&mut report);
+            report
+        })
+    }
+
+    /// The report's [findings](Report::findings), with their call sites.
+    #[must_use]
+    pub fn findings(&self) -> Vec<Finding> {
+        as_the_audit(|| self.snapshot().findings())
+    }
+
+    /// The report [as JSON](Report::to_json), with its call sites.
+    #[cfg(feature = "json")]
+    #[must_use]
+    pub fn to_json(&self) -> String {
+        as_the_audit(|| self.report().to_json())
+    }
+
+    /// Where the [row of this name](crate::Audit::system) allocates, most calls first. It is empty
+    /// if there is no such row, or if call sites are not recorded.
+    #[cfg(feature = "call-sites")]
+    #[must_use]
+    pub fn call_sites(&self, name: &str) -> Vec<crate::report::CallSite> {
+        as_the_audit(|| self.recorder.sites_of(name)).unwrap_or_default()
     }
 }
 
-impl Default for Telemetry {
-    fn default() -> Self {
-        Self::new(Self::DEFAULT_HISTORY_FRAMES)
+/// For an engine's integration, together with [`Account`](crate::Account).
+impl Telemetry {
+    /// Starts [an audit](Self::with_audit) with no call sites yet, unless this has one already.
+    ///
+    /// `is_the_engines` says whether a crate of that name is the engine's, and not the game's.
+    /// `plumbing` names those that allocate only on their caller's behalf, and so are never a site.
+    ///
+    /// # Errors
+    ///
+    /// If another audit is running in the process.
+    pub fn start_audit(
+        &mut self,
+        is_the_engines: fn(&str) -> bool,
+        plumbing: &'static [&'static str],
+    ) -> Result<(), AuditInUse> {
+        self.recorder.start_audit(Engine {
+            has_crate: Some(is_the_engines),
+            plumbing,
+        })
+    }
+
+    /// Has this audit record the stack of each allocation from now on.
+    #[cfg(feature = "call-sites")]
+    pub fn record_call_sites(&mut self) {
+        if self.live().audit.is_some() {
+            crate::heap::stacks::start();
+        }
+    }
+
+    /// Has this audit charge the running system for each thread on which `is_worker` is true, for
+    /// each thread that runs systems, and for a thread that the system starts.
+    ///
+    /// Any other thread is of *unknown role*, unless it is
+    /// [a background one](crate::mark_background_thread). It has its own row, and what it allocates
+    /// during a system is noted as [`overlapped`](Row::overlapped).
+    ///
+    /// `is_worker` runs inside the allocator, on the thread in question, at each of its allocations
+    /// until it is a worker or is marked. Keep it short. If it panics, the process aborts.
+    ///
+    /// # Safety
+    ///
+    /// `is_worker` can run in the middle of any code that allocates, such as `Rc::make_mut`, which
+    /// does not expect the program to be re-entered. It may only mark the thread, and read its
+    /// name, atomics, and thread-locals that hold plain values.
+    #[expect(unsafe_code, reason = "the caller's code runs inside the allocator")]
+    pub unsafe fn sort_threads(&mut self, is_worker: fn() -> bool) {
+        if self.live().audit.is_some() {
+            threads::sort_by(is_worker);
+        }
+    }
+
+    /// The `allocations` and `bytes` that have been charged to the row with this index since the
+    /// last frame ended.
+    #[must_use]
+    pub fn charged_since_last_frame(&self, row: usize) -> HeapStats {
+        self.recorder.uncollected(row)
     }
 }

@@ -21,7 +21,7 @@ fn run(frames: usize, name: &'static str) -> Report {
     let _block = level.try_alloc(1000).unwrap();
     let mut telemetry = Telemetry::new(frames);
     telemetry.watch_region(&level);
-    telemetry.record_pool(name, Pool::<u8>::with_capacity(8).stats());
+    telemetry.record(name, Pool::<u8>::with_capacity(8).stats());
     (0..frames).for_each(|_| _ = telemetry.end_frame([arena.stats()]));
     let mut report = telemetry.report();
     for record in &mut report.history {
@@ -58,18 +58,19 @@ fn names_stay_text() {
 #[test]
 fn symbols_and_files_stay_text() {
     let place = serde_json::json!({"function": MARKUP, "file": MARKUP, "line": 7});
-    let mut audit: serde_json::Value = include_str!("fixtures/audit-1.json").parse().unwrap();
+    let mut audit: serde_json::Value = include_str!("fixtures/0.1.0/audit.json").parse().unwrap();
     audit["live_coverage"] = "complete".into();
-    let row = &mut audit["rows"][2];
+    let row = &mut audit["rows"][5];
     row["name"] = MARKUP.into();
     row["live_history"] = (0..64).collect();
     row["sites"] = serde_json::json!([{
         "function": MARKUP, "file": MARKUP, "line": 7, "callers": [place], "total": 9,
         "total_bytes": 9, "worst_frame_bytes": 9, "temporary": 9, "live_bytes": 9, "growth_bytes": 9,
     }]);
-    let audit = frame_telemetry::AuditReport::from_json(&audit.to_string()).unwrap();
+    let mut report = run(100, "level");
+    report.audit = Report::from_json(&audit.to_string()).unwrap().audit;
 
-    let page = page(&run(100, "level").with_audit(&audit));
+    let page = page(&report);
     for section in [
         "Growing",
         "Could use an arena",
@@ -79,7 +80,7 @@ fn symbols_and_files_stay_text() {
         assert!(page.contains(section), "{section}");
     }
     assert!(!page.contains("Spikes") && !page.contains("<script") && !page.contains("<img"));
-    assert!(!format!("{page}{audit}").contains(['\u{1b}', '\u{202e}']));
+    assert!(!format!("{page}{report}").contains(['\u{1b}', '\u{202e}']));
 }
 
 #[test]
@@ -123,8 +124,9 @@ fn extreme_figures_are_drawn() {
             record.frame = record.frame.saturating_add(bytes);
             (record.heap_allocations, record.top_bytes) = (Some(bytes), bytes);
         }
-        (report.arenas[0].capacity, report.arenas[0].peak_bytes) = (bytes, bytes);
-        report.region.as_mut().unwrap().capacity = bytes;
+        for gauge in &mut report.gauges {
+            (gauge.capacity, gauge.peak) = (Some(bytes), bytes);
+        }
         assert_eq!(
             page(&report).matches("<svg").count(),
             6,

@@ -1,79 +1,206 @@
-//! Stored reports. The fixtures are never edited: each release must go on reading them.
+//! Stored reports. The fixtures are what each release wrote, and are never edited.
 
-use frame_telemetry::{AuditReport, JsonError, Report, RowKind};
+use frame_telemetry::{FindingKind, Gauge, Report};
+use serde_json::{Value, json};
 
-const REPORT_1: &str = include_str!("fixtures/report-1.json");
-const AUDIT_1: &str = include_str!("fixtures/audit-1.json");
+const FIRST: &str = include_str!("fixtures/0.1.0/report.json");
+const SECOND: &str = include_str!("fixtures/0.1.1/report.json");
+const AUDITS: [&str; 2] = [
+    include_str!("fixtures/0.1.0/audit.json"),
+    include_str!("fixtures/0.1.1/audit.json"),
+];
 
-#[test]
-fn a_format_1_report_opens() {
-    let report = Report::from_json(REPORT_1).unwrap();
-    assert_eq!((report.frames, report.warmup_frames), (3, 1));
-    assert_eq!(report.recommended_arena_capacity(), Some(6000));
-    assert_eq!(report.region.as_ref().unwrap().top.name, "form");
-    assert_eq!(report.pools[0].recycled, 1);
-    let heap: Vec<_> = report.history.iter().map(|r| r.heap_allocations).collect();
-    assert_eq!(heap, [Some(9), Some(2), None]);
-    assert_eq!(report.audit, Some(AuditReport::from_json(AUDIT_1).unwrap()));
+/// A file of format 1, and the same once it has been read and written again.
+fn old_and_new(text: &str) -> (Value, Value) {
+    let report = Report::from_json(text).unwrap();
+    assert_eq!(Report::from_json(&report.to_json()).unwrap(), report);
+    (text.parse().unwrap(), report.to_json().parse().unwrap())
+}
+
+fn list(value: &Value) -> Vec<Value> {
+    value.as_array().cloned().unwrap_or_default()
+}
+
+/// Checks that `new` has all that `old` has, and that lists are in the same order.
+#[track_caller]
+fn assert_keeps(old: &Value, new: &Value) {
+    match old {
+        Value::Object(old) => old
+            .iter()
+            .for_each(|(key, old)| assert_keeps(old, &new[key])),
+        Value::Array(old) => {
+            (old.iter().enumerate()).for_each(|(at, old)| assert_keeps(old, &new[at]))
+        }
+        _ => assert_eq!(old, new),
+    }
+}
+
+fn assert_keeps_the_audit(mut old: Value, new: &Value) {
+    let mut take = |field| {
+        old.as_object_mut()
+            .unwrap()
+            .remove(field)
+            .unwrap_or_default()
+    };
+    for slow in list(&take("slowest_frames")) {
+        let frames = list(&new["slowest_frames"]);
+        let same = frames
+            .iter()
+            .find(|it| it["frame"] == slow["frame"])
+            .unwrap();
+        assert_eq!(
+            same["heaviest_row"],
+            json!([slow["row"], slow["row_bytes"]])
+        );
+        assert!(
+            same["heap_bytes"] == slow["bytes"] && same["heap_allocations"] == slow["allocations"]
+        );
+    }
+    assert_eq!(
+        new["audit"]["has_live_bytes"],
+        take("live_coverage") == "complete"
+    );
+    assert_eq!(
+        new["audit"]["has_sites"],
+        take("site_coverage") == "complete"
+    );
+    let (rows, _) = (
+        [list(&take("rows")), list(&take("observers"))],
+        take("format"),
+    );
+    old["rows"] = rows.concat().into();
+    assert_keeps(&old, &new["audit"]);
 }
 
 #[test]
-fn a_format_1_audit_opens() {
-    let audit = AuditReport::from_json(AUDIT_1).unwrap();
-    let kinds: Vec<_> = audit.rows.iter().map(|row| row.kind).collect();
-    use RowKind::{Background, Condition, Outside, System};
-    assert_eq!(kinds, [Outside, Background, System, Condition]);
-    assert_eq!(audit.system("cull").unwrap().worst_frame_bytes, 128);
+fn each_releases_audit_opens_whole() {
+    for (old, new) in AUDITS.map(old_and_new) {
+        assert_keeps_the_audit(old, &new);
+    }
 }
 
 #[test]
-fn what_is_written_is_still_format_1() {
-    let value = |json: &str| serde_json::from_str::<serde_json::Value>(json).unwrap();
-    let report = Report::from_json(REPORT_1).unwrap();
-    assert_eq!(value(&report.to_json()), value(REPORT_1));
-    assert_eq!(value(&report.audit.unwrap().to_json()), value(AUDIT_1));
+fn each_releases_frames_metrics_and_audit_open_whole() {
+    for (old, new) in [FIRST, SECOND].map(old_and_new) {
+        assert_keeps_the_audit(old["audit"].clone(), &new);
+        assert!(old["frames"] == new["frames"] && old["warmup_frames"] == new["warmup_frames"]);
+        assert_keeps(&list(&old["metrics"]).into(), &new["metrics"]);
+        for frames in ["history", "slowest_frames"] {
+            for mut frame in list(&old[frames]) {
+                if let Some(whole) = frame.as_object_mut().unwrap().remove("whole_ms") {
+                    frame["update_ms"] = std::mem::replace(&mut frame["ms"], whole);
+                }
+                let same = list(&new[frames])
+                    .into_iter()
+                    .find(|it| it["frame"] == frame["frame"]);
+                assert_keeps(&frame, &same.unwrap());
+            }
+        }
+    }
+}
+
+#[test]
+fn each_releases_allocators_open_as_gauges() {
+    let describe = |it: &Gauge| {
+        let sizes = (
+            it.capacity.unwrap_or(0),
+            it.peak,
+            it.recommended_capacity().unwrap_or(0),
+        );
+        format!(
+            "{} {} {sizes:?} {} {}",
+            it.name, it.kind, it.refusals, it.mean
+        )
+    };
+    let gauges = |text| {
+        Report::from_json(text)
+            .unwrap()
+            .gauges
+            .iter()
+            .map(describe)
+            .collect::<Vec<_>>()
+    };
+    let first = [
+        "worker 0 arena (2048, 3000, 6000) 14 3000",
+        " region (1048576, 1004000, 1572864) 3 0",
+        "level head (0, 4000, 5000) 0 0",
+        "form head (0, 1000000, 0) 3 0",
+        "sparks pool (4, 4, 6) 10 0",
+    ];
+    let second = [
+        "worker 0 arena (256, 300, 600) 22 300",
+        "two-frame worker 0 arena (4096, 100, 200) 0 100",
+        " region (16000, 15120, 24000) 7 0",
+        "level head (0, 0, 0) 0 0",
+        "form head (0, 15120, 0) 7 0",
+        "paths shared arena (4096, 500, 1000) 0 0",
+        "tiles residency (200, 100, 125) 0 0",
+        "sparks pool (8, 8, 12) 14 0",
+    ];
+    assert_eq!(
+        (gauges(FIRST), gauges(SECOND)),
+        (first.map(Into::into).into(), second.map(Into::into).into())
+    );
+    let text = Report::from_json(SECOND).unwrap().to_string();
+    let events = "     3  tiles loads\n     1  tiles evictions\n    14  sparks recycled\n";
+    assert!(text.contains(events), "{text}");
+}
+
+#[test]
+fn an_old_report_gives_the_findings_that_it_gave() {
+    use FindingKind::{Churn, Leak, Spike};
+    let findings = Report::from_json(SECOND).unwrap().findings();
+    let found = findings
+        .iter()
+        .map(|it| (it.kind, it.site.as_ref().unwrap().line.unwrap()));
+    assert!(
+        found.eq([(Leak, 8), (Spike, 11), (Churn, 10), (Churn, 10)]),
+        "{findings:?}"
+    );
+}
+
+#[test]
+fn what_the_first_release_did_not_measure_is_shown_as_such() {
+    let report = Report::from_json(FIRST).unwrap();
+    let text = report.to_string();
+    assert!(text.contains("Live heap: not measured"), "{text}");
+    assert!(text.contains("temporary allocations were not measured"));
+    assert!(!text.contains("growth  name") && report.findings().is_empty());
+    assert_eq!(report.growth_since(&report).bytes, None);
 }
 
 #[test]
 fn a_byte_order_mark_and_unknown_fields_are_ignored() {
-    let edited = format!("\u{feff}{}", REPORT_1.replacen('{', r#"{"note": [1],"#, 1));
-    assert_eq!(Report::from_json(&edited).unwrap().frames, 3);
-}
-
-#[test]
-fn a_newer_format_is_refused_by_number() {
-    let error = Report::from_json(r#"{"format": 2}"#).unwrap_err();
-    assert!(matches!(
-        error,
-        JsonError::UnknownFormat {
-            format: 2,
-            supported: 1,
-            ..
-        }
-    ));
+    for text in [
+        FIRST.to_owned(),
+        Report::from_json(FIRST).unwrap().to_json(),
+    ] {
+        let edited = format!("\u{feff}{}", text.replacen('{', r#"{"note": [1],"#, 1));
+        assert_eq!(Report::from_json(&edited).unwrap().frames, 14);
+    }
 }
 
 #[test]
 fn bad_json_is_refused_with_its_cause() {
     for (json, cause) in [
         ("", "EOF"),
-        (&REPORT_1[..200], "EOF"),
+        (&FIRST[..200], "EOF"),
         ("{}", "missing field `format`"),
         ("3", "a report with a `format` field"),
-        (AUDIT_1, "missing field `warmup_frames`"),
+        (
+            r#"{"format": 1, "frames": 3}"#,
+            "missing field `warmup_frames`",
+        ),
+        (
+            r#"{"format": 3}"#,
+            "is in format 3, and the newest that this release reads is 2",
+        ),
+        (
+            &FIRST.replace("\"outside\"", "\"\\u001b[2J\""),
+            "unknown variant `?[2J`",
+        ),
     ] {
         let message = Report::from_json(json).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
-}
-
-#[test]
-fn a_first_release_report_shows_the_new_figures_as_not_measured() {
-    let report = Report::from_json(REPORT_1).unwrap();
-    let text = report.to_string();
-    assert!(text.contains("Live heap: not measured"), "{text}");
-    assert!(text.contains("temporary allocations were not measured"));
-    assert!(!text.contains("growth  system") && !text.contains("Could use an arena"));
-    let audit = report.audit.unwrap();
-    assert_eq!(audit.growth_since(&audit).bytes, None);
 }

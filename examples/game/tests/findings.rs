@@ -2,12 +2,13 @@
 
 use std::{fs, path::Path, process::Command};
 
-use bevy_frame_memory::frame_telemetry::{AuditRow, CallSite, Report, RowKind};
+use bevy_frame_memory::frame_telemetry::{Finding, FindingKind, Report, Row, RowKind};
 
 #[track_caller]
-fn assert_points_at(row: &AuditRow, site: Option<&CallSite>, system: &str, code: &str) {
-    assert_eq!(row.name, format!("game::faults::{system}"));
-    let site = site.unwrap();
+fn assert_first_points_at(findings: &[Finding], kind: FindingKind, system: &str, code: &str) {
+    let finding = findings.iter().find(|it| it.kind == kind).unwrap();
+    assert_eq!(finding.name, format!("game::faults::{system}"));
+    let site = finding.site.as_ref().unwrap();
     let source = fs::read_to_string(site.file.as_ref().unwrap()).unwrap();
     let line = source.lines().nth(site.line.unwrap() as usize - 1).unwrap();
     assert!(line.contains(code), "{site:?} is `{line}`");
@@ -25,24 +26,23 @@ fn the_leak_the_spike_and_the_churn_are_found_down_to_the_line() {
     let json = fs::read_to_string(stem.with_extension("json")).unwrap();
     let report = Report::from_json(&json).unwrap();
     let audit = report.audit.as_ref().unwrap();
-    let findings = audit.findings();
-    let leak = findings.growing[0];
-    assert_points_at(leak.row, leak.site, "record_replay", "with_capacity");
-    let spike = findings.spikes[0];
-    assert_points_at(spike.row.unwrap(), spike.site, "autosave", "collect");
-    let churn = findings.arena_candidates[0];
-    assert_points_at(churn.row, churn.site, "label_drones", "format!");
+    let findings = report.findings();
+    assert_first_points_at(&findings, FindingKind::Leak, "record_replay", "with_capacity");
+    assert_first_points_at(&findings, FindingKind::Spike, "autosave", "collect");
+    assert_first_points_at(&findings, FindingKind::Churn, "label_drones", "format!");
     let page = fs::read_to_string(stem.with_extension("html")).unwrap();
     assert!(page.contains("src/faults.rs:") && page.contains("Growing"));
 
     // Bevy's real renderer is under the audit too.
-    let sum = |is_counted: fn(&AuditRow) -> bool| {
-        let rows = audit.rows.iter().filter(|row| is_counted(row));
+    let sum = |is_counted: fn(&Row) -> bool| {
+        let rows = audit.outer_rows().filter(|row| is_counted(row));
         rows.map(|row| row.total).sum::<u64>()
     };
     let (named, all) = (sum(|row| row.kind == RowKind::System), sum(|_| true));
     // Shaders compile on background threads, and winit's event loop runs between updates.
-    let elsewhere = sum(|row| ["background threads", "between updates"].contains(&&*row.name));
+    let elsewhere = sum(|row| {
+        matches!(row.kind, RowKind::Thread | RowKind::Background) || row.name == "between updates"
+    });
     assert!(
         100 * named >= 99 * (all - elsewhere),
         "{named} of {all} are in systems, and {elsewhere} outside updates"

@@ -1,206 +1,123 @@
-//! Reports every set of arenas to the telemetry, except the main world's `FrameMemory`, which the
-//! `telemetry` module reports itself.
+//! Publishes every set of arenas as gauges, and warns of each one's first spill.
 
-use bevy_app::{App, Main};
 use bevy_ecs::prelude::*;
-use frame_memory::{ArenaStats, SharedArenaStats};
+use frame_memory::ArenaStats;
 
-use super::{FixedTickMemory, FrameMemory, TwoFrameMemory};
-use crate::{FrameTelemetry, frame::FrameStep};
+use super::resources::{FixedTickMemory, FrameMemory, TwoFrameMemory};
+use crate::{hooks::sub_apps::SubAppHooks, telemetry::FrameTelemetry};
 
-/// The names of a world's sets in the telemetry.
-#[derive(Resource)]
+/// Each lifetime's name in the telemetry, and the plugin's method that sizes it.
+const LIFETIMES: [(&str, &str); 3] = [
+    ("", "with_arena_capacity"),
+    ("two-frame", "with_two_frame_capacity"),
+    ("fixed tick", "with_fixed_tick_capacity"),
+];
+
+/// What a world has published so far.
+#[derive(Resource, Default)]
 pub(super) struct Sets {
-    frame: Set,
-    two_frame: Set,
-    fixed_tick: Set,
-    /// For each worker, what to add to the current step's figures to get the frame's.
-    earlier_steps: Vec<EarlierSteps>,
-}
-
-struct Set {
-    name: String,
-    /// The plugin's method that sizes it.
-    setting: &'static str,
-    warned: bool,
-}
-
-/// One worker's figures for the fixed steps that have already ended in this frame.
-///
-/// A step's arenas are not reset until the next step, so one step can span frames. `spilled_bytes`
-/// then starts the new frame negative, by wrapping, to cancel the spill that was already reported.
-#[derive(Clone, Copy, Default)]
-struct EarlierSteps {
-    spilled_bytes: usize,
-    peak_bytes: usize,
+    /// For each lifetime, its name in this world and whether it has warned. It is filled in on first
+    /// use, when a sub-app's label is known.
+    sets: Vec<(String, bool)>,
+    /// For each worker, what to add to the current fixed step's figures to get the frame's.
+    earlier_steps: Vec<ArenaStats>,
 }
 
 impl Sets {
-    /// `prefix` is empty for the main world, and otherwise ends with a space.
-    pub(super) fn new(prefix: &str) -> Self {
-        let set = |name: &str, setting| Set {
-            name: format!("{prefix}{name}").trim_end().into(),
-            setting,
-            warned: false,
-        };
-        Self {
-            frame: set("", "with_arena_capacity"),
-            two_frame: set("two-frame", "with_two_frame_capacity"),
-            fixed_tick: set("fixed tick", "with_fixed_tick_capacity"),
-            earlier_steps: Vec::new(),
-        }
-    }
-
     /// Saves the figures of a fixed step before its reset, since a frame may have many steps.
     pub(super) fn end_step(&mut self, arenas: impl Iterator<Item = ArenaStats>) {
         for (worker, step) in arenas.enumerate() {
-            let earlier = EarlierSteps::of(&mut self.earlier_steps, worker);
-            *earlier = earlier.with(step);
+            let earlier = entry(&mut self.earlier_steps, worker);
+            *earlier = add(step, *earlier);
         }
     }
 
-    /// Records the sets whose data outlasts a frame: the two-frame and fixed-tick arenas.
-    fn record_lasting(&mut self, world: &mut World, telemetry: &mut FrameTelemetry) {
-        if let Some(mut memory) = world.get_resource_mut::<TwoFrameMemory>() {
-            self.two_frame.record(telemetry, memory.stats());
+    fn record(&mut self, own: &mut World, telemetry: &mut FrameTelemetry) {
+        if self.sets.is_empty() {
+            let hooks = own.get_resource::<SubAppHooks>();
+            let world = hooks.map_or("", |hooks| hooks.name.as_deref().unwrap_or("sub-app"));
+            let name = |(set, _)| (format!("{world} {set}").trim().to_owned(), false);
+            self.sets = LIFETIMES.map(name).into();
         }
-        if let Some(mut memory) = world.get_resource_mut::<FixedTickMemory>() {
-            let whole_frame = memory.stats().enumerate().map(|(worker, step)| {
-                EarlierSteps::of(&mut self.earlier_steps, worker).end_frame(step)
-            });
-            self.fixed_tick.record(telemetry, whole_frame);
-        }
-    }
-}
-
-impl EarlierSteps {
-    fn of(workers: &mut Vec<Self>, worker: usize) -> &mut Self {
-        workers.resize(workers.len().max(worker + 1), Self::default());
-        &mut workers[worker]
-    }
-
-    fn with(self, step: ArenaStats) -> Self {
-        Self {
-            spilled_bytes: self.spilled_bytes.wrapping_add(step.spilled_bytes),
-            peak_bytes: self.peak_bytes.max(step.peak_bytes),
-        }
-    }
-
-    /// The whole frame's figures, given those of the latest step, whose arenas carry over into the
-    /// next frame.
-    fn end_frame(&mut self, mut step: ArenaStats) -> ArenaStats {
-        let frame = self.with(step);
-        *self = Self {
-            spilled_bytes: step.spilled_bytes.wrapping_neg(),
-            peak_bytes: 0,
-        };
-        step.peak_bytes = frame.peak_bytes;
-        step.spilled_bytes = frame.spilled_bytes;
-        step
-    }
-}
-
-impl Set {
-    fn record(&mut self, telemetry: &mut FrameTelemetry, arenas: impl Iterator<Item = ArenaStats>) {
-        let mut worst: Option<ArenaStats> = None;
-        let arenas = arenas.inspect(|arena| {
-            let is_worse = worst.is_none_or(|worst| worst.max_peak_bytes < arena.max_peak_bytes);
-            if arena.spilled_frames > 0 && is_worse {
-                worst = Some(*arena);
-            }
-        });
-        telemetry.record_arenas(&self.name, arenas);
-        if let Some(arena) = worst.filter(|_| !self.warned) {
-            self.warned = true;
-            log::warn!(
-                "A {} arena of {} bytes needed {} and spilled to the heap. To avoid that, use \
-                 FrameMemoryPlugin::default().{}({}). Later spills are not logged.",
-                self.name,
-                arena.capacity,
-                arena.max_peak_bytes,
-                self.setting,
-                arena.recommended_capacity(),
+        let mut record = |lifetime: usize, arenas: &mut dyn Iterator<Item = ArenaStats>| {
+            record_set(
+                &mut self.sets[lifetime],
+                LIFETIMES[lifetime].1,
+                arenas,
+                telemetry,
             );
+        };
+        if let Some(mut memory) = own.get_resource_mut::<FrameMemory>() {
+            record(0, &mut memory.stats());
         }
+        if let Some(mut memory) = own.get_resource_mut::<TwoFrameMemory>() {
+            record(1, &mut memory.stats());
+        }
+        if let Some(mut memory) = own.get_resource_mut::<FixedTickMemory>() {
+            let mut whole_frame = memory.step.stats().enumerate().map(|(worker, step)| {
+                // The step's arenas carry over, so the next frame starts by cancelling what this one
+                // has reported of them.
+                let mut reported = ArenaStats::default();
+                reported.allocations = step.allocations.wrapping_neg();
+                reported.spilled_bytes = step.spilled_bytes.wrapping_neg();
+                let earlier = entry(&mut self.earlier_steps, worker);
+                add(step, std::mem::replace(earlier, reported))
+            });
+            record(2, &mut whole_frame);
+            drop(whole_frame);
+            if memory.outside.stats().any(|it| it.max_peak_bytes > 0) {
+                telemetry.record_arenas("between fixed ticks", memory.outside.stats());
+            }
+        }
+    }
+}
+
+fn entry(workers: &mut Vec<ArenaStats>, worker: usize) -> &mut ArenaStats {
+    workers.resize(workers.len().max(worker + 1), ArenaStats::default());
+    &mut workers[worker]
+}
+
+fn add(mut step: ArenaStats, earlier: ArenaStats) -> ArenaStats {
+    step.allocations = step.allocations.wrapping_add(earlier.allocations);
+    step.spilled_bytes = step.spilled_bytes.wrapping_add(earlier.spilled_bytes);
+    step.peak_bytes = step.peak_bytes.max(earlier.peak_bytes);
+    step
+}
+
+fn record_set(
+    (name, has_warned): &mut (String, bool),
+    setting: &str,
+    arenas: &mut dyn Iterator<Item = ArenaStats>,
+    telemetry: &mut FrameTelemetry,
+) {
+    let mut worst = ArenaStats::default();
+    let arenas = arenas.inspect(|arena| {
+        if arena.spilled_frames > 0 && arena.max_peak_bytes >= worst.max_peak_bytes {
+            worst = *arena;
+        }
+    });
+    telemetry.record_arenas(name, arenas);
+    if worst.spilled_frames > 0 && !std::mem::replace(has_warned, true) {
+        log::warn!(
+            "A {} arena of {} bytes needed {} and spilled to the heap. To avoid that, use \
+             FrameMemoryPlugin::default().{setting}({}). Later spills are not logged.",
+            if name.is_empty() { "frame" } else { name },
+            worst.capacity,
+            worst.max_peak_bytes,
+            worst.recommended_capacity(),
+        );
     }
 }
 
 pub(super) fn record_main(world: &mut World) {
-    if super::sub_app::is_followed(world) {
-        return;
-    }
-    world.try_resource_scope(|world, mut telemetry: Mut<FrameTelemetry>| {
-        world.try_resource_scope(|world, mut sets: Mut<Sets>| {
-            sets.record_lasting(world, &mut telemetry);
+    // A sub-app that has the main schedules is recorded at its extraction all the same.
+    if !world.contains_resource::<SubAppHooks>() {
+        world.try_resource_scope(|world, mut telemetry: Mut<FrameTelemetry>| {
+            record(world, &mut telemetry);
         });
-    });
-}
-
-/// Records the update that the sub-app has just finished.
-pub(super) fn record_sub_app(main: &mut World, own: &mut World) {
-    let Some(mut telemetry) = main.get_resource_mut::<FrameTelemetry>() else {
-        return;
-    };
-    own.try_resource_scope(|own, mut sets: Mut<Sets>| {
-        if let Some(mut memory) = own.get_resource_mut::<FrameMemory>() {
-            sets.frame.record(&mut telemetry, memory.stats());
-        }
-        sets.record_lasting(own, &mut telemetry);
-    });
-}
-
-/// Names a sub-app's sets after `label`. With no `label`, it gives a default name only to a sub-app
-/// that has none yet.
-pub(super) fn name_sub_app(world: &mut World, label: Option<&str>) {
-    if let Some(mut sets) = world.get_resource_mut::<Sets>()
-        && (label.is_some() || sets.frame.name.is_empty())
-    {
-        *sets = Sets::new(&format!("{} ", label.unwrap_or("sub-app")));
     }
 }
 
-/// Adds [`watch_shared_arena`](Self::watch_shared_arena) to `App`.
-pub trait WatchSharedArena: sealed::Sealed {
-    /// Has the telemetry and the sizing report follow a shared arena in the resource `R`, in each
-    /// frame that `R` exists. It is read after `Last`, so reset it at the start of the frame.
-    ///
-    /// ```
-    /// # use bevy_app::App;
-    /// # use bevy_ecs::prelude::*;
-    /// # use bevy_frame_memory::prelude::*;
-    /// #[derive(Resource)]
-    /// struct Paths(SharedArena);
-    ///
-    /// App::new()
-    ///     .add_plugins(FrameMemoryPlugin::default())
-    ///     .insert_resource(Paths(SharedArena::fixed(1 << 20)))
-    ///     .add_systems(bevy_app::First, |mut paths: ResMut<Paths>| paths.0.reset())
-    ///     .watch_shared_arena("paths", |paths: &Paths| paths.0.stats());
-    /// ```
-    fn watch_shared_arena<R: Resource>(
-        &mut self,
-        name: impl Into<String>,
-        stats: impl Fn(&R) -> SharedArenaStats + Send + Sync + 'static,
-    ) -> &mut Self;
-}
-
-mod sealed {
-    pub trait Sealed {}
-    impl Sealed for bevy_app::App {}
-}
-
-impl WatchSharedArena for App {
-    fn watch_shared_arena<R: Resource>(
-        &mut self,
-        name: impl Into<String>,
-        stats: impl Fn(&R) -> SharedArenaStats + Send + Sync + 'static,
-    ) -> &mut Self {
-        let name = name.into();
-        let record = move |owner: Option<Res<R>>, mut telemetry: ResMut<FrameTelemetry>| {
-            if let Some(owner) = owner {
-                telemetry.record_shared_arena(&name, stats(&owner));
-            }
-        };
-        self.add_systems(Main, record.in_set(FrameStep::Collect).ambiguous_with_all())
-    }
+pub(super) fn record(own: &mut World, telemetry: &mut FrameTelemetry) {
+    own.try_resource_scope(|own, mut sets: Mut<Sets>| sets.record(own, telemetry));
 }

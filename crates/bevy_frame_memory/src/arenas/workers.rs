@@ -1,52 +1,46 @@
 //! How many arenas each set has, and making them.
 
-use bevy_app::{App, FixedMainScheduleOrder};
+use bevy_app::FixedMainScheduleOrder;
 use bevy_ecs::prelude::*;
 use bevy_tasks::ComputeTaskPool;
-use frame_memory::{FrameArenas, TwoFrameArenas};
+use frame_memory::{ArenaConfig, FrameArenas, TwoFrameArenas};
 
-use super::{FixedTickMemory, FrameMemory, FrameMemoryPlugin, TwoFrameMemory, sub_app};
+use super::resources::{FixedTickMemory, FrameMemory, TwoFrameMemory};
 
 /// What a world's arenas are made from.
-#[derive(Resource)]
-pub(super) struct Settings(pub(super) FrameMemoryPlugin);
-
-/// Makes the arenas of each world that has the plugin, or makes them anew if a later plugin has
-/// added threads. Call it only before the first update.
-pub(crate) fn provide_arenas(app: &mut App) {
-    // The label is matched by name, to keep `bevy_render` out of our dependencies.
-    let mut labels = app.sub_apps().sub_apps.keys();
-    let pipelined = labels.any(|label| format!("{label:?}") == "RenderExtractApp");
-    for app in app.sub_apps_mut().iter_mut() {
-        // While a sub-app adds the plugin, it cannot see whether it will get a thread of its own,
-        // so assume that it will.
-        let has_render_thread = pipelined || sub_app::is_followed(app.world());
-        provide(app.world_mut(), threads(has_render_thread));
-    }
+#[derive(Resource, Clone, Copy, Debug, Default)]
+pub(super) struct Settings {
+    pub(super) workers: Option<usize>,
+    pub(super) frame: ArenaConfig,
+    pub(super) two_frame: Option<ArenaConfig>,
+    pub(super) fixed_tick: Option<ArenaConfig>,
+    pub(super) has_render_thread: bool,
 }
 
-fn provide(world: &mut World, threads: usize) {
-    let Some(settings) = world
-        .get_resource::<Settings>()
-        .map(|found| found.0.clone())
-    else {
+/// Makes the world's arenas, or makes them anew if a later plugin has added threads. Call it only
+/// before the first update.
+pub(super) fn provide(world: &mut World) {
+    let Some(&settings) = world.get_resource::<Settings>() else {
         return;
     };
-    let workers = settings.workers.unwrap_or(threads);
+    let workers = (settings.workers).unwrap_or_else(|| threads(settings.has_render_thread));
     if (world.get_resource::<FrameMemory>()).is_some_and(|frame| frame.workers() >= workers) {
         return;
     }
-    world.insert_resource(FrameMemory(FrameArenas::from_config(
-        workers,
-        settings.arena,
-    )));
+    let arenas = |config| FrameArenas::from_config(workers, config);
+    world.insert_resource(FrameMemory::new(arenas(settings.frame)));
     if let Some(config) = settings.two_frame {
         world.insert_resource(TwoFrameMemory(TwoFrameArenas::from_config(workers, config)));
     }
     if let Some(config) = settings.fixed_tick
         && world.contains_resource::<FixedMainScheduleOrder>()
     {
-        world.insert_resource(FixedTickMemory(FrameArenas::from_config(workers, config)));
+        world.insert_resource(FixedTickMemory {
+            step: arenas(config),
+            // These cost nothing unless they are used.
+            outside: arenas(ArenaConfig::default()),
+            is_in_a_step: false,
+        });
     }
 }
 
@@ -59,5 +53,5 @@ fn threads(has_render_thread: bool) -> usize {
         Some(pool) => pool.thread_num(),
         None => bevy_tasks::available_parallelism(),
     };
-    1 + compute + usize::from(has_render_thread && compute > 0) + crate::executor::rayon_helpers()
+    1 + compute + usize::from(has_render_thread && compute > 0) + crate::parallel::rayon_helpers()
 }

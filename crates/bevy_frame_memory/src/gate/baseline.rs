@@ -7,11 +7,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use frame_telemetry::{AuditReport, AuditRow, Auditor, CallSite, Printable, RowKind};
+use frame_telemetry::{Audit, CallSite, Printable, Row, RowKind};
 use serde::Deserialize;
 
-use super::{BudgetKind, GateError, Overrun, overrun::UPDATE_BASELINE, verdict::say};
-use crate::files::write_whole;
+use super::{
+    error::{GateError, say},
+    overrun::{BudgetKind, Limit, Overrun, UPDATE_BASELINE},
+};
 
 const FORMAT: u64 = 1;
 
@@ -69,24 +71,27 @@ impl Baseline {
         GateError::Baseline { path, cause }
     }
 
-    /// Each system that is worse than the file records.
-    pub(super) fn check(&self, auditor: &Auditor) -> Result<Vec<Overrun>, GateError> {
-        let audit = auditor.report();
-        let has_run = |row: &AuditRow| row.runs > 0 && row.kind != RowKind::Condition;
+    /// Each system that is worse than the file records. `sites` gives a row's call sites.
+    pub(super) fn check(
+        &self,
+        audit: &Audit,
+        mut sites: impl FnMut(&Row) -> Vec<CallSite>,
+    ) -> Result<Vec<Overrun>, GateError> {
+        let has_run = |row: &Row| row.runs > 0 && row.kind != RowKind::Condition;
         if !systems(audit)
             .values()
-            .any(|row| has_run(row) && row.is_the_games_own())
+            .any(|row| has_run(row) && row.is_the_games_own)
         {
             return Err(self.error("proves nothing: none of the game's own systems ran".into()));
         }
         let Some(entries) = &self.entries else {
             return Ok(Vec::new());
         };
-        let (nothing, mut snapshot) = (Entry::default(), None);
+        let nothing = Entry::default();
         let mut overruns = Vec::new();
         for (name, row) in systems(audit) {
             let entry = entries.get(&name).unwrap_or(&nothing);
-            if entry.total > 0 && row.runs == 0 && row.total == 0 && row.is_the_games_own() {
+            if entry.total > 0 && row.runs == 0 && row.total == 0 && row.is_the_games_own {
                 return Err(self.error(format!(
                     "lists `{name}`, which did not run in any measured frame. If it need not, run \
                      with {UPDATE_BASELINE}=1"
@@ -112,18 +117,11 @@ impl Baseline {
             // Only Bevy's systems, and the game's that use a task pool, are allowed slack. A game
             // system that made no allocation in the baseline gets none.
             let mut varies = || {
-                !row.is_the_games_own()
-                    || entry.total > 0 && {
-                        let snapshot = snapshot.get_or_insert_with(|| auditor.snapshot());
-                        (snapshot.rows.iter().chain(&snapshot.observers))
-                            .filter(|it| (&it.name, it.kind) == (&row.name, row.kind))
-                            .any(|row| row.sites.iter().any(is_in_a_task_pool))
-                    }
+                !row.is_the_games_own || entry.total > 0 && sites(row).iter().any(is_in_a_task_pool)
             };
             if row.total > with_slack(entry.total, audit.frames) || !varies() {
-                let mut overrun = Overrun::new(kind, Some(row.name.clone()), recorded);
-                overrun.note(None, measured);
-                overruns.push(overrun);
+                let (name, budget) = (Some(row.name.clone()), recorded);
+                overruns.extend(Limit { kind, name, budget }.exceeded_by(&[measured]));
             }
         }
         Ok(overruns)
@@ -131,11 +129,15 @@ impl Baseline {
 
     /// After a run that passed: writes the file if that was asked for, or else says whether it
     /// could be tightened.
-    pub(super) fn accept(&self, audit: &AuditReport) -> Result<(), GateError> {
+    pub(super) fn accept(&self, audit: &Audit) -> Result<(), GateError> {
         let path = Printable(&self.path.to_string_lossy()).to_string();
         let Some(entries) = &self.entries else {
             let folder = self.path.parent().map_or(Ok(()), fs::create_dir_all);
-            (folder.and_then(|()| write_whole(&self.path, &text(audit))))
+            // Any earlier file stays as it is unless the new one is complete.
+            let draft = self.path.with_added_extension("part");
+            (folder.and_then(|()| fs::write(&draft, text(audit))))
+                .and_then(|()| fs::rename(&draft, &self.path))
+                .inspect_err(|_| _ = fs::remove_file(&draft))
                 .map_err(|error| self.error(format!("cannot be written: {error}")))?;
             say(&format!(
                 "Wrote the baseline {path}, so nothing was checked against it."
@@ -158,10 +160,10 @@ impl Baseline {
 }
 
 /// A line that says how the system does better than its entry, if it does.
-fn improvement(entry: &Entry, row: Option<&AuditRow>, frames: u64) -> Option<String> {
+fn improvement(entry: &Entry, row: Option<&Row>, frames: u64) -> Option<String> {
     let (total, bytes) = row.map_or((0, 0), |row| (row.total, row.worst_frame_bytes));
     let is_better = match row {
-        Some(row) if !row.is_the_games_own() => with_slack(total, frames) < entry.total,
+        Some(row) if !row.is_the_games_own => with_slack(total, frames) < entry.total,
         Some(row) => {
             total < entry.total
                 || row.worst_frame < entry.worst_frame
@@ -185,30 +187,22 @@ fn with_slack(total: u64, frames: u64) -> u64 {
 }
 
 fn is_in_a_task_pool(site: &CallSite) -> bool {
-    let file = site.file.as_deref().unwrap_or_default().replace('\\', "/");
-    // The folder that holds `src` is the package's name, with a version if Cargo fetched it.
-    let folder = (file.rsplit_once("/src/")).and_then(|(before, _)| before.rsplit('/').next());
-    let words = folder.unwrap_or_default().split('-');
-    let package: Vec<_> = words.take_while(|word| !word.contains('.')).collect();
-    let (crate_name, _) =
-        (site.function.trim_start_matches('<').split_once("::")).unwrap_or_default();
-    TASK_POOLS.contains(&crate_name) || TASK_POOLS.contains(&&*package.join("_"))
+    TASK_POOLS.contains(&&*site.crate_name())
 }
 
 /// The systems, run conditions and observers, by their names in the file.
-fn systems(audit: &AuditReport) -> BTreeMap<String, &AuditRow> {
-    let rows = audit.rows.iter().chain(&audit.observers);
-    rows.filter_map(|row| match row.kind {
-        RowKind::Background | RowKind::Outside => None,
+fn systems(audit: &Audit) -> BTreeMap<String, &Row> {
+    let rows = audit.rows.iter().filter(|row| row.kind.is_system());
+    rows.map(|row| match row.kind {
         // A closure observer can have the same name as a closure system.
-        RowKind::Observer => Some((format!("{} (observer)", row.name), row)),
-        _ => Some((row.name.clone(), row)),
+        RowKind::Observer => (format!("{} (observer)", row.name), row),
+        _ => (row.name.clone(), row),
     })
     .collect()
 }
 
 /// One line for each system, so that a diff shows which one changed.
-fn text(audit: &AuditReport) -> String {
+fn text(audit: &Audit) -> String {
     let allocating = systems(audit).into_iter().filter(|(_, row)| row.total > 0);
     let lines = allocating.map(|(name, row)| {
         format!(

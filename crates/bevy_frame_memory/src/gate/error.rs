@@ -1,14 +1,17 @@
-use std::{error::Error, fmt, path::PathBuf};
+use std::{
+    error::Error,
+    fmt,
+    io::{self, Write},
+    path::PathBuf,
+};
 
-use frame_telemetry::{AuditInUse, AuditReport, Printable};
+use frame_telemetry::{Audit, AuditInUse, Printable};
 
-use super::{Overrun, overrun::write_overruns};
+use super::overrun::{Overrun, write_overruns};
 
 /// Why an [`AllocationGate`](super::AllocationGate) did not pass.
 ///
 /// `Debug` prints the same text as `Display`, so that `unwrap` gives a readable failure.
-/// It holds the audit inline, so a function that returns it may need to allow Clippy's
-/// `result_large_err`.
 #[derive(Clone, PartialEq)]
 #[non_exhaustive]
 pub enum GateError {
@@ -18,7 +21,7 @@ pub enum GateError {
         /// Each budget that was exceeded.
         overruns: Vec<Overrun>,
         /// What every system allocated in the measured frames, and where.
-        audit: AuditReport,
+        audit: Box<Audit>,
     },
     /// The global allocator is not a `CountingAllocator`.
     NoCounter,
@@ -96,7 +99,7 @@ pub enum GateError {
     UnknownThreads {
         /// The system's full path.
         system: String,
-        /// The threads' names. That of a thread with no name is empty.
+        /// The threads' names.
         threads: Vec<String>,
     },
     /// A budget was exceeded while a detached task kept a worker thread allocating, so the system
@@ -106,7 +109,7 @@ pub enum GateError {
         /// Each budget that was exceeded.
         overruns: Vec<Overrun>,
         /// What every system was charged with in the measured frames, and where.
-        audit: AuditReport,
+        audit: Box<Audit>,
     },
     /// The audit ran out of memory for its table of blocks, so growth is not known.
     GrowthUnknown,
@@ -198,10 +201,7 @@ impl fmt::Display for GateError {
                  replaced them. Use an app with no `AllocationAuditPlugin` and no earlier gate",
             ),
             Self::UnknownThreads { system, threads } => {
-                let names = threads.iter().map(|name| match &**name {
-                    "" => "one with no name".to_owned(),
-                    name => format!("`{}`", Printable(name)),
-                });
+                let names = threads.iter().map(|name| format!("`{}`", Printable(name)));
                 write!(
                     f,
                     "other threads allocated while `{}` ran, and the gate cannot tell whether they \
@@ -240,3 +240,9 @@ impl fmt::Debug for GateError {
 }
 
 impl Error for GateError {}
+
+/// Writes straight to standard error, since the test harness captures `eprintln!` and hides it when
+/// a test passes.
+pub(super) fn say(note: &str) {
+    let _ = writeln!(io::stderr(), "note: {note}");
+}

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::HashSet, fmt};
 
-use frame_telemetry::{AuditReport, AuditRow, CallSite, Printable};
+use frame_telemetry::{Audit, CallSite, Printable, Row};
 
 /// How many frames, rows and sites a failure lists.
 const LISTED_FRAMES: usize = 5;
@@ -68,39 +68,30 @@ pub struct Overrun {
     pub first_frames: Vec<(u64, u64)>,
 }
 
-impl Overrun {
-    pub(super) fn new(kind: BudgetKind, system: Option<String>, budget: u64) -> Self {
-        Self {
-            kind,
-            system,
-            budget,
-            frames_over: 0,
-            worst_frame: 0,
-            first_frames: Vec::new(),
-        }
-    }
+/// What a gate allows.
+#[derive(Clone, Debug)]
+pub(super) struct Limit {
+    pub(super) kind: BudgetKind,
+    pub(super) name: Option<String>,
+    pub(super) budget: u64,
+}
 
-    /// A copy that can note frames with no heap call.
-    pub(super) fn ready_to_note(&self) -> Self {
-        Self {
-            first_frames: Vec::with_capacity(LISTED_FRAMES),
-            ..self.clone()
-        }
-    }
-
-    /// Notes the figure of one frame, or with `None` that of the whole run.
-    pub(super) fn note(&mut self, frame: Option<u64>, figure: u64) {
-        if figure > self.budget {
-            self.frames_over += 1;
-            self.worst_frame = self.worst_frame.max(figure);
-            if self.first_frames.len() < LISTED_FRAMES {
-                self.first_frames.extend(frame.map(|frame| (frame, figure)));
-            }
-        }
-    }
-
-    pub(super) fn is_over(&self) -> bool {
-        self.frames_over > 0
+impl Limit {
+    /// `figures` has one value for each measured frame, or one alone if the whole run is judged.
+    pub(super) fn exceeded_by(&self, figures: &[u64]) -> Option<Overrun> {
+        let over = (0..)
+            .zip(figures.iter().copied())
+            .filter(|&(_, it)| it > self.budget);
+        let is_by_frame = self.kind != BudgetKind::Growth && !self.kind.is_from_baseline();
+        let listed = if is_by_frame { LISTED_FRAMES } else { 0 };
+        Some(Overrun {
+            kind: self.kind,
+            system: self.name.clone(),
+            budget: self.budget,
+            worst_frame: over.clone().map(|(_, figure)| figure).max()?,
+            frames_over: over.clone().count() as u64,
+            first_frames: over.take(listed).collect(),
+        })
     }
 }
 
@@ -155,7 +146,7 @@ impl Measure {
         }
     }
 
-    fn of_row(self, row: &AuditRow) -> u64 {
+    fn of_row(self, row: &Row) -> u64 {
         self.pick(row.total, row.worst_frame_bytes, row.growth_bytes)
     }
 
@@ -175,7 +166,7 @@ impl Measure {
 pub(super) fn write_overruns(
     f: &mut fmt::Formatter<'_>,
     overruns: &[Overrun],
-    audit: &AuditReport,
+    audit: &Audit,
 ) -> fmt::Result {
     let frames = audit.frames;
     writeln!(f, "too many heap allocations in {frames} measured frames")?;
@@ -185,17 +176,18 @@ pub(super) fn write_overruns(
     for measure in [Measure::Calls, Measure::Bytes, Measure::Growth] {
         let overruns = overruns.iter().filter(|it| Measure::of(it.kind) == measure);
         let names: HashSet<_> = overruns.map(|it| it.system.as_deref()).collect();
-        let is_named = |row: &AuditRow| {
+        let is_named = |row: &Row| {
             row.names()
                 .chain(row.modules())
                 .any(|name| names.contains(&Some(name)))
         };
-        let mut rows: Vec<_> = (audit.rows.iter().chain(&audit.observers))
-            .filter(|row| measure.of_row(row) > 0 && row.name != AuditRow::THE_AUDIT)
+        let mut rows: Vec<_> = (audit.rows.iter())
+            .filter(|row| measure.of_row(row) > 0 && !row.is_the_audit())
+            .filter(|row| !row.is_nested || row.kind.is_system())
             .filter(|row| names.contains(&None) || is_named(row))
             .collect();
         rows.sort_by_cached_key(|row| {
-            let is_own = row.is_the_games_own() && measure == Measure::Calls;
+            let is_own = row.is_the_games_own && measure == Measure::Calls;
             Reverse((is_named(row), is_own, measure.of_row(row)))
         });
         // When ranking by bytes, leave out unnamed rows under 1% of the largest. Beside one huge
@@ -224,7 +216,7 @@ pub(super) fn write_overruns(
     f.write_str("The counter is process-wide, so this test must be alone in its process.")
 }
 
-fn write_rows(f: &mut fmt::Formatter<'_>, rows: &[&AuditRow], measure: Measure) -> fmt::Result {
+fn write_rows(f: &mut fmt::Formatter<'_>, rows: &[&Row], measure: Measure) -> fmt::Result {
     let (heading, unit) = match measure {
         _ if rows.is_empty() => return Ok(()),
         Measure::Calls => ("They were made by:", ""),
@@ -255,12 +247,7 @@ fn write_rows(f: &mut fmt::Formatter<'_>, rows: &[&AuditRow], measure: Measure) 
             .collect();
         sites.sort_by_key(|site| Reverse(measure.of_site(site)));
         for site in sites.into_iter().take(LISTED_SITES) {
-            writeln!(
-                f,
-                "    {}{unit} {}",
-                measure.of_site(site),
-                row.describe_site(site)
-            )?;
+            writeln!(f, "    {}{unit} {site}", measure.of_site(site))?;
         }
     }
     match rows.len().saturating_sub(LISTED_ROWS) {

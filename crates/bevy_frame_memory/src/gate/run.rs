@@ -3,22 +3,69 @@
 use std::{thread, time::Duration};
 
 use bevy_app::{App, Main, PluginsState};
-use bevy_ecs::{prelude::*, schedule::ScheduleLabel};
+use bevy_ecs::{
+    prelude::*,
+    schedule::{InternedScheduleLabel, ScheduleLabel},
+};
 use bevy_time::TimeUpdateStrategy;
-use frame_telemetry::{Auditor, HeapStats, counter_misses_calls, heap_stats};
+use frame_telemetry::{
+    Audit, HeapStats, Row, Telemetry, as_the_audit, counter_misses_calls, heap_stats,
+};
 
 #[cfg(feature = "json")]
 use super::baseline::Baseline;
-use super::{AllocationGate, BudgetKind, GateError, Overrun, budgets::Budgets, verdict::Verdict};
+use super::{
+    budgets::Budgets,
+    error::GateError,
+    overrun::{BudgetKind, Limit, Overrun},
+    settings::AllocationGate,
+    threads::{Independent, workers_are_busy},
+    verdict::Verdict,
+};
 use crate::{
-    AllocationAudit, AllocationAuditPlugin,
-    audit::{schedules, sub_apps},
-    frame::EndFrame,
+    audit::AllocationAuditPlugin,
+    hooks::{
+        charging::pass,
+        frame::EndFrame,
+        schedules::{self, is_audited},
+        sub_apps,
+    },
+    telemetry::FrameTelemetry,
 };
 
 type Step<'a> = &'a mut dyn FnMut(&mut App);
 
-pub(super) fn run(gate: &AllocationGate, app: &mut App, step: Step<'_>) -> Result<(), GateError> {
+impl AllocationGate {
+    /// Finishes the app's plugins as a runner would, and updates it for the warm-up and the
+    /// measured frames.
+    ///
+    /// The app gets an audit if it has none, unless its sole budget is a shipped one and is met.
+    /// Afterwards, its [`AllocationAudit`](crate::AllocationAudit) covers exactly the measured
+    /// frames.
+    ///
+    /// # Errors
+    ///
+    /// If a budget was exceeded, or could not be checked.
+    pub fn run(&self, app: &mut App) -> Result<(), GateError> {
+        self.run_with(app, App::update)
+    }
+
+    /// As [`run`](Self::run), for a loop of your own. Each call of `frame` must update the app
+    /// once; whatever else it does counts towards the frame's budget.
+    ///
+    /// # Errors
+    ///
+    /// As for `run`, or if `frame` does not update the app exactly once.
+    pub fn run_with(
+        &self,
+        app: &mut App,
+        mut frame: impl FnMut(&mut App),
+    ) -> Result<(), GateError> {
+        run(self, app, &mut frame)
+    }
+}
+
+fn run(gate: &AllocationGate, app: &mut App, step: Step<'_>) -> Result<(), GateError> {
     heap_stats().ok_or(GateError::NoCounter)?;
     if counter_misses_calls() {
         return Err(GateError::CounterMissesCalls);
@@ -31,7 +78,8 @@ pub(super) fn run(gate: &AllocationGate, app: &mut App, step: Step<'_>) -> Resul
     let run = Run {
         gate,
         step,
-        shipped: shipped.into_iter().map(Overrun::ready_to_note).collect(),
+        shipped,
+        independent: Independent::default(),
         budgets: Budgets::new(audited.into_iter()),
         #[cfg(feature = "json")]
         baseline: (gate.baseline.as_deref())
@@ -65,8 +113,9 @@ pub(super) fn run(gate: &AllocationGate, app: &mut App, step: Step<'_>) -> Resul
 struct Run<'a> {
     gate: &'a AllocationGate,
     step: Step<'a>,
-    shipped: Vec<Overrun>,
-    budgets: Budgets,
+    shipped: Vec<&'a Limit>,
+    independent: Independent,
+    budgets: Budgets<'a>,
     #[cfg(feature = "json")]
     baseline: Option<Baseline>,
 }
@@ -84,19 +133,19 @@ impl Run<'_> {
     }
 
     fn judges_systems(&self) -> bool {
-        self.has_baseline() || (self.budgets.list.iter()).any(|it| it.overrun.system.is_some())
+        self.has_baseline() || (self.budgets.list.iter()).any(|it| it.limit.name.is_some())
     }
 
     /// Does what a runner does before the first update.
     fn prepare(&self, app: &mut App) -> Result<(), GateError> {
         if self.shipped.is_empty() {
             add_audit(app)?;
-        } else if app.world().contains_resource::<AllocationAudit>() {
+        } else if is_audited(app.world()) {
             return Err(GateError::AlreadyAudited);
         } else {
             // Fail if another app has an audit, since that audit's own allocations would be counted
             // here.
-            drop(Auditor::new().map_err(GateError::AuditInUse)?);
+            (Telemetry::new(0).start_audit(|_| false, &[])).map_err(GateError::AuditInUse)?;
         }
         while app.plugins_state() == PluginsState::Adding {
             #[cfg(not(target_arch = "wasm32"))]
@@ -118,31 +167,35 @@ impl Run<'_> {
     }
 
     fn measure_and_judge(mut self, app: &mut App) -> Result<(), GateError> {
+        let mut overruns = Vec::new();
         if self.shipped.is_empty() {
             bring_under_the_audit(app);
             self.wait_until_ready(app)?;
         } else {
             self.wait_until_ready(app)?;
-            self.measure_as_shipped(app)?;
-            if !self.needs_the_audit() && !self.shipped.iter().any(Overrun::is_over) {
+            overruns = self.measure_as_shipped(app)?;
+            if !self.needs_the_audit() && overruns.is_empty() {
                 return Ok(());
             }
             add_audit(app)?;
             bring_under_the_audit(app);
         }
         let saw_a_detached_task = self.measure_under_the_audit(app)?;
+        let (telemetry, audit) = audit_after(app, self.gate.frames)?;
         let verdict = Verdict {
             gate: self.gate,
             app,
-            auditor: auditor_after(app, self.gate.frames)?,
+            telemetry,
+            audit,
             judges_systems: self.judges_systems(),
             saw_a_detached_task,
-            shipped: self.shipped,
+            overruns,
+            independent: self.independent,
             budgets: self.budgets,
             #[cfg(feature = "json")]
             baseline: self.baseline,
         };
-        Auditor::own_work(|| verdict.reach())
+        as_the_audit(|| verdict.reach())
     }
 
     fn wait_until_ready(&mut self, app: &mut App) -> Result<(), GateError> {
@@ -166,14 +219,15 @@ impl Run<'_> {
         }
     }
 
-    fn measure_as_shipped(&mut self, app: &mut App) -> Result<(), GateError> {
+    fn measure_as_shipped(&mut self, app: &mut App) -> Result<Vec<Overrun>, GateError> {
         if !app.world().contains_resource::<Updates>() {
             app.init_resource::<Updates>()
                 .add_systems(Main, count_update.ambiguous_with_all());
         }
-        schedules::build(app.world_mut(), Main.intern());
+        build(app.world_mut(), Main.intern());
         self.warm_up(app);
         app.insert_resource(Updates(0));
+        let mut figures = Vec::with_capacity(self.gate.frames as usize);
         let mut before = heap();
         for frame in 0..self.gate.frames {
             (self.step)(app);
@@ -183,12 +237,11 @@ impl Run<'_> {
                 let expected = frame + 1;
                 return Err(GateError::FramesMissed { expected, audited });
             }
-            for budget in &mut self.shipped {
-                budget.note(Some(frame), now.since(before).allocations);
-            }
+            figures.push(now.since(before).allocations);
             before = now;
         }
-        Ok(())
+        let limits = self.shipped.iter();
+        Ok(limits.filter_map(|it| it.exceeded_by(&figures)).collect())
     }
 
     /// Runs the warm-up and the measured frames. Returns whether a detached task was running when a
@@ -196,29 +249,35 @@ impl Run<'_> {
     fn measure_under_the_audit(&mut self, app: &mut App) -> Result<bool, GateError> {
         self.warm_up(app);
         for sub_app in app.sub_apps().iter() {
-            Auditor::own_work(|| schedules::open_unbuilt_systems(sub_app.world()));
+            as_the_audit(|| pass::open_unbuilt_systems(sub_app.world()));
         }
-        let judges_systems = self.judges_systems();
-        if let Some(mut audit) = app.world_mut().get_resource_mut::<AllocationAudit>() {
-            if judges_systems {
-                // Check for independent threads now, since one may exit before the final check.
-                let _ = audit.auditor.threads_in_doubt(Duration::from_millis(200));
+        if let Some(mut telemetry) = app.world_mut().get_resource_mut::<FrameTelemetry>() {
+            if let Some(audit) = (telemetry.live().audit.as_ref()).filter(|_| self.judges_systems())
+            {
+                // Look for independent threads now, since one may exit before the final check.
+                let (excused, patience) =
+                    (&self.gate.background_threads, Duration::from_millis(200));
+                as_the_audit(|| {
+                    self.independent
+                        .in_doubt(&telemetry, audit, excused, patience)
+                });
             }
-            audit.auditor.record_call_sites();
-            audit.clear();
+            telemetry.record_call_sites();
+            telemetry.clear();
         }
-        let reading = |auditor: &Auditor| heap().since(auditor.own_cost());
-        let mut before = reading(auditor_after(app, 0)?);
+        let mut before = without_the_audits_calls(audit_after(app, 0)?);
         let mut saw_a_detached_task = None;
         for frame in 0..self.gate.frames {
             (self.step)(app);
-            let auditor = auditor_after(app, frame + 1)?;
-            let now = reading(auditor);
-            Auditor::own_work(|| self.budgets.note_frame(frame, now.since(before), auditor));
+            let (telemetry, audit) = audit_after(app, frame + 1)?;
+            let now = without_the_audits_calls((telemetry, audit));
+            as_the_audit(|| {
+                if self.budgets.note_frame(now.since(before), audit) {
+                    let is_busy = || workers_are_busy(telemetry, audit, Duration::ZERO);
+                    saw_a_detached_task.get_or_insert_with(is_busy);
+                }
+            });
             before = now;
-            if saw_a_detached_task.is_none() && self.budgets.blame_a_system() {
-                saw_a_detached_task = Some(auditor.workers_are_busy(Duration::ZERO));
-            }
         }
         Ok(saw_a_detached_task == Some(true))
     }
@@ -237,7 +296,7 @@ fn count_update(mut updates: ResMut<Updates>) {
 }
 
 fn add_audit(app: &mut App) -> Result<(), GateError> {
-    if app.world().contains_resource::<AllocationAudit>() {
+    if is_audited(app.world()) {
         return Ok(());
     }
     // Not through `add_plugins`, which panics once an app's plugins are finished.
@@ -247,21 +306,36 @@ fn add_audit(app: &mut App) -> Result<(), GateError> {
 
 /// Does all of the audit's setting up now, so that none of it falls in a frame.
 fn bring_under_the_audit(app: &mut App) {
-    sub_apps::charge(app);
+    sub_apps::follow(app);
     for sub_app in app.sub_apps_mut().iter_mut() {
         schedules::adopt(sub_app.world_mut());
     }
     for label in [Main.intern(), EndFrame.intern()] {
-        Auditor::own_work(|| schedules::build(app.world_mut(), label));
+        as_the_audit(|| build(app.world_mut(), label));
     }
 }
 
-fn auditor_after(app: &App, expected: u64) -> Result<&Auditor, GateError> {
-    match app.world().get_resource::<AllocationAudit>() {
-        Some(audit) if audit.frames == expected => Ok(&audit.auditor),
+/// Builds the schedule now. An error is ignored, since Bevy reports it when the schedule next runs.
+fn build(world: &mut World, label: InternedScheduleLabel) {
+    let _ = world.try_schedule_scope(label, |world, schedule| schedule.initialize(world).is_ok());
+}
+
+fn audit_after(app: &App, expected: u64) -> Result<(&Telemetry, &Audit), GateError> {
+    let telemetry = app.world().get_resource::<FrameTelemetry>();
+    match telemetry.and_then(|it| Some((&**it, it.live().audit.as_ref()?))) {
+        Some(both) if both.1.frames == expected => Ok(both),
         other => Err(GateError::FramesMissed {
             expected,
-            audited: other.map_or(0, |audit| audit.frames),
+            audited: other.map_or(0, |(_, audit)| audit.frames),
         }),
     }
+}
+
+/// The counter at this moment, less what the audit has asked for since it was cleared.
+fn without_the_audits_calls((telemetry, audit): (&Telemetry, &Audit)) -> HeapStats {
+    let row = (audit.rows.iter().position(Row::is_the_audit)).unwrap_or_default();
+    let mut own = telemetry.charged_since_last_frame(row);
+    own.allocations += audit.rows[row].total;
+    own.bytes = own.bytes.wrapping_add(audit.rows[row].total_bytes);
+    heap().since(own)
 }

@@ -12,7 +12,11 @@ use streaming_budget::{
     ByteBudget, Load, Payload, Residency, ResidencyBuilder, ResidencyStats, Status, Want,
 };
 
-use super::{Key, StreamedAsset, StreamingSystems, WantedAsset, record};
+use super::{
+    wanted::{Key, StreamingSystems},
+    wanted_asset::{Measure, StreamedAsset, WantedAsset},
+};
+use crate::telemetry::WatchGauges;
 
 /// Loads the asset of each entity with a [`WantedAsset`], and keeps all such assets under one
 /// budget.
@@ -117,16 +121,8 @@ impl Plugin for AssetBudgetPlugin {
                 .in_set(StreamingSystems)
                 .after(AssetTrackingSystems),
         )
-        .add_systems(
-            PreUpdate,
-            (
-                update,
-                record("assets", AssetBudget::stats).ambiguous_with_all(),
-            )
-                .chain()
-                .in_set(Step::Update)
-                .in_set(Step::All),
-        );
+        .add_systems(PreUpdate, update.in_set(Step::Update).in_set(Step::All))
+        .watch_gauge("assets", AssetBudget::stats);
         for (place, add_systems) in self.types.iter().enumerate() {
             add_systems(app, place);
         }
@@ -171,9 +167,6 @@ impl fmt::Debug for AssetBudget {
         f.debug_tuple("AssetBudget").field(&self.residency).finish()
     }
 }
-
-#[derive(Resource)]
-pub(super) struct Measure<A: Asset>(fn(&A) -> usize);
 
 struct Held {
     handle: Arc<StrongHandle>,

@@ -10,14 +10,21 @@ use streaming_budget::{
     Block, InUse, Residency, ResidencyBuilder, ResidencyStats, Side, Status, Want,
 };
 
-use super::{Key, Progress, StreamingSystems, read::read, record};
-use crate::StreamingRegion;
+use super::{
+    read::read,
+    region::StreamingRegion,
+    wanted::{Key, Progress, StreamingSystems},
+};
+use crate::{
+    hooks::frame::{self, FrameStep},
+    telemetry::WatchGauges,
+};
 
 /// Gives each entity with a [`WantedFile`] that file's bytes, in a block of the
 /// [`StreamingRegion`].
 ///
-/// Add it after [`StreamingRegionPlugin`](crate::StreamingRegionPlugin). It turns on the reuse of
-/// holes in that region. It reads through the sources of Bevy's `AssetPlugin`, on the `IoTaskPool`.
+/// It needs [`StreamingRegionPlugin`](crate::StreamingRegionPlugin), added before or after. It
+/// reads through the sources of Bevy's `AssetPlugin`, on the `IoTaskPool`.
 ///
 /// ```
 /// # use bevy_app::prelude::*;
@@ -43,7 +50,7 @@ use crate::StreamingRegion;
 ///
 /// # Panics
 ///
-/// If the app has no region, or the system cannot provide the table of items.
+/// If the app has no region by its first update, or the system cannot provide the table of items.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct FileStreamingPlugin {
@@ -60,23 +67,25 @@ impl FileStreamingPlugin {
 
 impl Plugin for FileStreamingPlugin {
     fn build(&self, app: &mut App) {
-        let region = app.world().get_resource::<StreamingRegion>();
-        let region = region.expect("add StreamingRegionPlugin before FileStreamingPlugin");
-        let residency = self.settings.build_in(&region.bottom);
-        app.insert_resource(FileStreaming {
-            residency: residency.unwrap_or_else(|error| panic!("{error}")),
-            reads: Vec::new(),
-            reloads: Vec::new(),
-        })
-        .add_systems(
-            PreUpdate,
-            (
-                stream_files,
-                record("files", FileStreaming::stats).ambiguous_with_all(),
-            )
-                .chain()
-                .in_set(StreamingSystems),
-        );
+        let settings = self.settings.clone();
+        let start = move |world: &mut World| {
+            if !world.contains_resource::<FileStreaming>() {
+                let region = world.get_resource::<StreamingRegion>();
+                let region = region.expect("FileStreamingPlugin needs StreamingRegionPlugin");
+                let residency = settings.build_in(&region.bottom);
+                world.insert_resource(FileStreaming {
+                    residency: residency.unwrap_or_else(|error| panic!("{error}")),
+                    reads: Vec::new(),
+                    reloads: Vec::new(),
+                });
+            }
+        };
+        match app.world().contains_resource::<StreamingRegion>() {
+            true => start(app.world_mut()),
+            false => frame::add_systems(app, FrameStep::Prepare, start),
+        }
+        app.add_systems(PreUpdate, stream_files.in_set(StreamingSystems))
+            .watch_gauge("files", FileStreaming::stats);
     }
 }
 

@@ -6,7 +6,11 @@ use bevy_asset::{Asset, AssetPath, Handle, StrongHandle};
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use streaming_budget::Status;
 
-use super::{Key, Progress, assets::Measure};
+use super::wanted::{Key, Progress};
+
+/// Gives the size of an asset of a type that is under the budget.
+#[derive(Resource)]
+pub(super) struct Measure<A: Asset>(pub(super) fn(&A) -> usize);
 
 /// Says that an entity wants an asset, under the budget of
 /// [`AssetBudgetPlugin`](super::AssetBudgetPlugin). Its [`StreamedAsset`] gives the asset's status.

@@ -15,7 +15,7 @@ trials![
     every_bundle_is_spawned_once_in_order,
     an_observer_can_use_the_arenas_while_a_batch_is_applied,
     missing_entities_are_skipped_and_reported_together,
-    a_batch_that_outlives_the_reset_is_an_error,
+    a_batch_that_outlives_the_reset_is_an_error_and_its_items_are_dropped,
 ];
 
 #[derive(Component)]
@@ -106,13 +106,21 @@ fn missing_entities_are_skipped_and_reported_together() {
     }
 }
 
-fn a_batch_that_outlives_the_reset_is_an_error() {
-    let mut world = world();
-    let mut queue = queue(&world, |commands, frame| {
-        commands.spawn_batch_in(frame, [Large([0; 1000])])
-    });
-    world.resource_mut::<FrameMemory>().reset();
+fn a_batch_that_outlives_the_reset_is_an_error_and_its_items_are_dropped() {
+    let (mut world, counted) = (world(), Arc::new(()));
+    let late = |world: &World| {
+        queue(world, |commands, frame| {
+            commands.spawn_batch_in(frame, (0..100).map(|id| Id(id, counted.clone())));
+        })
+    };
+    let mut queue = late(&world);
+    world.run_schedule(bevy_frame_memory::ResetFrameMemory);
+    assert_eq!(Arc::strong_count(&counted), 1);
+    // A later batch has its place in the list.
+    let never_applied = late(&world);
     queue.apply(&mut world);
-    assert_eq!(world.query::<&Large>().iter(&world).len(), 0);
+    assert_eq!(world.query::<&Id>().iter(&world).len(), 0);
     assert!(errors()[0].contains("after its FrameMemory was reset"));
+    drop((never_applied, world));
+    assert_eq!(Arc::strong_count(&counted), 1);
 }

@@ -75,6 +75,7 @@ fn only_extraction_leaves_its_commands_unapplied() {
     render.add_systems(ExtractSchedule, |mut commands: Commands| {
         commands.insert_resource(Extracted);
     });
+    render.edit_schedule(ExtractSchedule, |it| _ = it.set_apply_final_deferred(false));
     render.add_systems(Render, |mut commands: Commands| {
         commands.insert_resource(Rendered);
     });
@@ -99,6 +100,7 @@ fn a_pipelined_renderers_non_send_system_runs_on_the_main_thread() {
         MainThreadExecutor::new(),
     );
     render.insert_resource(executor.clone());
+    render.extract(app.world_mut());
     // A first run on the main thread must not settle the matter.
     render.update();
     assert!(RAN_ON_MAIN.swap(false, SeqCst));
@@ -122,6 +124,7 @@ fn rayons_threads_get_arenas_whichever_plugin_comes_first() {
         let count = move || {
             let mut app = App::new();
             add(&mut app);
+            app.update();
             app.world().resource::<FrameMemory>().workers()
         };
         // A new thread, because this one is in a pool already.

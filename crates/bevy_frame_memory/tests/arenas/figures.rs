@@ -50,23 +50,21 @@ fn each_set_and_a_watched_shared_arena_are_in_the_report() {
     assert_eq!(steady_heap_calls(&mut app), 0);
 
     let report = app.world().resource::<FrameTelemetry>().report();
-    let peaks = report.arena_sets.iter().map(|set| {
-        let peak = set.arenas.iter().map(|arena| arena.peak_bytes).max();
-        (&*set.name, peak.unwrap())
-    });
+    let used = report.gauges.iter().filter(|gauge| gauge.peak > 0);
+    let mut peaks: Vec<_> = used.map(|gauge| (gauge.peak, &*gauge.name)).collect();
+    peaks.sort_unstable();
     let expected = [
-        ("two-frame", 100),
-        ("fixed tick", 200),
-        ("RenderApp", 300),
-        ("RenderApp two-frame", 400),
+        (100, "two-frame worker 0"),
+        (200, "fixed tick worker 0"),
+        (300, "RenderApp worker 0"),
+        (400, "RenderApp two-frame worker 0"),
+        (500, "paths"),
     ];
-    assert_eq!(peaks.collect::<Vec<_>>(), expected);
-    let paths = &report.shared_arenas[0];
-    assert_eq!((&*paths.name, paths.peak_bytes), ("paths", 500));
+    assert_eq!(peaks, expected);
 }
 
 fn a_frames_fixed_steps_add_up_and_none_is_counted_twice() {
-    // The peak and the spill of five frames, whose steps each take 6,000 bytes and then 5,000.
+    // The peak, the spill and the allocations of five frames, whose steps each take 6,000 bytes and then 5,000.
     let figures = |hz| {
         let mut app = timed(hz);
         let step = |tick: Res<FixedTickMemory>, mut odd: Local<bool>| {
@@ -78,20 +76,31 @@ fn a_frames_fixed_steps_add_up_and_none_is_counted_twice() {
         [(); 5].map(|()| {
             app.update();
             let telemetry = app.world().resource::<FrameTelemetry>();
-            ["peak", "spilled"].map(|figure| {
-                let name = format!("fixed tick worker 0 {figure} bytes");
+            [
+                "fixed tick worker 0 peak bytes",
+                "fixed tick worker 0 spilled bytes",
+                "arena allocations",
+            ]
+            .map(|name| {
                 telemetry
                     .metrics()
-                    .find(|metric| metric.0 == name)
+                    .iter()
+                    .find(|it| it.name == name)
                     .unwrap()
-                    .1
+                    .last
             })
         })
     };
-    assert_eq!(figures(125.0)[1..], [[6000, 11_000]; 4]);
+    assert_eq!(figures(125.0)[1..], [[6000, 11_000, 2]; 4]);
     assert_eq!(
         figures(30.0),
-        [[0, 0], [0, 0], [6000, 6000], [6000, 0], [6000, 5000]]
+        [
+            [0; 3],
+            [0; 3],
+            [6000, 6000, 1],
+            [6000, 0, 0],
+            [6000, 5000, 1]
+        ]
     );
 }
 

@@ -15,6 +15,7 @@ trials![
     two_frame_data_is_there_in_this_update_and_the_next,
     a_list_from_a_30_hz_step_is_there_in_every_update,
     each_fixed_step_ends_the_last_ones_data,
+    a_pause_keeps_the_last_steps_data_and_none_from_updates,
     a_sub_apps_data_lasts_from_extraction_through_its_update,
     a_sub_app_may_get_its_extract_function_after_the_plugin,
     a_sub_app_with_the_main_schedules_keeps_its_extracted_data,
@@ -96,6 +97,20 @@ fn each_fixed_step_ends_the_last_ones_data() {
         .add_systems(FixedLast, look);
     (0..3).for_each(|_| app.update());
     assert_eq!(live(app.world()), [0, 1].repeat(6));
+}
+
+fn a_pause_keeps_the_last_steps_data_and_none_from_updates() {
+    let (mut app, (share, look)) = (timed(60.0), systems!(FixedTickMemory));
+    app.add_plugins(serial()).add_systems(FixedUpdate, share);
+    (0..5).for_each(|_| app.update());
+    (app.world_mut().resource_mut::<Time<bevy_time::Virtual>>()).pause();
+    let fill = |tick: Res<FixedTickMemory>| _ = tick.local().alloc([0_u8; 1000]);
+    app.add_systems(Update, (fill, share, look).chain());
+    (0..1000).for_each(|_| app.update());
+    assert_eq!(live(app.world()), [2; 1000]);
+    let report = app.world().resource::<FrameTelemetry>().report();
+    let highest = report.gauges.iter().map(|gauge| gauge.peak).max();
+    assert!((1000..1100).contains(&highest.unwrap()), "{report}");
 }
 
 /// Shares a list in extraction and in the update, and looks after each.

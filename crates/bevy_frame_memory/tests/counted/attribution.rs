@@ -8,20 +8,17 @@ use std::{
 
 use bevy_app::prelude::*;
 use bevy_ecs::{prelude::*, schedule::ScheduleLabel};
-use bevy_frame_memory::{
-    frame_telemetry::{RowKind, heap_stats},
-    prelude::*,
-};
+use bevy_frame_memory::{frame_telemetry::RowKind, prelude::*};
 use bevy_state::{app::StatesPlugin, prelude::*};
 use bevy_tasks::{AsyncComputeTaskPool, IoTaskPool};
 use bevy_time::{Fixed, Time, TimePlugin, TimeUpdateStrategy};
 use rayon::prelude::*;
 
-use crate::{allocate, audit, audited_app, heap_calls, last_frame};
+use crate::*;
 
 trials![
     every_row_is_exact_for_1000_frames_and_the_rows_sum_to_the_counter,
-    io_and_async_compute_threads_get_the_background_row,
+    io_and_async_compute_threads_get_background_rows,
 ];
 
 #[derive(Component)]
@@ -173,15 +170,14 @@ fn every_row_is_exact_for_1000_frames_and_the_rows_sum_to_the_counter() {
             );
         }
         assert_eq!(audit(&app).system("nested").unwrap().last_frame_bytes, 40);
-        assert_eq!(last_frame_of(&app, RowKind::Outside), 13, "frame {frame}");
+        assert_eq!(last_frame(&app, "between updates"), 13, "frame {frame}");
 
-        let rows = &audit(&app).rows;
         assert_eq!(
-            rows.iter().map(|row| row.last_frame).sum::<u64>(),
+            rows(&app).map(|row| row.last_frame).sum::<u64>(),
             counted.allocations
         );
         assert_eq!(
-            rows.iter().map(|row| row.last_frame_bytes).sum::<u64>(),
+            rows(&app).map(|row| row.last_frame_bytes).sum::<u64>(),
             counted.bytes
         );
         let recorded = app
@@ -194,8 +190,8 @@ fn every_row_is_exact_for_1000_frames_and_the_rows_sum_to_the_counter() {
 }
 
 fn last_frame_of(app: &App, kind: RowKind) -> u64 {
-    let mut rows = audit(app).rows.iter();
-    rows.find(|row| row.kind == kind).unwrap().last_frame
+    let alike = rows(app).filter(|row| row.kind == kind);
+    alike.map(|row| row.last_frame).sum()
 }
 
 /// Lets a system wait, without allocating, while another thread makes 100 allocations.
@@ -229,7 +225,7 @@ fn bystander() {
     }
 }
 
-fn io_and_async_compute_threads_get_the_background_row() {
+fn io_and_async_compute_threads_get_background_rows() {
     let mut app = audited_app();
     app.add_systems(Update, bystander).update();
     for pool in [&**IoTaskPool::get(), AsyncComputeTaskPool::get()].repeat(20) {

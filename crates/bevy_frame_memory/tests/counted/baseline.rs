@@ -6,7 +6,7 @@ use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_frame_memory::{BudgetKind, GateError, prelude::*};
 
-use crate::{allocate, in_a_child};
+use crate::*;
 
 trials![
     the_variable_writes_a_sorted_file_of_format_1,
@@ -72,13 +72,13 @@ fn gate(path: impl AsRef<Path>) -> AllocationGate {
     AllocationGate::new(10).with_baseline(path.as_ref())
 }
 
-fn verdict(file: impl AsRef<[u8]>, app: &mut App) -> Result<(), Box<GateError>> {
+fn verdict(file: impl AsRef<[u8]>, app: &mut App) -> Result<(), GateError> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("allocations.json");
     fs::write(&path, &file).unwrap();
     let verdict = gate(&path).run(app);
     assert_eq!(fs::read(&path).unwrap(), file.as_ref());
-    Ok(verdict?)
+    verdict
 }
 
 fn the_variable_writes_a_sorted_file_of_format_1() {
@@ -148,7 +148,7 @@ fn a_system_that_is_worse_or_new_fails() {
         ),
     ] {
         let error = verdict(FORMAT_1, &mut game(habits)).unwrap_err();
-        let GateError::OverBudget { overruns, .. } = &*error else {
+        let GateError::OverBudget { overruns, .. } = &error else {
             panic!("{error}");
         };
         assert!(
@@ -198,7 +198,7 @@ fn a_file_as_people_save_it_gives_the_same_verdict() {
         }),
     )
     .unwrap_err();
-    assert!(matches!(*error, GateError::OverBudget { .. }));
+    assert!(matches!(error, GateError::OverBudget { .. }));
 }
 
 fn a_file_that_cannot_be_used_fails_with_advice_and_stays_as_it_is() {

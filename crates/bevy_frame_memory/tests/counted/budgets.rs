@@ -7,7 +7,7 @@ use bevy_ecs::prelude::*;
 use bevy_frame_memory::{BudgetKind, GateError, Overrun, prelude::*};
 use bevy_state::{app::StatesPlugin, prelude::*};
 
-use crate::{allocate, audited_app, in_a_child};
+use crate::*;
 
 trials![
     a_module_budget_sums_whole_segments_and_piped_systems,
@@ -230,7 +230,7 @@ fn the_app_as_shipped_pays_for_its_executor() {
 
     let mut app = four_hundred_systems();
     gate(1000).run(&mut app).unwrap();
-    assert!(!app.world().contains_resource::<AllocationAudit>());
+    assert!(app.world().get_resource::<AllocationAudit>().is_none());
     let verdict = gate(1000).run_with(&mut app, |_| ());
     assert!(matches!(verdict, Err(GateError::FramesMissed { .. })));
 

@@ -6,7 +6,7 @@ use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_frame_memory::{GateError, prelude::*};
 
-use crate::{allocate, audited_app};
+use crate::*;
 
 trials![
     a_budget_that_is_met_exactly_passes,

@@ -4,9 +4,9 @@ use std::panic::catch_unwind;
 
 use bevy_app::prelude::*;
 use bevy_ecs::{prelude::*, schedule::MultiThreadedExecutor};
-use bevy_frame_memory::{frame_telemetry::AuditReport, prelude::*};
+use bevy_frame_memory::{frame_telemetry::Report, prelude::*};
 
-use crate::{allocate, audit, audited_app, in_a_child, last_frame, update};
+use crate::*;
 
 trials![
     systems_and_schedules_added_in_mid_frame_are_charged_from_their_first_run,
@@ -89,7 +89,7 @@ fn a_late_audit_keeps_each_systems_state_and_access() {
         .add_systems(Update, count)
         .update();
     let before = accesses(&app);
-    app.add_plugins(AllocationAuditPlugin::default()).update();
+    app.add_plugins(quiet()).update();
 
     assert_eq!(audit(&app).system("count").unwrap().runs, 1);
     assert_eq!(app.world().resource::<Log>().0, [1, 2]);
@@ -160,19 +160,19 @@ fn the_warm_up_is_left_out_and_the_table_is_sorted() {
         *frame += 1;
     }
     let mut app = App::new();
-    app.add_plugins(AllocationAuditPlugin::default().with_warmup_frames(4))
+    app.add_plugins(quiet().with_warmup_frames(4))
         .add_systems(Update, (three, settling, five.run_if(seven)));
     (0..10).for_each(|_| app.update());
 
     let table = "
-last  mean  worst  mean bytes  worst bytes  temporary  live  growth  system
+last  mean  worst  mean bytes  worst bytes  temporary  live  growth  name
    7  7.00      7        56 B         56 B       100%   0 B     0 B  counted::lifecycle::seven (run condition)
    5  5.00      5        40 B         40 B       100%   0 B     0 B  counted::lifecycle::five
    4  4.00      4        32 B         32 B       100%   0 B     0 B  counted::lifecycle::the_warm_up_is_left_out_and_the_table_is_sorted::settling
    3  3.00      3        24 B         24 B       100%   0 B     0 B  counted::lifecycle::three
 ";
-    let stored = AuditReport::from_json(&audit(&app).to_json()).unwrap();
-    assert_eq!(&stored, &**audit(&app));
+    let stored = Report::from_json(&audit(&app).to_json()).unwrap();
+    assert_eq!(&stored, audit(&app).live());
     assert!(stored.to_string().contains(table), "{stored}");
 }
 
@@ -201,7 +201,7 @@ fn a_schedule_run_by_hand_leaves_the_audits_own_systems_unlisted() {
         app.world_mut().run_schedule(Update);
     }
     assert_eq!(["three", "five"].map(|name| last_frame(&app, name)), [6, 5]);
-    let mut names = audit(&app).rows.iter().map(|row| &row.name);
+    let mut names = rows(&app).map(|row| &row.name);
     assert_eq!(
         names.find(|it| it.contains("bevy_frame_memory") || it.contains("run_main")),
         None
@@ -210,7 +210,7 @@ fn a_schedule_run_by_hand_leaves_the_audits_own_systems_unlisted() {
 
 fn six_hundred_systems_make_a_short_table() {
     let mut app = App::new();
-    app.add_plugins(AllocationAuditPlugin::default().with_warmup_frames(1));
+    app.add_plugins(quiet().with_warmup_frames(1));
     for index in 0..600 {
         let owner = if index == 0 { "game" } else { "bevy_render" };
         let system = IntoSystem::into_system(move || allocate(index + 1));

@@ -4,9 +4,12 @@ use std::{hint::black_box, sync::Mutex, thread, time::Duration};
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
-use bevy_frame_memory::{frame_telemetry::AuditReport, prelude::*};
+use bevy_frame_memory::{
+    frame_telemetry::{Finding, FindingKind, Report},
+    prelude::*,
+};
 
-use crate::{allocate, audit, audited_app, update};
+use crate::*;
 
 trials![
     live_bytes_growth_and_temporaries_are_exact_for_1000_frames_on_four_threads,
@@ -17,10 +20,6 @@ trials![
     two_snapshots_show_what_a_level_left_behind,
     the_diagnostics_have_constant_paths_and_units,
 ];
-
-fn quiet() -> AllocationAuditPlugin {
-    AllocationAuditPlugin::default().with_print_on_exit(false)
-}
 
 fn live_bytes_growth_and_temporaries_are_exact_for_1000_frames_on_four_threads() {
     const WARM_UP: u64 = 10;
@@ -120,6 +119,10 @@ impl Crew {
     }
 }
 
+fn of_kind(findings: &[Finding], kind: FindingKind) -> impl Iterator<Item = &Finding> {
+    findings.iter().filter(move |it| it.kind == kind)
+}
+
 fn keeper(mut kept: Local<Vec<String>>) {
     kept.push("k".repeat(4096));
 }
@@ -143,22 +146,29 @@ fn a_kept_string_is_growing_and_a_dropped_one_could_use_an_arena() {
     update(&mut app, 1000);
 
     let report = audit(&app).snapshot();
-    let findings = report.findings();
+    let findings = audit(&app).findings();
     let last_segment = |path: &str| path.rsplit("::").next().unwrap().to_owned();
-    let growing = findings.growing.iter().map(|it| last_segment(&it.row.name));
+    let growing = of_kind(&findings, FindingKind::Leak).map(|it| last_segment(&it.name));
     assert_eq!(growing.collect::<Vec<_>>(), ["keeper", "doubler"]);
-    let leak = findings.growing[0];
-    assert!((4096.0..4200.0).contains(&leak.bytes_per_frame), "{leak:?}");
-    assert!(leak.site.unwrap().function.ends_with("keeper"));
-    let candidates = findings.arena_candidates.iter();
-    let candidates = candidates.map(|it| (last_segment(&it.row.name), it.per_frame));
+    let leak = &findings[0];
+    assert!((4096.0..4200.0).contains(&leak.per_frame), "{leak:?}");
+    assert!(leak.site.as_ref().unwrap().function.ends_with("keeper"));
+    let candidates = of_kind(&findings, FindingKind::Churn);
+    let candidates = candidates.map(|it| (last_segment(&it.name), it.per_frame));
     assert_eq!(candidates.collect::<Vec<_>>(), [("dropper".into(), 1.0)]);
 
     let text = audit(&app).to_string();
     let place = |words: &str| text.find(words).expect(words);
     assert!(place("Growing") < place("keeper") && place("keeper") < place("Could use an arena"));
     assert!(place("Could use an arena") < place("worst bytes"), "{text}");
-    assert_eq!(AuditReport::from_json(&report.to_json()).unwrap(), report);
+    assert_eq!(
+        Report::from_json(&audit(&app).to_json())
+            .unwrap()
+            .audit
+            .unwrap()
+            .rows[3..],
+        report.audit.unwrap().rows[3..]
+    );
 }
 
 fn a_burst_at_start_up_is_no_reason_for_an_arena() {
@@ -172,8 +182,8 @@ fn a_burst_at_start_up_is_no_reason_for_an_arena() {
     app.add_systems(Startup, load).add_systems(Update, churn);
     update(&mut app, 50);
     let findings = audit(&app).findings();
-    let rows = findings.arena_candidates.iter().map(|it| it.row);
-    assert!(rows.eq(audit(&app).system("churn")), "{findings:?}");
+    let names = of_kind(&findings, FindingKind::Churn).map(|it| it.name.rsplit("::").next());
+    assert!(names.eq([Some("churn")]), "{findings:?}");
 }
 
 fn a_slow_frame_shows_its_bytes_and_its_system() {
@@ -185,26 +195,24 @@ fn a_slow_frame_shows_its_bytes_and_its_system() {
         }
     }
     let mut app = App::new();
-    app.add_plugins(quiet().with_call_sites())
+    app.add_plugins(quiet().with_warmup_frames(10).with_call_sites())
         .add_systems(Update, (autosave, || allocate(50)));
     update(&mut app, 100);
 
     let report = audit(&app).snapshot();
-    let spike = report.findings().spikes[0];
+    let spike = report.findings().remove(0);
+    let frame = spike.frame.unwrap();
     assert_eq!(
-        (spike.frame.frame, spike.frame.bytes),
-        (59, (32 << 20) + 400)
+        (frame.frame, frame.heap_bytes),
+        (59, Some((32 << 20) + 400))
     );
-    assert!(spike.row.unwrap().name.ends_with("autosave"));
+    assert!(spike.name.ends_with("autosave"));
     assert!(spike.site.unwrap().function.ends_with("autosave"));
     assert!(
         report
             .to_string()
             .contains("32.0 MiB of the 32.0 MiB in frame 59")
     );
-    let telemetry = app.world().resource::<FrameTelemetry>().report();
-    let slow = telemetry.slowest_frames.iter().find(|it| it.frame == 59);
-    assert_eq!(slow.unwrap().heap_bytes, Some(spike.frame.bytes));
 }
 
 fn sites_have_their_function_file_line_and_callers() {

@@ -1,5 +1,4 @@
 //! Exact heap counts: the audit, the gate and the telemetry.
-#![expect(clippy::result_large_err, reason = "a gate's error holds the audit")]
 
 use std::{
     env,
@@ -10,7 +9,10 @@ use std::{
 };
 
 use bevy_app::{App, TaskPoolOptions, TaskPoolPlugin};
-use bevy_frame_memory::{frame_telemetry::heap_stats, prelude::*};
+use bevy_frame_memory::{
+    frame_telemetry::{Row, heap_stats},
+    prelude::*,
+};
 use libtest_mimic::Arguments;
 
 #[global_allocator]
@@ -30,6 +32,7 @@ macro_rules! trials {
 mod attribution;
 mod baseline;
 mod budgets;
+mod defaults;
 mod gate;
 mod lifecycle;
 mod live;
@@ -71,14 +74,28 @@ fn in_a_child(name: &str, variables: &[(&str, &str)], test: impl FnOnce()) -> St
     printed
 }
 
+/// An audit that prints nothing, and has no warm-up.
+fn quiet() -> AllocationAuditPlugin {
+    (AllocationAuditPlugin::default().with_print_on_exit(false)).with_warmup_frames(0)
+}
+
 fn audited_app() -> App {
     let mut app = App::new();
-    app.add_plugins(AllocationAuditPlugin::default().with_print_on_exit(false));
+    app.add_plugins(quiet());
     app
 }
 
 fn audit(app: &App) -> &AllocationAudit {
     app.world().resource()
+}
+
+/// The rows that are not nested.
+fn rows(app: &App) -> impl Iterator<Item = &Row> + Clone {
+    audit(app).live().audit.as_ref().unwrap().outer_rows()
+}
+
+fn audited_frames(app: &App) -> u64 {
+    audit(app).live().audit.as_ref().unwrap().frames
 }
 
 #[track_caller]
@@ -138,6 +155,7 @@ fn main() {
         baseline::trials,
         verdicts::trials,
         names::trials,
+        defaults::trials,
     ];
     let arguments = Arguments {
         test_threads: Some(1),

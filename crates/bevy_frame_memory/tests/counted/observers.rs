@@ -4,7 +4,7 @@ use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_frame_memory::{GateError, prelude::*};
 
-use crate::{allocate, audit, audited_app, last_frame, update};
+use crate::*;
 
 trials![
     an_observer_and_its_commands_are_in_its_row_and_in_its_triggers,
@@ -49,7 +49,7 @@ fn fight(app: &mut App) {
 fn an_observer_and_its_commands_are_in_its_row_and_in_its_triggers() {
     let mut app = App::new();
     fight(&mut app);
-    app.add_plugins(AllocationAuditPlugin::default().with_call_sites());
+    app.add_plugins(quiet().with_call_sites());
     app.update();
     app.add_observer(on_death);
     update(&mut app, 3);
@@ -58,7 +58,7 @@ fn an_observer_and_its_commands_are_in_its_row_and_in_its_triggers() {
         names.map(|name| last_frame(&app, name)),
         [1111, 1110, 220, 2000]
     );
-    let in_rows = audit(&app).rows.iter().map(|row| row.last_frame);
+    let in_rows = rows(&app).map(|row| row.last_frame);
     assert_eq!(in_rows.sum::<u64>(), 2221);
     assert_eq!(audit(&app).system("on_death").unwrap().runs, 6);
     assert_eq!(audit(&app).call_sites("on_death")[0].total, 6000);

@@ -6,7 +6,7 @@ use bevy_app::{AppLabel, prelude::*};
 use bevy_ecs::{prelude::*, schedule::ScheduleLabel};
 use bevy_frame_memory::{frame_telemetry::Report, prelude::*};
 
-use crate::{allocate, audit, audited_app, heap_calls, in_a_child, last_frame, update};
+use crate::*;
 
 trials![
     render_extract_and_nested_systems_have_exact_rows,
@@ -85,7 +85,7 @@ fn render_extract_and_nested_systems_have_exact_rows() {
     allocate(2);
     app.update();
 
-    let charged = audit(&app).rows.iter().filter(|row| row.last_frame > 0);
+    let charged = rows(&app).filter(|row| row.last_frame > 0);
     let mut charged: Vec<_> = charged.map(|row| (row.last_frame, &*row.name)).collect();
     charged.sort_unstable();
     let expected = [
@@ -105,9 +105,9 @@ fn render_extract_and_nested_systems_have_exact_rows() {
 
 fn the_rows_sum_to_the_counter_after_a_warm_up() {
     let mut app = App::new();
-    app.add_plugins(AllocationAuditPlugin::default().with_warmup_frames(3));
+    app.add_plugins(quiet().with_warmup_frames(3));
     add_renderer(&mut app, |main| {
-        allocate(main.resource::<FrameTelemetry>().frames())
+        allocate(main.resource::<FrameTelemetry>().live().frames)
     });
     update(&mut app, 3);
     for clears in [false, true] {
@@ -116,9 +116,15 @@ fn the_rows_sum_to_the_counter_after_a_warm_up() {
         }
         let before = heap_calls();
         update(&mut app, 7);
-        let in_rows = audit(&app).rows.iter().map(|row| row.total).sum::<u64>();
-        assert_eq!((audit(&app).frames, in_rows), (7, heap_calls() - before));
-        let history = app.world().resource::<FrameTelemetry>().history().rev();
+        let in_rows = rows(&app).map(|row| row.total).sum::<u64>();
+        assert_eq!((audited_frames(&app), in_rows), (7, heap_calls() - before));
+        let history = app
+            .world()
+            .resource::<FrameTelemetry>()
+            .live()
+            .history
+            .iter()
+            .rev();
         let recorded = history.take(7).map(|frame| frame.heap_allocations);
         assert_eq!(recorded.sum::<Option<u64>>(), Some(in_rows));
     }
@@ -147,7 +153,7 @@ fn extraction_wrapped_or_replaced_by_a_later_plugin_keeps_its_order() {
     (render.init_resource::<Log>()).add_systems(Render, |mut log: ResMut<Log>| log.0 += "draw ");
     let mut app = App::new();
     app.insert_sub_app(RenderApp, render);
-    app.add_plugins((AllocationAuditPlugin::default(), Later));
+    app.add_plugins((quiet(), Later));
     app.finish();
     app.cleanup();
     update(&mut app, 2);
@@ -155,7 +161,7 @@ fn extraction_wrapped_or_replaced_by_a_later_plugin_keeps_its_order() {
 
     let log = &app.sub_app(RenderApp).world().resource::<Log>().0;
     assert_eq!(log, "extract after draw extract after draw draw ");
-    assert_eq!(audit(&app).frames, 2);
+    assert_eq!(audited_frames(&app), 2);
 }
 
 fn frames_go_on_when_a_sub_app_is_removed() {
@@ -164,7 +170,7 @@ fn frames_go_on_when_a_sub_app_is_removed() {
     update(&mut app, 2);
     app.remove_sub_app(RenderApp);
     update(&mut app, 3);
-    assert_eq!((audit(&app).frames, last_frame(&app, "draw")), (5, 0));
+    assert_eq!((audited_frames(&app), last_frame(&app, "draw")), (5, 0));
 }
 
 fn the_frame_time_includes_rendering() {
@@ -172,17 +178,16 @@ fn the_frame_time_includes_rendering() {
         let mut app = App::new();
         app.add_plugins(FrameMemoryPlugin::default().with_warmup_frames(1));
         if is_audited {
-            app.add_plugins(AllocationAuditPlugin::default());
+            app.add_plugins(quiet());
         }
         add_renderer(&mut app, |_| thread::sleep(Duration::from_millis(50)));
         update(&mut app, 4);
         let report = app.world().resource::<FrameTelemetry>().report();
         let summary = report.summary().unwrap();
-        let main = summary.mean_update_ms.unwrap();
-        assert!(summary.mean_ms >= main + 50.0, "{summary:?}");
+        assert!(summary.mean_ms >= 50.0, "{summary:?}");
         let page = HtmlReport::new("").with_run("", &report).to_string();
         let headline = format!("Mean frame</span><strong>{:.2} ms", summary.mean_ms);
-        assert!(page.contains(&headline) && page.contains("Main update alone"));
+        assert!(page.contains(&headline));
     }
 }
 
@@ -221,7 +226,7 @@ fn the_report_is_saved_however_the_app_exits() {
         let stem = folder.path().join("new folder/run 1.5");
         let mut app = App::new();
         if is_audited {
-            let plugin = AllocationAuditPlugin::default().with_print_on_exit(false);
+            let plugin = quiet();
             app.add_plugins(plugin.with_call_sites().with_report(&stem));
             app.add_plugins(FrameMemoryPlugin::default());
         } else {
@@ -237,7 +242,7 @@ fn the_report_is_saved_however_the_app_exits() {
 
         let report = saved(&stem);
         assert_eq!((report.frames, report.audit.is_some()), (1, is_audited));
-        assert!(!report.arenas.is_empty());
+        assert!(report.arenas().count() > 0);
         if let Some(audit) = report.audit {
             assert!(audit.system("main_pass").unwrap().sites[0].total >= 30);
         }

@@ -4,7 +4,7 @@ use bevy_app::prelude::*;
 use bevy_ecs::{prelude::*, schedule::SingleThreadedExecutor};
 use bevy_frame_memory::prelude::*;
 
-use crate::heap_calls;
+use crate::{heap_calls, quiet};
 
 trials![
     telemetry_and_diagnostics_make_no_heap_call,
@@ -27,7 +27,7 @@ fn game() -> App {
         StreamingRegionPlugin::with_capacity(4096),
     ))
     .insert_resource(Sparks(Pool::with_capacity(8)))
-    .watch_pool("sparks", |sparks: &Sparks| sparks.0.stats())
+    .watch_gauge("sparks", |sparks: &Sparks| sparks.0.stats())
     .add_systems(Update, work.run_if(|| true));
     app
 }
@@ -50,6 +50,6 @@ fn telemetry_and_diagnostics_make_no_heap_call() {
 
 fn the_audit_makes_no_heap_call() {
     let mut app = game();
-    app.add_plugins(AllocationAuditPlugin::default());
+    app.add_plugins(quiet());
     assert_eq!(steady_heap_calls(app), 0);
 }

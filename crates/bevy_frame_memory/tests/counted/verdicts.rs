@@ -12,11 +12,11 @@ use std::{
 
 use bevy_app::{AppLabel, prelude::*};
 use bevy_ecs::{prelude::*, schedule::ScheduleLabel, world::DeferredWorld};
-use bevy_frame_memory::{GateError, prelude::*};
+use bevy_frame_memory::{GateError, frame_telemetry::RowKind, prelude::*};
 use bevy_tasks::{AsyncComputeTaskPool, ComputeTaskPool, IoTaskPool, block_on};
 use bevy_time::{TimePlugin, TimeUpdateStrategy};
 
-use crate::{allocate, audit, heap_calls, in_a_child, settle, update};
+use crate::*;
 
 trials![
     a_system_whose_parameters_are_unmet_never_ran,
@@ -151,11 +151,9 @@ fn churn(done: &AtomicBool) {
 fn assert_passes_beside_a_busy_thread() {
     let mut app = app_with(sleeper);
     zero_for("sleeper").run(&mut app).unwrap();
-    let background = audit(&app)
-        .rows
-        .iter()
-        .find(|it| it.name == "background threads");
-    assert!(background.unwrap().total > 0, "the thread was busy");
+    let is_a_thread = |row: &&Row| matches!(row.kind, RowKind::Thread | RowKind::Background);
+    let is_busy = rows(&app).filter(is_a_thread).any(|row| row.total > 0);
+    assert!(is_busy, "the thread was busy");
 }
 
 fn threads_that_read_files_are_not_charged_to_a_system() {

@@ -53,7 +53,7 @@ fn an_entity_gets_its_file_in_a_labelled_block_of_its_head() {
             (&block[..], block.info().side, block.offset() % 256),
             (bytes, side, 0)
         );
-        assert_eq!(block.info().label_text(), path);
+        assert_eq!(block.info().label.as_str(), path);
     }
 }
 

@@ -1,18 +1,25 @@
 //! The JSON of a run. Within a format, fields are only ever added.
 
+use std::collections::VecDeque;
 use std::io::{self, Write};
 
-use frame_telemetry::{ArenaSizing, AuditReport, FrameRecord, PoolSizing, RegionSizing};
+use frame_telemetry::{Audit, FrameRecord, Gauge, Report};
 use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 
 use super::run::{RendererCosts, Run};
 use crate::engine::memory::Mode;
 use crate::game::world::StreamingCounts;
 
-pub const FORMAT: u64 = 1;
-
-pub fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, value)?;
+/// Writes the fields of `body`, after the format's number.
+pub fn write(out: &mut dyn Write, body: impl Serialize) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        format: u64,
+        #[serde(flatten)]
+        body: T,
+    }
+    serde_json::to_writer(&mut *out, &Versioned { format: 2, body })?;
     writeln!(out)
 }
 
@@ -33,13 +40,12 @@ pub struct RunJson<'a> {
     #[serde(flatten)]
     streaming: StreamingCounts,
     hits: u64,
-    scratch_bytes: Option<u64>,
     scratch_held_bytes: Option<u64>,
     renderer: Option<RendererCosts>,
-    arenas: &'a [ArenaSizing],
-    region: Option<&'a RegionSizing>,
-    pools: &'a [PoolSizing],
-    audit: Option<&'a AuditReport>,
+    arenas: Vec<Value>,
+    region: Option<Value>,
+    pools: Vec<Value>,
+    audit: Option<&'a Audit>,
     per_frame: PerFrame<'a>,
 }
 
@@ -54,7 +60,7 @@ struct PerFrame<'a> {
 }
 
 /// One field of every frame, written without a copy.
-struct Column<'a, T>(&'a [FrameRecord], fn(&FrameRecord) -> T);
+struct Column<'a, T>(&'a VecDeque<FrameRecord>, fn(&FrameRecord) -> T);
 
 impl<T: Serialize> Serialize for Column<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -79,12 +85,14 @@ impl<'a> RunJson<'a> {
             seed: scenario.seed,
             streaming: run.streaming,
             hits: run.hits,
-            scratch_bytes: run.scratch_bytes,
-            scratch_held_bytes: run.scratch_held_bytes(),
+            scratch_held_bytes: run.scratch_held_bytes,
             renderer: run.renderer,
-            arenas: &report.arenas,
-            region: report.region.as_ref(),
-            pools: &report.pools,
+            arenas: report.arenas().map(arena).collect(),
+            region: region(report),
+            pools: report
+                .gauges_of("pool")
+                .map(|it| pool(it, report))
+                .collect(),
             audit: report.audit.as_ref(),
             per_frame: PerFrame {
                 ms: Column(history, |frame| frame.ms),
@@ -96,4 +104,38 @@ impl<'a> RunJson<'a> {
             },
         }
     }
+}
+
+fn arena(gauge: &Gauge) -> Value {
+    json!({
+        "capacity": gauge.capacity, "peak_bytes": gauge.peak, "mean_peak_bytes": gauge.mean as u64,
+        "spilled_frames": gauge.refusals, "recommended_capacity": gauge.recommended_capacity(),
+    })
+}
+
+fn region(report: &Report) -> Option<Value> {
+    let region = report.gauges_of("region").next()?;
+    let mut heads = report.gauges_of("head").map(|head| {
+        json!({
+            "name": head.name, "peak_bytes": head.peak, "refused": head.refusals,
+            "recommended_capacity": head.recommended_capacity(),
+        })
+    });
+    Some(json!({
+        "capacity": region.capacity, "peak_bytes": region.peak,
+        "recommended_capacity": region.recommended_capacity(),
+        "bottom": heads.next(), "top": heads.next(),
+    }))
+}
+
+fn pool(gauge: &Gauge, report: &Report) -> Value {
+    let total = |event: &str| {
+        let name = format!("{} {event}", gauge.name);
+        report.metrics.iter().find(|it| it.name == name)?.total
+    };
+    json!({
+        "name": gauge.name, "capacity": gauge.capacity, "peak_len": gauge.peak,
+        "recycled": total("recycled"), "refused": total("refused"),
+        "recommended_capacity": gauge.recommended_capacity(),
+    })
 }

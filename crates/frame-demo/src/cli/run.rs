@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use bevy_ecs::world::World;
-use bevy_frame_memory::{AllocationAudit, FrameTelemetry};
+use bevy_frame_memory::FrameTelemetry;
 use frame_telemetry::Report;
 
 use super::progress::Progress;
@@ -30,9 +30,9 @@ pub struct Run {
     pub streaming: StreamingCounts,
     pub checksum: u64,
     pub hits: u64,
-    /// The memory that scratch needed: the arenas' peaks together, or the buffers kept for reuse.
-    /// The heap's is not known.
-    pub scratch_bytes: Option<u64>,
+    /// The memory that scratch keeps from frame to frame: arenas of the recommended size for every
+    /// worker, or the buffers kept for reuse. The heap's is not known.
+    pub scratch_held_bytes: Option<u64>,
     /// `None` unless the run was drawn.
     pub renderer: Option<RendererCosts>,
 }
@@ -52,13 +52,12 @@ impl Run {
     /// The results so far of the app that `world` belongs to.
     pub fn of(scenario: Scenario, world: &World) -> Self {
         world.resource::<ResultsRoom>().release();
-        let mut report = world.resource::<FrameTelemetry>().report();
-        if let Some(audit) = world.get_resource::<AllocationAudit>() {
-            report = report.with_audit(audit);
-        }
+        let report = world.resource::<FrameTelemetry>().report();
         let totals = world.resource::<Totals>();
-        let scratch_bytes = match scenario.memory {
-            Mode::Arena => Some(report.arenas.iter().map(|arena| arena.peak_bytes).sum()),
+        let scratch_held_bytes = match scenario.memory {
+            Mode::Arena => {
+                (report.recommended_arena_capacity()).map(|it| it * scenario.workers as u64)
+            }
             Mode::Reuse => Some(world.resource::<Reuse>().kept_bytes() as u64),
             Mode::Heap | Mode::Plain => None,
         };
@@ -68,19 +67,8 @@ impl Run {
             streaming: world.resource::<Streaming>().counts(),
             checksum: totals.checksum,
             hits: totals.hits,
-            scratch_bytes,
+            scratch_held_bytes,
             renderer: None,
-        }
-    }
-
-    /// The memory that scratch keeps from frame to frame: arenas of the recommended size for every
-    /// worker, or the buffers kept for reuse.
-    pub fn scratch_held_bytes(&self) -> Option<u64> {
-        match self.scenario.memory {
-            Mode::Arena => {
-                Some(self.report.recommended_arena_capacity()? * self.scenario.workers as u64)
-            }
-            _ => self.scratch_bytes,
         }
     }
 

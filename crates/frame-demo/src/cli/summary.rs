@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use bytesize::ByteSize;
-use frame_telemetry::{HtmlReport, Versioned};
+use frame_telemetry::HtmlReport;
 
 use super::json;
 use super::output::Results;
@@ -30,14 +30,14 @@ impl Results for Run {
         if !sizes.is_empty() {
             write!(out, "\n{sizes}")?;
         }
-        self.report
-            .audit
-            .as_ref()
-            .map_or(Ok(()), |audit| write!(out, "\n{audit}"))
+        match self.report.audit {
+            Some(_) => write!(out, "\n{}", self.report.allocations()),
+            None => Ok(()),
+        }
     }
 
     fn json(&self, out: &mut dyn Write) -> io::Result<()> {
-        json::write(out, &Versioned::new(json::FORMAT, json::RunJson::new(self)))
+        json::write(out, json::RunJson::new(self))
     }
 
     fn html(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -148,15 +148,6 @@ impl Run {
                     renderer.heap_allocations
                 ),
             );
-            row(
-                "GPU arena peak",
-                format!(
-                    "{} of {}; frames with a refusal: {}",
-                    ByteSize(renderer.gpu_arena_wanted_bytes),
-                    ByteSize(renderer.gpu_arena_capacity),
-                    renderer.gpu_arena_refused_frames
-                ),
-            );
         }
         row("loads", self.loads());
         if self.scenario.memory != Mode::Plain {
@@ -175,11 +166,8 @@ impl Run {
             .recommended_arena_capacity()
             .map(|bytes| size("arena", bytes));
         let region = size("region", self.streaming.region_needed_bytes as u64);
-        let pools = self
-            .report
-            .pools
-            .iter()
-            .map(|pool| format!("pool = {}", pool.recommended_capacity));
+        let pools = (self.report.gauges_of("pool"))
+            .filter_map(|pool| Some(format!("pool = {}", pool.recommended_capacity()?)));
         arena
             .into_iter()
             .chain([region])

@@ -86,17 +86,8 @@ pub fn build_app_with_modes(
             .with_history_frames(scenario.frames)
             .with_warmup_frames(WARMUP_FRAMES as u64),
     );
-    // Pacing, stalls and the checksum come between frames, and are no part of a frame's time.
-    let mut telemetry = app.world_mut().resource_mut::<FrameTelemetry>();
-    telemetry.time_whole_frames(false);
     if audit {
-        // A run that ends within its warm-up still gets a table.
-        let warmup = if scenario.frames > WARMUP_FRAMES {
-            WARMUP_FRAMES
-        } else {
-            0
-        };
-        app.add_plugins(AllocationAuditPlugin::default().with_warmup_frames(warmup as u64));
+        app.add_plugins(AllocationAuditPlugin::default().with_print_on_exit(false));
     }
 
     let region = Region::builder().names("level", "form");
@@ -235,12 +226,14 @@ fn add_to_totals(world: &mut World) {
     *world.resource_mut::<Totals>() = totals;
 }
 
-/// Runs one frame. The telemetry times only the update, so not a stall or the checksum.
+/// Runs one frame.
 pub fn run_frame(app: &mut App) -> Result<()> {
     let (frame, mode) = (app.world().resource::<Frame>().0, *app.world().resource());
     app.world_mut()
         .resource_mut::<Streaming>()
         .before_frame(frame, mode);
+    // Pacing, stalls and the checksum come between frames, and are no part of a frame's time.
+    (app.world_mut().resource_mut::<FrameTelemetry>()).begin_frame();
     app.update();
     add_to_totals(app.world_mut());
     app.world_mut()

@@ -112,6 +112,13 @@ impl Session {
         outcome
     }
 
+    /// Notes what the frame that was just drawn cost.
+    pub fn note_drawing(&mut self, drawing: Drawing) {
+        self.drawing = drawing;
+        let mut telemetry = self.app.world_mut().resource_mut::<FrameTelemetry>();
+        telemetry.record("sparks", drawing.arena);
+    }
+
     /// The telemetry charges a frame with every heap call since the one before, so the renderer's
     /// too. This replaces each frame's count with the simulation's own.
     pub fn leave_out_drawing(&self, report: &mut Report) {

@@ -5,6 +5,7 @@ mod comparison;
 #[cfg(unix)]
 mod endings;
 mod flags;
+mod formats;
 mod gltf;
 #[cfg(target_os = "linux")]
 mod low_memory;

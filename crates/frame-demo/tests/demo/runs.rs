@@ -9,7 +9,7 @@ fn the_default_run_streams_and_makes_no_heap_call_in_a_steady_frame() {
     let run = json(&mut demo("--json -"));
     assert_eq!(
         (&run["format"], &run["frames"], &run["warmup_frames"]),
-        (&1.into(), &600.into(), &10.into())
+        (&2.into(), &600.into(), &10.into())
     );
     assert_eq!(
         (&run["level_loads"], &run["form_loads"]),

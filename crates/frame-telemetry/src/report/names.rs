@@ -69,7 +69,7 @@ mod tests {
     fn a_system_is_in_the_modules_of_its_parts_and_not_of_its_arguments() {
         for (name, expected) in [
             ("game::ai::think", "game game::ai game::ai::think"),
-            ("bevy::extract<game::Ship>", "bevy bevy::extract"),
+            ("motor::extract<game::Ship>", "motor motor::extract"),
             ("a::f<fn() -> b::B, c::C>", "a a::f"),
             ("a::T<b::B>::tick", "a a::T"),
             ("<a::A as b::B<c::C>>::tick", "a a::A b b::B"),

@@ -1,21 +1,25 @@
 //! Whose code a system or a stack frame is: the game's, a dependency's, or *plumbing* (code such as
 //! `Vec`, which allocates only on its caller's behalf).
 
-use super::{AuditRow, CodeLocation, names};
+use super::{
+    audit::{Row, RowKind},
+    names,
+    sites::{CallSite, CodeLocation},
+};
 
-/// Bevy's own crates and this project's plugin, without the `bevy_` prefix. The prefix alone is no
-/// test, since games and other plugins use it too.
-const BEVY: &str = "a11y animation anti_alias app asset audio camera camera_controller clipboard \
-    color core_pipeline curve dev_tools diagnostic ecs extract feathers gilrs gizmos gizmos_render \
-    gltf image input input_focus internal light log material math mesh pbr picking platform \
-    post_process ptr reflect remote render scene settings shader shape solari sprite sprite_render \
-    state tasks text time transform ui ui_render ui_widgets utils window winit world_serialization \
-    frame_memory";
+const STANDARD: &str = "alloc core std";
 
 /// Crates that allocate only on their caller's behalf, and so are never a call site.
 const PLUMBING: &str = "alloc core std allocator_api2 fixedbitset hashbrown indexmap slab slotmap \
-    smallvec smol_str thin_vec tinyvec bevy_platform frame_memory frame_telemetry streaming_budget \
-    bevy_frame_memory";
+    smallvec smol_str thin_vec tinyvec frame_memory frame_telemetry streaming_budget";
+
+/// What an engine's integration has said of that engine's crates.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Engine {
+    pub(crate) has_crate: Option<fn(&str) -> bool>,
+    /// Its own additions to `PLUMBING`.
+    pub(crate) plumbing: &'static [&'static str],
+}
 
 fn is_in(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
@@ -25,12 +29,6 @@ fn crate_of(path: &str) -> &str {
     path.split("::").next().unwrap_or(path)
 }
 
-/// Whether the item with this path belongs to Bevy, to the standard library or to us.
-pub(super) fn is_engine(path: &str) -> bool {
-    let name = crate_of(path);
-    is_in("alloc core std", name) || (name.strip_prefix("bevy_")).is_some_and(|it| is_in(BEVY, it))
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Origin {
     Plumbing,
@@ -38,54 +36,88 @@ pub(crate) enum Origin {
     Game,
 }
 
-/// Whose code `location` is, given that it appears in one of `row`'s stacks.
-pub(crate) fn of(location: &CodeLocation, row: &AuditRow) -> Origin {
-    // The first two patterns match the shims that `#[global_allocator]` generates in the game's own
-    // file. The third matches the unwinder, through which the standard library allocates a
-    // `Backtrace`.
-    let function = &location.function;
-    if function.starts_with("__r")
-        || function.contains("::__rust_")
-        || function.starts_with("_Unwind_")
-    {
-        return Origin::Plumbing;
+impl Engine {
+    /// Whether the row is not the game's own.
+    pub(crate) fn owns(self, row: &Row) -> bool {
+        match row.kind {
+            RowKind::Zone => false,
+            // An engine starts threads of its own, and so do the libraries under it.
+            RowKind::Thread => self.has_crate.is_some(),
+            RowKind::Background | RowKind::Outside => true,
+            _ => row.paths().next().is_some() && row.paths().all(|it| self.has(crate_of(it))),
+        }
     }
-    match &location.file {
-        Some(file) => of_file(&file.replace('\\', "/")),
-        None => of_function(&location.function, row),
+
+    fn has(self, name: &str) -> bool {
+        is_in(STANDARD, name) || self.has_crate.is_some_and(|has_crate| has_crate(name))
+    }
+
+    fn is_plumbing(self, name: &str) -> bool {
+        is_in(PLUMBING, name) || self.plumbing.contains(&name)
+    }
+
+    /// Whose code `location` is, given that it appears in one of `row`'s stacks.
+    pub(crate) fn origin(self, location: &CodeLocation, row: &Row) -> Origin {
+        // The first two patterns match the shims that `#[global_allocator]` generates in the game's
+        // own file. The third matches the unwinder, through which the standard library allocates a
+        // `Backtrace`.
+        let function = &location.function;
+        if function.starts_with("__r")
+            || function.contains("::__rust_")
+            || function.starts_with("_Unwind_")
+        {
+            return Origin::Plumbing;
+        }
+        match &location.file {
+            Some(file) => self.origin_of_file(&file.replace('\\', "/")),
+            None => self.origin_of_function(function, row),
+        }
+    }
+
+    fn origin_of_file(self, file: &str) -> Origin {
+        let mut in_std = (STANDARD.split(' ')).map(|name| format!("library/{name}/src/"));
+        let package = package_of(file);
+        // A C library with debug information, such as the one that starts threads, is not the game's.
+        let is_rust = file.ends_with(".rs");
+        if self.is_plumbing(&package) || in_std.any(|folder| file.contains(&folder)) {
+            Origin::Plumbing
+        } else if self.has(&package) || within_cargos_cache(file).is_some() || !is_rust {
+            Origin::Dependency
+        } else {
+            Origin::Game
+        }
+    }
+
+    fn origin_of_function(self, function: &str, row: &Row) -> Origin {
+        let crates = || names::paths(function).map(crate_of);
+        let is_the_rows = |name| !self.has(name) && row.paths().any(|it| crate_of(it) == name);
+        let is_plumbing = crates().count() > 0 && crates().all(|name| self.is_plumbing(name));
+        if function.is_empty() || is_plumbing {
+            Origin::Plumbing
+        } else if crates().any(is_the_rows) {
+            Origin::Game
+        } else {
+            Origin::Dependency
+        }
     }
 }
 
-fn of_file(file: &str) -> Origin {
-    let in_std = ["alloc", "core", "std"].map(|name| format!("library/{name}/src/"));
-    // The folder that holds `src` is the package's name, with a version if Cargo fetched it.
+/// The folder that holds `src` is the package's name, with a version if Cargo fetched it.
+fn package_of(file: &str) -> String {
     let folder = (file.rsplit_once("/src/")).and_then(|(before, _)| before.rsplit('/').next());
     let words = folder.unwrap_or_default().split('-');
     let words = words.take_while(|word| !word.contains('.'));
-    let package = words.collect::<Vec<_>>().join("_");
-    // A C library with debug information, such as the one that starts threads, is not the game's.
-    let is_rust = file.ends_with(".rs");
-    if is_in(PLUMBING, &package) || in_std.iter().any(|folder| file.contains(folder)) {
-        Origin::Plumbing
-    } else if is_engine(&package) || within_cargos_cache(file).is_some() || !is_rust {
-        Origin::Dependency
-    } else {
-        Origin::Game
-    }
+    words.collect::<Vec<_>>().join("_")
 }
 
-fn of_function(function: &str, row: &AuditRow) -> Origin {
-    let crates = || names::paths(function).map(crate_of);
-    let is_the_rows = |name| {
-        row.paths()
-            .any(|path| crate_of(path) == name && !is_engine(path))
-    };
-    if function.is_empty() || crates().count() > 0 && crates().all(|name| is_in(PLUMBING, name)) {
-        Origin::Plumbing
-    } else if crates().any(is_the_rows) {
-        Origin::Game
-    } else {
-        Origin::Dependency
+impl CallSite {
+    /// The name of the crate that it is in, as far as its file or else its function tells.
+    #[must_use]
+    pub fn crate_name(&self) -> String {
+        match self.file.as_deref().filter(|file| !file.is_empty()) {
+            Some(file) => package_of(&file.replace('\\', "/")),
+            None => crate_of(self.function.trim_start_matches('<')).to_owned(),
+        }
     }
 }
 
@@ -101,12 +133,15 @@ pub(crate) fn within_cargos_cache(file: &str) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::{Origin::*, *};
-    use crate::RowKind;
 
     #[test]
     fn frames_are_told_apart_with_and_without_debug_information() {
-        let row = AuditRow::new("bevy_game::think".into(), RowKind::System, Vec::new());
-        assert!(row.is_the_games_own());
+        let row = Row::new("my_game::think".into(), RowKind::System, false);
+        let engine = Engine {
+            has_crate: Some(|name| name == "motor_ecs"),
+            plumbing: &[],
+        };
+        assert!(!engine.owns(&row));
         for (function, file, expected) in [
             (
                 "grow",
@@ -130,18 +165,18 @@ mod tests {
                 "/.cargo/registry/src/x/taffy-0.9.0/src/tree.rs",
                 Dependency,
             ),
-            ("spawn", "/bevy/crates/bevy_ecs/src/world.rs", Dependency),
+            ("spawn", "/motor/crates/motor_ecs/src/world.rs", Dependency),
             ("start_thread", "./nptl/pthread_create.c", Dependency),
-            ("think", "/home/src/bevy_game/src/ai.rs", Game),
+            ("think", "/home/src/my_game/src/ai.rs", Game),
             ("test", "/us/crates/frame-telemetry/tests/sites.rs", Game),
             ("__rustc::__rust_realloc", "", Plumbing),
             ("<T as alloc::slice::ConvertVec>::to_vec", "", Plumbing),
             (
-                "<alloc::vec::Vec<bevy_game::A> as core::clone::Clone>::clone",
+                "<alloc::vec::Vec<my_game::A> as core::clone::Clone>::clone",
                 "",
                 Plumbing,
             ),
-            ("<bevy_game::A as core::clone::Clone>::clone", "", Game),
+            ("<my_game::A as core::clone::Clone>::clone", "", Game),
             ("wgpu_core::track::merge", "", Dependency),
         ] {
             let location = CodeLocation {
@@ -149,7 +184,11 @@ mod tests {
                 file: Some(file.to_owned()).filter(|file| !file.is_empty()),
                 line: None,
             };
-            assert_eq!(of(&location, &row), expected, "{function} {file}");
+            assert_eq!(
+                engine.origin(&location, &row),
+                expected,
+                "{function} {file}"
+            );
         }
     }
 }

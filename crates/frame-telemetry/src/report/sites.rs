@@ -1,8 +1,9 @@
 //! Places in the code that allocate.
 
+use serde::{Deserialize, Serialize};
+
 /// A function, and the line in it if the program has debug information.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CodeLocation {
     /// The function's name.
@@ -17,8 +18,7 @@ pub struct CodeLocation {
 /// container crates and these crates.
 ///
 /// A place in a dependency is listed once for each line of the game that leads to it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "json", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CallSite {
     /// The function's name.
@@ -27,8 +27,10 @@ pub struct CallSite {
     pub file: Option<String>,
     /// The line, from 1, if the program has debug information.
     pub line: Option<u32>,
-    /// The functions above it on its busiest stack, nearest first, up to the system. In a
-    /// snapshot, a row's minor sites keep only the nearest in the game's own code.
+    /// The game's own line that led there, if the site is in a dependency.
+    pub from: Option<CodeLocation>,
+    /// The functions above it on its busiest stack, nearest first, up to the system. In a report,
+    /// a row's minor sites have none.
     pub callers: Vec<CodeLocation>,
     /// Its allocations since the warm-up.
     pub total: u64,

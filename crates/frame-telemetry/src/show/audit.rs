@@ -4,39 +4,27 @@ use std::{cmp::Reverse, fmt};
 
 use super::{
     findings,
-    text::{Table, change, size},
+    text::{Table, change, label, size},
 };
-use crate::{AuditReport, AuditRow, Coverage, RowKind};
+use crate::report::{Audit, Report, Row};
 
 /// How many rows a table shows before it sums up the rest.
 pub(super) const LISTED_ROWS: usize = 30;
 
-/// The row's name, and what it stands for unless it is a system.
-pub(super) fn label(row: &AuditRow) -> String {
-    match row.kind {
-        RowKind::System => row.name.clone(),
-        RowKind::Condition => format!("{} (run condition)", row.name),
-        RowKind::Observer => format!("{} (observer)", row.name),
-        RowKind::Background | RowKind::Outside => format!("({})", row.name),
-    }
-}
-
-/// The rows and observers that allocated: the game's own first, and then the heaviest.
-pub(super) fn listed(audit: &AuditReport) -> Vec<&AuditRow> {
-    let rows = audit.rows_and_observers();
-    let mut rows: Vec<_> = rows.filter(|row| row.total > 0).collect();
+/// The rows that allocated: the game's own first, and then the heaviest.
+pub(super) fn listed(audit: &Audit) -> Vec<&Row> {
+    let mut rows: Vec<_> = audit.rows.iter().filter(|row| row.total > 0).collect();
     rows.sort_by_key(|row| (Reverse((row.total, row.total_bytes)), &row.name));
     // The heaviest always make the list, however many light systems the game has.
     let rest = rows.len().min(LISTED_ROWS / 2);
-    rows[rest..].sort_by_cached_key(|row| !row.is_the_games_own());
+    rows[rest..].sort_by_key(|row| !row.is_the_games_own);
     let shown = rows.len().min(LISTED_ROWS);
-    rows[..shown].sort_by_cached_key(|row| !row.is_the_games_own());
+    rows[..shown].sort_by_key(|row| !row.is_the_games_own);
     rows[shown..].sort_by_key(|row| Reverse(row.total));
     rows
 }
 
-pub(super) fn table(audit: &AuditReport, rows: &[&AuditRow]) -> Table {
-    let has_live_bytes = audit.live_coverage != Coverage::NotMeasured;
+pub(super) fn table(audit: &Audit, rows: &[&Row]) -> Table {
     let rows = rows.iter().map(|row| {
         let mut cells = vec![
             row.last_frame.to_string(),
@@ -45,7 +33,7 @@ pub(super) fn table(audit: &AuditReport, rows: &[&AuditRow]) -> Table {
             size(row.mean_bytes.round() as u64).to_string(),
             size(row.worst_frame_bytes).to_string(),
         ];
-        if has_live_bytes {
+        if audit.has_live_bytes {
             let temporary = 100.0 * row.temporary as f64 / row.total as f64;
             cells.extend([
                 format!("{temporary:.0}%"),
@@ -57,10 +45,10 @@ pub(super) fn table(audit: &AuditReport, rows: &[&AuditRow]) -> Table {
         cells
     });
     let mut header = vec!["last", "mean", "worst", "mean bytes", "worst bytes"];
-    if has_live_bytes {
+    if audit.has_live_bytes {
         header.extend(["temporary", "live", "growth"]);
     }
-    header.push("system");
+    header.push("name");
     Table {
         header,
         rows: rows.collect(),
@@ -68,8 +56,8 @@ pub(super) fn table(audit: &AuditReport, rows: &[&AuditRow]) -> Table {
 }
 
 /// Sums up rows that a table has no room for.
-pub(super) fn remainder(rows: &[&AuditRow]) -> String {
-    let counted_once = rows.iter().filter(|row| row.kind != RowKind::Observer);
+pub(super) fn remainder(rows: &[&Row]) -> String {
+    let counted_once = rows.iter().filter(|row| !row.is_nested);
     let mean = counted_once.fold(0.0, |sum, row| sum + row.mean);
     format!(
         "{} more rows, with {mean:.2} allocations a frame",
@@ -78,7 +66,7 @@ pub(super) fn remainder(rows: &[&AuditRow]) -> String {
 }
 
 /// Warnings about what the audit did not measure, or measured only in part.
-pub(super) fn warnings(audit: &AuditReport) -> impl Iterator<Item = &'static str> {
+pub(super) fn warnings(audit: &Audit) -> impl Iterator<Item = &'static str> {
     let sites = || audit.rows.iter().flat_map(|row| &row.sites);
     let has_no_lines = sites().next().is_some() && sites().all(|site| site.line.is_none());
     let warnings = [
@@ -93,19 +81,19 @@ pub(super) fn warnings(audit: &AuditReport) -> impl Iterator<Item = &'static str
         (
             audit.counter_misses_calls,
             "The counts are too low: the standard library is linked dynamically, so some calls \
-             bypass the counter. Turn off Bevy's `dynamic_linking`.",
+             bypass the counter. Turn off dynamic linking.",
         ),
         (
-            audit.counter_installed && audit.live_coverage == Coverage::NotMeasured,
+            audit.counter_installed && !audit.has_live_bytes,
             "Live bytes, growth and temporary allocations were not measured.",
         ),
         (
-            audit.live_coverage == Coverage::Incomplete,
+            audit.lost_blocks,
             "Live bytes, growth and temporary allocations are incomplete: the audit ran out of \
              memory for its table of blocks. The counts of calls are right.",
         ),
         (
-            audit.site_coverage == Coverage::Incomplete,
+            audit.lost_sites,
             "Call sites are incomplete: the audit ran out of room for more stacks.",
         ),
         (
@@ -118,37 +106,48 @@ pub(super) fn warnings(audit: &AuditReport) -> impl Iterator<Item = &'static str
 }
 
 /// A sentence that counts the systems which never allocated, and so are not in the table.
-pub(super) fn clean_systems(audit: &AuditReport) -> Option<String> {
-    let systems = audit.rows.iter().filter(|row| row.is_system());
+pub(super) fn clean_systems(audit: &Audit) -> Option<String> {
+    let systems = audit.rows.iter().filter(|row| row.kind.is_system());
     let clean = systems.clone().filter(|row| row.total == 0).count();
     let all = systems.count();
-    (audit.counter_installed && audit.frames > 0)
+    (all > 0 && audit.frames > 0)
         .then(|| format!("{clean} of {all} systems and run conditions made no heap allocation."))
 }
 
-impl fmt::Display for AuditReport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Heap allocations a frame, over {} frames\n", self.frames)?;
-        for section in findings::sections(self) {
-            writeln!(f, "{section}")?;
-        }
-        let rows = listed(self);
-        let shown = if f.alternate() {
-            rows.len()
-        } else {
-            LISTED_ROWS
-        };
-        let (shown, rest) = rows.split_at(shown.min(rows.len()));
-        if !shown.is_empty() {
-            write!(f, "{}", table(self, shown))?;
-            if !rest.is_empty() {
-                writeln!(f, "and {}", remainder(rest))?;
-            }
-            writeln!(f)?;
-        }
-        if let Some(note) = clean_systems(self) {
-            writeln!(f, "{note}")?;
-        }
-        warnings(self).try_for_each(|warning| writeln!(f, "{warning}"))
+impl Report {
+    /// The part of what the report prints that is the audit's: its findings, and its heaviest rows.
+    /// `{:#}` prints every row that allocated. It is empty if there was no audit.
+    #[must_use]
+    pub fn allocations(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| (self.audit.iter()).try_for_each(|audit| write_audit(f, self, audit)))
     }
+}
+
+fn write_audit(f: &mut fmt::Formatter<'_>, report: &Report, audit: &Audit) -> fmt::Result {
+    writeln!(
+        f,
+        "Heap allocations a frame, over {} frames\n",
+        audit.frames
+    )?;
+    for section in findings::sections(report, audit) {
+        writeln!(f, "{section}")?;
+    }
+    let rows = listed(audit);
+    let shown = if f.alternate() {
+        usize::MAX
+    } else {
+        LISTED_ROWS
+    };
+    let (shown, rest) = rows.split_at(shown.min(rows.len()));
+    if !shown.is_empty() {
+        write!(f, "{}", table(audit, shown))?;
+        if !rest.is_empty() {
+            writeln!(f, "and {}", remainder(rest))?;
+        }
+        writeln!(f)?;
+    }
+    if let Some(note) = clean_systems(audit) {
+        writeln!(f, "{note}")?;
+    }
+    warnings(audit).try_for_each(|warning| writeln!(f, "{warning}"))
 }

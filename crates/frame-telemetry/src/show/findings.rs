@@ -2,13 +2,10 @@
 
 use std::{env, fmt, path::Path};
 
-use super::{
-    audit::label,
-    text::{Printable, change, size},
-};
+use super::text::{Printable, change, label, size};
 use crate::{
-    AuditReport, AuditRow, CallSite, CodeLocation, Coverage, Growth, Spike,
-    report::origin::{self, Origin},
+    analyse::{Finding, FindingKind, Growth},
+    report::{Audit, CallSite, CodeLocation, Report, within_cargos_cache},
 };
 
 /// How many findings of one kind are shown.
@@ -32,17 +29,33 @@ pub(super) struct Item {
     pub(super) is_the_games_own: bool,
 }
 
-impl Item {
-    fn new(figure: String, row: &AuditRow, detail: String, site: Option<&CallSite>) -> Self {
-        let mut details = vec![detail];
-        details.extend(site.into_iter().flat_map(|site| whereabouts(site, row)));
-        Self {
-            figure,
-            name: label(row),
-            details,
-            is_the_games_own: row.is_the_games_own(),
-        }
-    }
+/// The site, and the game's own line that led there if the site is in a dependency.
+fn whereabouts(site: &CallSite) -> impl Iterator<Item = String> {
+    let from = site.from.as_ref().map(|caller| format!("from {caller}"));
+    [format!("at {}", site.location())].into_iter().chain(from)
+}
+
+/// The kinds of finding that the report has any of.
+pub(super) fn sections(report: &Report, audit: &Audit) -> Vec<Section> {
+    let section = |alike: &[Finding]| {
+        let (title, meaning) = match alike[0].kind {
+            FindingKind::Leak => ("Growing", "live bytes keep rising"),
+            FindingKind::Spike => (
+                "Spikes",
+                "the slowest frames, and who allocated most in each",
+            ),
+            FindingKind::Churn => (
+                "Could use an arena",
+                "freed in the frame that allocated them",
+            ),
+        };
+        Section::new(title, meaning, alike, |finding| item(finding, audit))
+    };
+    (report
+        .findings()
+        .chunk_by(|a, b| a.kind == b.kind)
+        .map(section))
+    .collect()
 }
 
 impl Section {
@@ -61,72 +74,46 @@ impl Section {
     }
 }
 
-/// The site, and the game's own line that led there if the site is in a dependency.
-fn whereabouts(site: &CallSite, row: &AuditRow) -> Vec<String> {
-    let place = site.location();
-    let is_own = |place: &&CodeLocation| origin::of(place, row) == Origin::Game;
-    let own_caller = site
-        .callers
-        .iter()
-        .find(is_own)
-        .filter(|_| !is_own(&&place));
-    let mut lines = vec![format!("at {place}")];
-    lines.extend(own_caller.map(|caller| format!("from {caller}")));
-    lines
-}
-
-/// The kinds of finding that the audit has any of.
-pub(super) fn sections(audit: &AuditReport) -> impl Iterator<Item = Section> {
-    let findings = audit.findings();
-    let frames = audit.frames.max(1) as f64;
-    let growing = Section::new(
-        "Growing",
-        "live bytes keep rising",
-        &findings.growing,
-        |it| {
-            let per_second = it.bytes_per_frame * frames / audit.seconds;
-            let detail = format!(
-                "{} a second, {} live",
-                size(per_second.round() as u64),
-                size(it.row.live_bytes),
-            );
-            let figure = format!("+{} a frame", size(it.bytes_per_frame.ceil() as u64));
-            Item::new(figure, it.row, detail, it.site)
+fn item(finding: &Finding, audit: &Audit) -> Item {
+    let (per_frame, bytes) = (finding.per_frame, size(finding.bytes));
+    let (figure, detail) = match (finding.kind, finding.frame) {
+        (_, Some(frame)) if finding.bytes == 0 => (
+            format!("{:.1} ms", frame.ms),
+            "nothing was allocated".into(),
+        ),
+        (_, Some(frame)) => {
+            let usual = if finding.is_unusual() {
+                ""
+            } else {
+                ", which is usual for it"
+            };
+            let (all, number) = (size(frame.heap_bytes.unwrap_or(0)), frame.frame);
+            let detail = format!("{bytes} of the {all} in frame {number}{usual}");
+            (format!("{:.1} ms", frame.ms), detail)
+        }
+        (FindingKind::Leak, None) => {
+            let per_second = size((per_frame * audit.frames as f64 / audit.seconds).round() as u64);
+            let figure = format!("+{} a frame", size(per_frame.ceil() as u64));
+            (figure, format!("{per_second} a second, {bytes} live"))
+        }
+        (_, None) => {
+            let digits = usize::from(per_frame < 10.0);
+            let figure = format!("{per_frame:.digits$} calls a frame");
+            (figure, format!("{bytes} a frame"))
+        }
+    };
+    let mut details = vec![detail];
+    details.extend(finding.site.iter().flat_map(whereabouts));
+    Item {
+        figure,
+        name: match finding.rows[..] {
+            [] => finding.name.clone(),
+            [row] => label(&audit.rows[row]),
+            ref rows => format!("{} threads, such as {}", rows.len(), finding.name),
         },
-    );
-    let meaning = "the slowest frames, and who allocated most in each";
-    let spikes = Section::new("Spikes", meaning, &findings.spikes, spike);
-    let meaning = "freed in the frame that allocated them";
-    let candidates = &findings.arena_candidates;
-    let arenas = Section::new("Could use an arena", meaning, candidates, |it| {
-        let bytes = it.site.map_or(it.row.total_bytes, |site| site.total_bytes);
-        let detail = format!("{} a frame", size((bytes as f64 / frames).round() as u64));
-        let digits = usize::from(it.per_frame < 10.0);
-        let figure = format!("{:.digits$} calls a frame", it.per_frame);
-        Item::new(figure, it.row, detail, it.site)
-    });
-    let sections = [growing, spikes, arenas].into_iter();
-    sections.filter(|section| !section.items.is_empty())
-}
-
-fn spike(spike: &Spike<'_>) -> Item {
-    let frame = spike.frame;
-    let figure = format!("{:.1} ms", frame.ms);
-    let Some(row) = spike.row else {
-        return Item {
-            figure,
-            name: format!("frame {}", frame.frame),
-            details: vec!["nothing was allocated".to_owned()],
-            is_the_games_own: false,
-        };
-    };
-    let usual = match spike.row_stands_out() {
-        true => "",
-        false => ", which is usual for it",
-    };
-    let (number, all, own) = (frame.frame, size(frame.bytes), size(frame.row_bytes));
-    let detail = format!("{own} of the {all} in frame {number}{usual}");
-    Item::new(figure, row, detail, spike.site)
+        details,
+        is_the_games_own: finding.is_the_games_own,
+    }
 }
 
 impl fmt::Display for Section {
@@ -153,12 +140,18 @@ impl fmt::Display for Growth<'_> {
         writeln!(f, "Live bytes changed by {}", change(bytes))?;
         if !self.rows.is_empty() {
             let section = Section::new("Grew", "holds more than before", &self.rows, |it| {
-                let detail = format!("{} live", size(it.row.live_bytes));
-                Item::new(format!("+{}", size(it.bytes)), it.row, detail, it.site)
+                let mut details = vec![format!("{} live", size(it.row.live_bytes))];
+                details.extend(it.site.into_iter().flat_map(whereabouts));
+                Item {
+                    figure: format!("+{}", size(it.bytes)),
+                    name: label(it.row),
+                    details,
+                    is_the_games_own: it.row.is_the_games_own,
+                }
             });
             write!(f, "\n{section}")?;
         }
-        if self.coverage == Coverage::Incomplete {
+        if self.is_incomplete {
             writeln!(f, "This is incomplete: the audit ran out of memory.")?;
         }
         Ok(())
@@ -176,7 +169,7 @@ impl fmt::Display for CodeLocation {
         let here = env::current_dir().ok().filter(|it| it.parent().is_some());
         let relative = here.and_then(|here| Path::new(file).strip_prefix(here).ok()?.to_str());
         let with_slashes = file.replace('\\', "/");
-        let file = (origin::within_cargos_cache(&with_slashes).or(relative)).unwrap_or(file);
+        let file = (within_cargos_cache(&with_slashes).or(relative)).unwrap_or(file);
         match self.line {
             Some(line) => write!(f, " ({}:{line})", Printable(file)),
             None => write!(f, " ({})", Printable(file)),
@@ -184,11 +177,9 @@ impl fmt::Display for CodeLocation {
     }
 }
 
-impl AuditRow {
-    /// Says where one of this row's sites is: `at` the site, and `from` the game's own line that
-    /// led there if the site is in a dependency.
-    #[must_use]
-    pub fn describe_site(&self, site: &CallSite) -> String {
-        whereabouts(site, self).join(", ")
+/// Writes `at` the site, and `from` the game's own line that led there if that is elsewhere.
+impl fmt::Display for CallSite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&whereabouts(self).collect::<Vec<_>>().join(", "))
     }
 }

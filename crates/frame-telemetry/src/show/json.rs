@@ -1,160 +1,74 @@
-//! The stored form of reports. Within a format, fields are only ever added, with defaults.
+//! Writes a report's file: its own fields, and what follows from them.
 
-use std::{error::Error, fmt};
+use serde::Serialize;
+use serde_json::{Value, json};
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::Value;
+use crate::report::{FORMAT, Report};
 
-use crate::{AuditReport, Coverage, Report};
-
-const FORMAT: u64 = 1;
-
-/// Serialises as the fields of `body`, after a `format` field. Use it to store a document of your
-/// own that holds parts of a report. It needs the `json` feature.
-///
-/// ```
-/// use std::collections::BTreeMap;
-///
-/// let stored = frame_telemetry::Versioned::new(1, BTreeMap::from([("frames", 600)]));
-/// assert_eq!(serde_json::to_string(&stored)?, r#"{"format":1,"frames":600}"#);
-/// # Ok::<(), serde_json::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Versioned<T> {
+/// A reader needs only `report`. The rest saves other programs from working it out.
+#[derive(Serialize)]
+struct File<'a> {
     format: u64,
+    memory: Value,
+    holders: Vec<Value>,
+    findings: Vec<Value>,
+    sizes: Vec<Value>,
     #[serde(flatten)]
-    body: T,
-}
-
-impl<T> Versioned<T> {
-    /// `body` must serialise as a struct or a map.
-    pub fn new(format: u64, body: T) -> Self {
-        Self { format, body }
-    }
-}
-
-/// Serialises `body`. `audit` is the audit inside it, if any, and `pointer` is the JSON Pointer to
-/// that audit.
-fn write(body: &impl Serialize, audit: Option<&AuditReport>, pointer: &str) -> String {
-    let versioned = Versioned::new(FORMAT, body);
-    let json = match audit.map(|audit| audit.live_coverage) {
-        Some(Coverage::NotMeasured) => serde_json::to_value(versioned).map(|mut value| {
-            value.pointer_mut(pointer).map(leave_out_live_figures);
-            value.to_string()
-        }),
-        _ => serde_json::to_string(&versioned),
-    };
-    json.expect("a report has only string keys")
-}
-
-/// A figure that was not measured is absent, so that no reader takes it for a 0.
-fn leave_out_live_figures(audit: &mut Value) {
-    let remove = |object: &mut Value, fields: &str| {
-        if let Some(object) = object.as_object_mut() {
-            object.retain(|field, _| !fields.split(' ').any(|name| name == field));
-        }
-    };
-    for row in audit["rows"].as_array_mut().into_iter().flatten() {
-        remove(row, "live_bytes growth_bytes temporary overlapped");
-    }
-    if audit["frames_per_sample"] == 0 {
-        let fields = "live_coverage site_coverage counter_misses_calls first_frame seconds \
-            frames_per_sample";
-        remove(audit, fields);
-    }
-}
-
-fn read<T: DeserializeOwned>(json: &str) -> Result<T, JsonError> {
-    #[derive(Deserialize)]
-    #[serde(expecting = "a report with a `format` field")]
-    struct Version {
-        format: u64,
-    }
-    let json = json.trim_start_matches('\u{feff}');
-    let malformed = |error: serde_json::Error| JsonError::Malformed {
-        line: error.line(),
-        column: error.column(),
-        cause: error.to_string(),
-    };
-    match serde_json::from_str(json).map_err(malformed)? {
-        Version { format: FORMAT } => serde_json::from_str(json).map_err(malformed),
-        Version { format } => Err(JsonError::UnknownFormat {
-            format,
-            supported: FORMAT,
-        }),
-    }
+    report: &'a Report,
 }
 
 impl Report {
-    /// The report as JSON: its fields, and `"format": 1`.
+    /// The report as JSON, in format 2.
     #[must_use]
     pub fn to_json(&self) -> String {
-        write(self, self.audit.as_ref(), "/audit")
+        let heap_bytes = self.history.back().and_then(|frame| frame.live_bytes);
+        let sizes = self.gauges.iter().map(|it| {
+            json!({"name": it.name, "kind": it.kind, "recommended_capacity": it.recommended_capacity()})
+        });
+        let file = File {
+            format: FORMAT,
+            memory: json!({"process_bytes": null, "heap_bytes": heap_bytes, "gpu_bytes": null}),
+            holders: heap_bytes.map_or_else(Vec::new, |bytes| self.holders(bytes)),
+            findings: self.findings_as_json(),
+            sizes: sizes.collect(),
+            report: self,
+        };
+        serde_json::to_string(&file).expect("a report has only string keys")
     }
 
-    /// Reads what [`to_json`](Self::to_json) wrote, in this release or an earlier one.
-    ///
-    /// # Errors
-    ///
-    /// If the text is not a report, or is in a newer format.
-    pub fn from_json(json: &str) -> Result<Self, JsonError> {
-        read(json)
+    fn holders(&self, heap_bytes: u64) -> Vec<Value> {
+        let rows = self.audit.iter().flat_map(|audit| audit.outer_rows());
+        let mut holders: Vec<_> = rows.map(|row| (&*row.name, row.live_bytes)).collect();
+        let rest = (holders.iter()).fold(heap_bytes, |rest, it| rest.saturating_sub(it.1));
+        let is_audited = self.audit.is_some();
+        holders.push((
+            if is_audited {
+                "older than the audit"
+            } else {
+                "not audited"
+            },
+            rest,
+        ));
+        holders.retain(|&(_, bytes)| bytes > 0);
+        holders.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
+        let holder =
+            |(name, bytes)| json!({"memory": "heap", "name": name, "count": null, "bytes": bytes});
+        holders.into_iter().map(holder).collect()
     }
-}
 
-impl AuditReport {
-    /// The audit as JSON: its fields, and `"format": 1`.
-    #[must_use]
-    pub fn to_json(&self) -> String {
-        write(self, Some(self), "")
-    }
-
-    /// Reads what [`to_json`](Self::to_json) wrote, in this release or an earlier one.
-    ///
-    /// # Errors
-    ///
-    /// If the text is not an audit, or is in a newer format.
-    pub fn from_json(json: &str) -> Result<Self, JsonError> {
-        read(json)
-    }
-}
-
-/// Why stored JSON could not be read.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum JsonError {
-    /// The text is not JSON, or lacks a field, or has one of the wrong type.
-    #[non_exhaustive]
-    Malformed {
-        /// The line of the fault, from 1.
-        line: usize,
-        /// Its column, from 1.
-        column: usize,
-        /// What is wrong there.
-        cause: String,
-    },
-    /// Its `format` is not one that this release knows.
-    #[non_exhaustive]
-    UnknownFormat {
-        /// The format that it declares.
-        format: u64,
-        /// The newest that this release reads.
-        supported: u64,
-    },
-}
-
-impl fmt::Display for JsonError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Malformed { cause, .. } => {
-                write!(f, "not a valid report: {}", crate::Printable(cause))
-            }
-            Self::UnknownFormat { format, supported } => write!(
-                f,
-                "the report is in format {format}, and the newest that this release reads is {supported}"
-            ),
-        }
+    fn findings_as_json(&self) -> Vec<Value> {
+        let rows = self.audit.as_ref().map_or(&[][..], |audit| &audit.rows);
+        let findings = self.findings().into_iter().map(|it| {
+            let systems: Vec<_> = it.rows.iter().map(|&row| &rows[row].name).collect();
+            // The line to change is the game's own, if one led to the site.
+            let place = (it.site).map(|site| site.from.clone().unwrap_or_else(|| site.location()));
+            let (file, line) = place.map_or((None, None), |place| (place.file, place.line));
+            json!({
+                "kind": it.kind, "memory": "heap", "name": it.name, "bytes": it.bytes,
+                "systems": systems, "file": file, "line": line,
+                "per_frame": it.per_frame, "frame": it.frame.map(|frame| frame.frame),
+            })
+        });
+        findings.collect()
     }
 }
-
-impl Error for JsonError {}

@@ -1,4 +1,4 @@
-//! Readers of the plain data in `report`: tables for a terminal, JSON, and the page.
+//! Readers of a report: text for a terminal, JSON, the page, and Tracy.
 
 mod audit;
 mod findings;
@@ -6,11 +6,13 @@ mod findings;
 mod html;
 #[cfg(feature = "json")]
 mod json;
-mod residency;
+#[cfg(all(feature = "html", feature = "json"))]
+pub(crate) mod save;
 mod tables;
-pub(crate) mod text;
+mod text;
+#[cfg_attr(not(feature = "tracy"), path = "tracy/off.rs")]
+pub mod tracy;
 
 #[cfg(feature = "html")]
 pub use html::HtmlReport;
-#[cfg(feature = "json")]
-pub use json::{JsonError, Versioned};
+pub use text::Printable;

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use super::text::{Table, size};
-use crate::Report;
+use super::text::{Table, amount, size};
+use crate::report::{Gauge, Report};
 
 impl Report {
-    /// One table of what the report prints: each arena, head and pool, with its capacity, its peak
+    /// One table of what the report prints: each gauge, with its capacity, its peak
     /// and its recommended size. It is empty if there are none.
     #[must_use]
     pub fn sizes(&self) -> impl fmt::Display + use<> {
@@ -17,73 +17,50 @@ impl Report {
         })
     }
 
+    pub(super) fn has_arenas(&self) -> bool {
+        self.gauges_of(Gauge::ARENA).next().is_some()
+    }
+
     pub(super) fn sizing_table(&self) -> Table {
-        let bytes = |bytes| size(bytes).to_string();
-        let count = |n: u64, what: &str| match n {
-            0 => "no".to_owned(),
-            _ => format!("{n} {what}"),
-        };
-        let mut rows = Vec::new();
-        let sets = self.arena_sets.iter().map(|set| (&*set.name, &set.arenas));
-        for (set, arenas) in [("", &self.arenas)].into_iter().chain(sets) {
-            rows.extend(arenas.iter().enumerate().map(|(worker, arena)| {
-                vec![
-                    bytes(arena.capacity),
-                    bytes(arena.peak_bytes),
-                    bytes(arena.recommended_capacity),
-                    count(arena.spilled_frames, "spilled"),
-                    format!("{set} worker {worker} arena").trim_start().into(),
-                ]
-            }));
-        }
-        for arena in &self.shared_arenas {
-            rows.push(vec![
-                bytes(arena.capacity),
-                bytes(arena.peak_bytes),
-                bytes(arena.recommended_capacity),
-                count(arena.refusing_frames, "refusing"),
-                format!("{} shared arena", arena.name),
-            ]);
-        }
-        if let Some(region) = &self.region {
-            let refused = region.bottom.refused.saturating_add(region.top.refused);
-            rows.push(vec![
-                bytes(region.capacity),
-                bytes(region.peak_bytes),
-                bytes(region.recommended_capacity),
-                count(refused, "refused"),
-                "region".to_owned(),
-            ]);
-            rows.extend([&region.bottom, &region.top].map(|head| {
-                vec![
-                    "shared".to_owned(),
-                    bytes(head.peak_bytes),
-                    bytes(head.recommended_capacity),
-                    count(head.refused, "refused"),
-                    format!("{} head", head.name),
-                ]
-            }));
-        }
-        for pool in &self.pools {
-            rows.push(vec![
-                pool.capacity.to_string(),
-                pool.peak_len.to_string(),
-                pool.recommended_capacity.to_string(),
-                count(pool.recycled.saturating_add(pool.refused), "lost"),
-                format!("{} pool", pool.name),
-            ]);
-        }
+        let rows = self.gauges.iter().map(|gauge| {
+            let show = |value: Option<u64>, otherwise: &str| {
+                value.map_or_else(|| otherwise.to_owned(), |it| amount(it as f64, gauge.unit))
+            };
+            vec![
+                show(gauge.capacity, "shared"),
+                show(Some(gauge.peak), ""),
+                show(gauge.recommended_capacity(), "unknown"),
+                match gauge.refusals {
+                    0 => "no".to_owned(),
+                    1 => "once".to_owned(),
+                    times => format!("{times} times"),
+                },
+                format!("{} {}", gauge.name, gauge.kind).trim_start().into(),
+            ]
+        });
         Table {
             header: vec!["capacity", "peak", "recommended", "ran out", "memory"],
-            rows,
+            rows: rows.collect(),
+        }
+    }
+
+    /// Each kind of event that has happened, such as a residency's loads.
+    pub(super) fn events_table(&self) -> Table {
+        let rows = self.metrics.iter().filter_map(|metric| {
+            let total = metric.total.filter(|&total| total > 0)?;
+            Some(vec![amount(total as f64, metric.unit), metric.name.clone()])
+        });
+        Table {
+            header: vec!["in all", "event"],
+            rows: rows.collect(),
         }
     }
 
     pub(super) fn slowest_table(&self) -> Table {
-        let has_arenas = !self.arenas.is_empty();
+        let has_arenas = self.has_arenas();
         let rows = self.slowest_frames.iter().map(|record| {
             let mut cells = vec![
-                format!("{:.3}", record.frame_ms()),
+                format!("{:.3}", record.ms),
                 (record.heap_allocations).map_or_else(|| "not counted".into(), |n| n.to_string()),
                 measured_size(record.heap_bytes),
             ];
@@ -114,18 +91,16 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Memory use over {} frames", self.frames)?;
         if let Some(summary) = self.summary() {
-            write!(f, "Mean frame {:.2} ms", summary.mean_ms)?;
-            if let Some(ms) = summary.mean_update_ms {
-                write!(f, ", of which {ms:.2} ms is the main update")?;
-            }
-            writeln!(f, ". Live heap: {}.", measured_size(summary.live_bytes))?;
+            let (ms, live) = (summary.mean_ms, measured_size(summary.live_bytes));
+            writeln!(f, "Mean frame {ms:.2} ms. Live heap: {live}.")?;
         }
-        if let Some(audit) = &self.audit {
-            write!(f, "\n{audit}")?;
+        if self.audit.is_some() {
+            writeln!(f)?;
+            fmt::Display::fmt(&self.allocations(), f)?;
         }
         for table in [
             self.sizing_table(),
-            self.residency_table(),
+            self.events_table(),
             self.slowest_table(),
         ] {
             if !table.rows.is_empty() {

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Write};
 
+use crate::report::{Row, RowKind, Unit};
+
 /// Shows a name from a user's file as text that cannot steer a terminal or reorder a line.
 ///
 /// Control characters and Unicode's direction overrides are written as Rust escapes. Reports pass
@@ -31,6 +33,28 @@ impl Display for Printable<'_> {
 /// A size such as `8.0 MiB`.
 pub(crate) fn size(bytes: u64) -> impl Display {
     bytesize::ByteSize(bytes)
+}
+
+/// A size, or a count to two decimal places.
+pub(super) fn amount(value: f64, unit: Unit) -> String {
+    match unit {
+        Unit::Bytes => size(value.round() as u64).to_string(),
+        Unit::Count => ((value * 100.0).round() / 100.0).to_string(),
+    }
+}
+
+/// The row's name, and what it stands for unless it is a system.
+pub(super) fn label(row: &Row) -> String {
+    let name = &row.name;
+    match row.kind {
+        RowKind::Zone if row.is_nested => format!("{name} (zone, within other rows)"),
+        RowKind::System | RowKind::Zone => name.clone(),
+        RowKind::Condition => format!("{name} (run condition)"),
+        RowKind::Observer => format!("{name} (observer)"),
+        RowKind::Thread => format!("{name} (thread)"),
+        RowKind::Background => format!("{name} (background)"),
+        RowKind::Outside => format!("({name})"),
+    }
 }
 
 /// A change of size such as `+8.0 MiB`.

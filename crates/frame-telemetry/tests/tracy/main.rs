@@ -16,7 +16,7 @@ use std::{
 
 use frame_memory::Arena;
 use frame_telemetry::{
-    Auditor, CountingAllocator, RowKind, Telemetry, heap_stats, mark_background_thread,
+    Account, CountingAllocator, RowKind, Telemetry, thread_heap_stats,
     tracy::{self, Session},
     zone,
 };
@@ -69,7 +69,6 @@ fn capture(session: &Session, port: u16) -> JoinHandle<Capture> {
     assert!(session.wait_for_viewer(PATIENCE));
     let (ready, is_ready) = mpsc::channel();
     let thread = thread::spawn(move || {
-        mark_background_thread();
         ready.send(()).unwrap();
         viewer.capture()
     });
@@ -128,17 +127,17 @@ fn every_frame_arrives_and_steady_ones_make_no_heap_call(port: u16) {
         assert!(level.try_alloc(512).is_ok() && level.try_alloc(2048).is_err());
         telemetry.end_frame([arena.stats()]);
         arena.reset();
-        after_warmup = after_warmup.or(heap_stats());
+        after_warmup = after_warmup.or(thread_heap_stats());
     }
-    let steady = heap_stats().unwrap().since(after_warmup.unwrap());
-    assert_eq!(steady.allocations, steady.background_allocations);
+    let steady = thread_heap_stats().unwrap().since(after_warmup.unwrap());
+    assert_eq!(steady.allocations, 0);
     let first_zone_of_a_thread = thread::spawn(|| {
-        let before = heap_stats().unwrap();
+        let before = thread_heap_stats().unwrap();
         drop(zone!("first"));
-        heap_stats().unwrap().since(before)
+        thread_heap_stats().unwrap().since(before)
     });
     let first = first_zone_of_a_thread.join().unwrap();
-    assert_eq!(first.allocations, first.background_allocations);
+    assert_eq!(first.allocations, 0);
 
     drop(session);
     at_exit::check(viewer, move |capture| {
@@ -158,8 +157,7 @@ fn blocks_spills_and_systems_arrive(port: u16) {
     let resident = level.try_alloc(4001).unwrap();
     let session = Session::start().unwrap();
     let viewer = capture(&session, port);
-    let mut auditor = Auditor::new().unwrap();
-    let mut telemetry = Telemetry::default();
+    let mut telemetry = Telemetry::default().with_audit();
     telemetry.watch_region(&level);
 
     telemetry.begin_frame();
@@ -167,9 +165,8 @@ fn blocks_spills_and_systems_arrive(port: u16) {
     let streamed = span(&form.try_alloc(5003).unwrap());
     let arena = Arena::with_capacity(16);
     arena.alloc([0_u8; 100]);
-    (auditor.account("cull", RowKind::System))
+    Account::open("cull", RowKind::System)
         .run(|| (0..54_321).for_each(|_| drop(black_box(Box::new(1)))));
-    auditor.end_frame();
     telemetry.end_frame([arena.stats()]);
     drop(session);
     at_exit::check(viewer, move |capture| {
@@ -178,7 +175,7 @@ fn blocks_spills_and_systems_arrive(port: u16) {
         assert_eq!(capture.block_events(span(&empty[0])), (0, 0));
         assert_eq!(capture.plots["allocations: cull"], [54_321.0]);
         assert_eq!(
-            capture.messages_with("worker 0's arena spilled: it has 16 B"),
+            capture.messages_with("worker 0 arena ran out: it has 16 B"),
             1
         );
     });
@@ -204,7 +201,7 @@ fn a_second_viewer_follows_one_that_disconnected(port: u16) {
     let second = Viewer::connect(port);
     assert_eq!(
         second.earlier_frames - frames_before_any,
-        telemetry.frames()
+        telemetry.live().frames
     );
     let viewer = thread::spawn(|| second.capture());
     telemetry.end_frame([]);

@@ -23,7 +23,7 @@ pub fn moves_labels_and_residency_arrive(port: u16) {
     let viewer = capture(&session, port);
     let (level, _) = Region::with_capacity(1 << 20).split();
     let hole = level.try_alloc(1000).unwrap();
-    let request = Request::new(5003).with_runtime_label(format_args!("tile {}", 7));
+    let request = Request::new(5003).with_label(format_args!("tile {}", 7));
     let mut block = level.try_alloc_with(request).unwrap();
     drop(hole);
     let mut telemetry = Telemetry::default();
@@ -35,7 +35,7 @@ pub fn moves_labels_and_residency_arrive(port: u16) {
     block.relabel("forest\n");
     let mut stats = ResidencyStats::default();
     stats.evictions = 654_321;
-    telemetry.record_residency("tiles", stats);
+    telemetry.record("tiles", stats);
     telemetry.end_frame([]);
     drop(session);
     at_exit::check(viewer, move |capture| {
@@ -57,7 +57,7 @@ pub fn the_games_own_observer_hears_all_as_a_viewer_comes_and_goes(port: u16) {
     let (level, _) = Region::with_capacity(1024).split();
     let events = Arc::new(AtomicUsize::new(0));
     let count = Arc::clone(&events);
-    level.set_observer(Arc::new(move |_: RegionEvent<'_>| {
+    let _observing = level.add_observer(Arc::new(move |_: RegionEvent<'_>| {
         count.fetch_add(1, Relaxed);
     }));
     let mut telemetry = Telemetry::default();
@@ -78,5 +78,5 @@ pub fn the_games_own_observer_hears_all_as_a_viewer_comes_and_goes(port: u16) {
         thread::sleep(Duration::from_millis(1));
     }
     frame();
-    assert_eq!(events.load(Relaxed) as u64, 2 * telemetry.frames());
+    assert_eq!(events.load(Relaxed) as u64, 2 * telemetry.live().frames);
 }

@@ -18,8 +18,6 @@ use crate::engine::memory::Mode;
 use crate::game::{WARMUP_FRAMES, results_bytes};
 use crate::prepare::headroom::Headroom;
 
-const RIVALS: [Mode; 3] = [Mode::Heap, Mode::Reuse, Mode::Plain];
-
 /// What the allocator may keep of the memory that earlier runs have freed, as glibc does.
 const RETAINED_BYTES: u64 = 64 << 20;
 
@@ -93,10 +91,10 @@ impl Comparison {
 
 fn frame_times(runs: &[Run]) -> Round {
     let times = |run: &Run| {
-        let steady = &run.report.history[WARMUP_FRAMES..];
+        let steady = run.report.history.range(WARMUP_FRAMES..);
         (
             run.scenario.memory,
-            steady.iter().map(|frame| frame.ms as f32).collect(),
+            steady.map(|frame| frame.ms as f32).collect(),
         )
     };
     runs.iter().map(times).collect()

@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use std::iter::once;
 
 use bytesize::ByteSize;
-use frame_telemetry::{Summary, Versioned};
+use frame_telemetry::Summary;
 use serde::Serialize;
 
+use super::Comparison;
 use super::typical::{LEAST_ROUNDS, Ratio, Typical, median};
-use super::{Comparison, RIVALS};
 use crate::cli::json::{self, RunJson};
 use crate::cli::output::Results;
 use crate::cli::run::Run;
@@ -18,12 +18,8 @@ use crate::engine::memory::Mode;
 
 type Figure = fn(&Summary) -> f64;
 
-/// The frame times that are compared, with their names.
-const TIMES: [(&str, Figure); 3] = [
-    ("mean", |steady| steady.mean_ms),
-    ("p99", |steady| steady.p99_ms),
-    ("worst", |steady| steady.worst_ms),
-];
+/// The frame times that are compared.
+const TIMES: [&str; 3] = ["mean", "p99", "worst"];
 
 fn heap_calls(steady: &Summary) -> f64 {
     steady.mean_heap_allocations.unwrap_or_default()
@@ -72,11 +68,6 @@ impl Comparison {
         Spread::of(self.rounds.iter().map(|round| figure(&round[&mode])))
     }
 
-    fn ratio(&self, rival: Mode, time: Figure) -> Option<Spread> {
-        let ratio = |round: &BTreeMap<_, _>| time(&round[&Mode::Arena]) / time(&round[&rival]);
-        Spread::of(self.rounds.iter().map(ratio))
-    }
-
     fn modes_table(&self, typical: &Typical) -> Table {
         let medians = |figure, show: fn(f64) -> String| {
             Mode::ALL.map(|mode| {
@@ -86,7 +77,7 @@ impl Comparison {
         };
         let last_round = |show: fn(&Run) -> String| self.runs.iter().map(show);
         let mut rows = vec![row("", Mode::ALL.map(|mode| mode.name().into()))];
-        for (index, (name, _)) in TIMES.into_iter().enumerate() {
+        for (index, name) in TIMES.into_iter().enumerate() {
             let times = typical
                 .modes
                 .values()
@@ -118,7 +109,7 @@ impl Comparison {
             row(
                 "scratch held",
                 last_round(|run| {
-                    run.scratch_held_bytes()
+                    run.scratch_held_bytes
                         .map_or("-".into(), |it| ByteSize(it).to_string())
                 }),
             ),
@@ -149,9 +140,7 @@ fn ratios_table(typical: &Typical) -> Table {
             [ratios.mean, ratios.p99, ratios.worst].map(show),
         )
     });
-    once(row("", TIMES.map(|(name, _)| name.into())))
-        .chain(rows)
-        .collect()
+    once(row("", TIMES.map(String::from))).chain(rows).collect()
 }
 
 impl Results for Comparison {
@@ -172,33 +161,41 @@ impl Results for Comparison {
             "the checksums agree: {}",
             json::hex(self.runs[0].checksum)
         )?;
-        let mut audits = self
-            .runs
-            .iter()
-            .filter_map(|run| Some((run.scenario.memory.name(), run.report.audit.as_ref()?)));
-        audits.try_for_each(|(mode, audit)| write!(out, "\nmemory {mode}\n{audit}"))
+        let mut audited = self.runs.iter().filter(|run| run.report.audit.is_some());
+        audited.try_for_each(
+            |Run {
+                 scenario, report, ..
+             }| {
+                write!(
+                    out,
+                    "\nmemory {}\n{}",
+                    scenario.memory.name(),
+                    report.allocations()
+                )
+            },
+        )
     }
 
     fn json(&self, out: &mut dyn Write) -> io::Result<()> {
-        type Figures = BTreeMap<String, Option<Spread>>;
+        type Figures = BTreeMap<&'static str, Option<Spread>>;
         #[derive(Serialize)]
         struct ComparisonJson<'a> {
             checksum: String,
             rounds: usize,
             interrupted: bool,
             modes: BTreeMap<Mode, Figures>,
-            ratios: BTreeMap<Mode, Figures>,
             typical: Option<&'a Typical>,
             runs: BTreeMap<Mode, RunJson<'a>>,
         }
         let figures = |mode| {
-            let times = TIMES.map(|(name, time)| (format!("{name}_ms"), self.figure(mode, time)));
-            let calls = ("heap_allocations".into(), self.figure(mode, heap_calls));
-            (mode, times.into_iter().chain([calls]).collect())
-        };
-        let ratios = |rival| {
-            let ratios = TIMES.map(|(name, time)| (name.into(), self.ratio(rival, time)));
-            (rival, ratios.into())
+            let figures: [(_, Figure); 2] =
+                [("p99_ms", |it| it.p99_ms), ("heap_allocations", heap_calls)];
+            (
+                mode,
+                figures
+                    .map(|(name, it)| (name, self.figure(mode, it)))
+                    .into(),
+            )
         };
         let runs = self
             .runs
@@ -209,11 +206,10 @@ impl Results for Comparison {
             rounds: self.rounds.len(),
             interrupted: self.interrupted,
             modes: Mode::ALL.map(figures).into(),
-            ratios: RIVALS.map(ratios).into(),
             typical: self.typical.as_ref(),
             runs: runs.collect(),
         };
-        json::write(out, &Versioned::new(json::FORMAT, body))
+        json::write(out, body)
     }
 
     fn html(&self, out: &mut dyn Write) -> io::Result<()> {

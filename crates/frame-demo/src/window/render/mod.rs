@@ -90,11 +90,11 @@ impl Renderer {
     pub(super) fn draw(&mut self, session: &mut Session, target: &wgpu::Texture) -> Result<()> {
         let start = Instant::now();
         let (drawn, heap_calls) = count_heap_calls(|| self.submit(session, target));
-        session.drawing = Drawing {
+        session.note_drawing(Drawing {
             heap_calls,
             ms: start.elapsed().as_secs_f32() * 1e3,
             arena: self.sparks.arena.stats(),
-        };
+        });
         self.gpu.check().and(drawn)
     }
 

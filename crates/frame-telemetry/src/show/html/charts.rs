@@ -11,7 +11,8 @@ use plotters::{
 
 use super::series::{self, Point};
 use crate::{
-    ArenaSizing, AuditReport, AuditRow, FrameRecord, RegionSizing, Report, show::text::size,
+    report::{Audit, FrameRecord, Gauge, Report, Row},
+    show::text::size,
 };
 
 pub(super) const PALETTE: [RGBColor; 6] = [
@@ -190,7 +191,7 @@ pub(super) fn distribution(reports: &[&Report]) -> Markup {
     let shares: Vec<_> = (reports.iter())
         .map(|report| {
             series::histogram(
-                report.steady_frames().map(FrameRecord::frame_ms),
+                report.steady_frames().map(|record| record.ms),
                 x.range.end,
                 BINS,
             )
@@ -217,7 +218,7 @@ pub(super) fn distribution(reports: &[&Report]) -> Markup {
 }
 
 /// The live bytes of each of `rows`, in the palette's order.
-pub(super) fn owners(audit: &AuditReport, rows: &[&AuditRow]) -> Markup {
+pub(super) fn owners(audit: &Audit, rows: &[&Row]) -> Markup {
     let first = audit.first_frame as f64;
     let x = Axis::new(Unit::Count, first, first + audit.frames as f64);
     let highest = rows.iter().flat_map(|row| &row.live_history).max();
@@ -235,8 +236,11 @@ pub(super) fn owners(audit: &AuditReport, rows: &[&AuditRow]) -> Markup {
 }
 
 /// Each worker's mean and highest peak, inside a bar that stands for its capacity.
-pub(super) fn workers(arenas: &[ArenaSizing], color: RGBColor) -> Markup {
-    let highest = arenas.iter().map(|a| a.capacity.max(a.peak_bytes)).max();
+pub(super) fn workers(arenas: &[&Gauge], color: RGBColor) -> Markup {
+    let highest = arenas
+        .iter()
+        .map(|a| a.peak.max(a.capacity.unwrap_or(0)))
+        .max();
     let x = Axis {
         range: -0.5..arenas.len() as f64 - 0.5,
         ..Axis::new(Unit::Count, 0.0, 0.0)
@@ -246,12 +250,13 @@ pub(super) fn workers(arenas: &[ArenaSizing], color: RGBColor) -> Markup {
         let half_width = (arenas.len() as f64 * 0.09).min(0.36);
         for (worker, arena) in arenas.iter().enumerate() {
             let (left, right) = (worker as f64 - half_width, worker as f64 + half_width);
-            let within = |bytes: u64| bytes.min(arena.capacity);
+            let capacity = arena.capacity.unwrap_or(0);
+            let within = |bytes: u64| bytes.min(capacity);
             let bars = [
-                (0, arena.capacity, GREY.mix(0.18)),
-                (0, within(arena.peak_bytes), color.mix(0.45)),
-                (0, within(arena.mean_peak_bytes), color.mix(1.0)),
-                (arena.capacity, arena.peak_bytes, SPILL.mix(0.9)),
+                (0, capacity, GREY.mix(0.18)),
+                (0, within(arena.peak), color.mix(0.45)),
+                (0, within(arena.mean as u64), color.mix(1.0)),
+                (capacity, arena.peak, SPILL.mix(0.9)),
             ];
             let bars = bars.into_iter().filter(|(from, to, _)| from < to);
             chart.draw_series(bars.map(|(from, to, color)| {
@@ -262,8 +267,8 @@ pub(super) fn workers(arenas: &[ArenaSizing], color: RGBColor) -> Markup {
             if arenas.len() <= 8 {
                 let above = Pos::new(HPos::Center, VPos::Bottom);
                 let style = TextStyle::from(("sans-serif", 13)).pos(above);
-                let at = (worker as f64, y.at(arena.peak_bytes as f64));
-                let label = Text::new(size(arena.peak_bytes).to_string(), (0, -5), style);
+                let at = (worker as f64, y.at(arena.peak as f64));
+                let label = Text::new(size(arena.peak).to_string(), (0, -5), style);
                 chart.draw_series([EmptyElement::at(at) + label])?;
             }
         }
@@ -272,8 +277,8 @@ pub(super) fn workers(arenas: &[ArenaSizing], color: RGBColor) -> Markup {
 }
 
 /// The region as it is laid out: one head rising from the bottom, one hanging from the top.
-pub(super) fn region(report: &Report, region: &RegionSizing) -> Markup {
-    let capacity = region.capacity as f64;
+pub(super) fn region(report: &Report, capacity: u64) -> Markup {
+    let capacity = capacity as f64;
     let (x, y) = (
         Axis::frames(&[report]),
         Axis::new(Unit::Bytes, 0.0, capacity),

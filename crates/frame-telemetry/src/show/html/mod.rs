@@ -2,99 +2,10 @@
 //! thins long runs.
 
 mod audit;
+mod builder;
 mod charts;
 mod page;
+mod parts;
 mod series;
 
-use std::fmt;
-
-use crate::Report;
-
-/// One self-contained page of charts and tables, for a run or a comparison of runs.
-///
-/// `Display` writes the page. It has no scripts and loads nothing, its size does not grow with the
-/// number of frames, and every string that you give it stays text.
-///
-/// ```
-/// use frame_telemetry::{HtmlReport, Telemetry};
-///
-/// let mut telemetry = Telemetry::default();
-/// telemetry.end_frame([]);
-///
-/// let report = telemetry.report();
-/// let page = HtmlReport::new("Harbour level")
-///     .with_fact("characters", 1000)
-///     .with_run("arena", &report)
-///     .to_string();
-/// assert!(page.starts_with("<!DOCTYPE html>"));
-/// ```
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct HtmlReport<'a> {
-    title: String,
-    facts: Vec<(String, String)>,
-    tables: Vec<CallerTable>,
-    runs: Vec<Run<'a>>,
-}
-
-#[derive(Clone, Debug)]
-struct Run<'a> {
-    label: String,
-    report: &'a Report,
-}
-
-#[derive(Clone, Debug)]
-struct CallerTable {
-    heading: String,
-    header: Vec<String>,
-    rows: Vec<Vec<String>>,
-}
-
-impl<'a> HtmlReport<'a> {
-    /// A page with this title and no runs yet.
-    pub fn new(title: impl fmt::Display) -> Self {
-        Self {
-            title: title.to_string(),
-            facts: Vec::new(),
-            tables: Vec::new(),
-            runs: Vec::new(),
-        }
-    }
-
-    /// Adds a run. Several runs share the charts of time and allocations, each in its own colour.
-    pub fn with_run(mut self, label: impl fmt::Display, report: &'a Report) -> Self {
-        let label = label.to_string();
-        self.runs.push(Run { label, report });
-        self
-    }
-
-    /// Adds a name and its value under the title, such as the seed or the size of the crowd.
-    pub fn with_fact(mut self, name: impl fmt::Display, value: impl fmt::Display) -> Self {
-        self.facts.push((name.to_string(), value.to_string()));
-        self
-    }
-
-    /// Adds a table of your own above the charts. The first cell of each row names it.
-    pub fn with_table(
-        mut self,
-        heading: impl fmt::Display,
-        header: impl IntoIterator<Item: fmt::Display>,
-        rows: impl IntoIterator<Item: IntoIterator<Item: fmt::Display>>,
-    ) -> Self {
-        fn cells(row: impl IntoIterator<Item: fmt::Display>) -> Vec<String> {
-            row.into_iter().map(|cell| cell.to_string()).collect()
-        }
-        self.tables.push(CallerTable {
-            heading: heading.to_string(),
-            header: cells(header),
-            rows: rows.into_iter().map(cells).collect(),
-        });
-        self
-    }
-}
-
-impl fmt::Display for HtmlReport<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&page::render(self).into_string())
-    }
-}
+pub use builder::HtmlReport;

@@ -1,22 +1,33 @@
 //! The page's layout. maud escapes every string here; only the charts and the style go in raw.
 
+use std::fmt;
+
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use plotters::style::RGBColor;
 
 use super::{
-    HtmlReport, Run, audit,
+    audit,
+    builder::{HtmlReport, Run},
     charts::{self, Unit},
+    parts::{css_color, key, name_first, swatch, table},
     series,
 };
 use crate::{
-    Printable, Report, Summary,
+    analyse::Summary,
+    report::{Gauge, Report},
     show::{
         tables::measured_size,
-        text::{Table, size},
+        text::{Printable, amount, size},
     },
 };
 
-pub(super) fn render(page: &HtmlReport<'_>) -> Markup {
+impl fmt::Display for HtmlReport<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&render(self).into_string())
+    }
+}
+
+fn render(page: &HtmlReport<'_>) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -37,8 +48,8 @@ pub(super) fn render(page: &HtmlReport<'_>) -> Markup {
                     } }
                 }
                 (headline(&page.runs))
-                @if let [Run { report: Report { audit: Some(audit), .. }, .. }] = &page.runs[..] {
-                    (audit::findings(audit))
+                @if let [Run { report: report @ Report { audit: Some(audit), .. }, .. }] = &page.runs[..] {
+                    (audit::findings(report, audit))
                 }
                 @for own in &page.tables {
                     section.card { h2 { (Printable(&own.heading)) } (table(&own.header, &own.rows)) }
@@ -47,7 +58,7 @@ pub(super) fn render(page: &HtmlReport<'_>) -> Markup {
                 @for (index, run) in page.runs.iter().enumerate() {
                     @if page.runs.len() > 1 {
                         h2.run { (swatch(charts::run_color(index), 1.0)) (Printable(&run.label)) }
-                        @if let Some(audit) = &run.report.audit { (audit::findings(audit)) }
+                        @if let Some(audit) = &run.report.audit { (audit::findings(run.report, audit)) }
                     }
                     (memory(run.report, charts::run_color(index)))
                 }
@@ -69,7 +80,6 @@ fn figures(summary: Summary, has_arenas: bool) -> Vec<(&'static str, String)> {
     let bytes = summary.mean_heap_bytes.map(|mean| mean.round() as u64);
     let figures = [
         ("Mean frame", Some(ms(summary.mean_ms))),
-        ("Main update alone", summary.mean_update_ms.map(ms)),
         ("p99 frame", Some(ms(summary.p99_ms))),
         ("Worst frame", Some(ms(summary.worst_ms))),
         (
@@ -96,7 +106,7 @@ fn headline(runs: &[Run<'_>]) -> Markup {
                 span { (run.report.steady_frames().count()) " steady frames" }
             }
             @if let Some(summary) = run.report.summary() {
-                @for (name, value) in figures(summary, !run.report.arenas.is_empty()) {
+                @for (name, value) in figures(summary, run.report.has_arenas()) {
                     div { span { (name) } strong { (value) } }
                 }
             } @else {
@@ -121,7 +131,7 @@ fn timeline(runs: &[Run<'_>]) -> Markup {
         section.card {
             h2 { "Frame time and allocations" } (legend)
             h3 { "Frame time" }
-            (charts::over_time(&reports, Unit::Milliseconds, 230, |r| Some(r.frame_ms())))
+            (charts::over_time(&reports, Unit::Milliseconds, 230, |r| Some(r.ms)))
             h3 { "Heap allocations" }
             @if frames().any(|record| record.heap_allocations.is_some()) {
                 (charts::over_time(&reports, Unit::Count, 130, |r| r.heap_allocations.map(|n| n as f64)))
@@ -159,25 +169,28 @@ fn timeline(runs: &[Run<'_>]) -> Markup {
 
 fn memory(report: &Report, color: RGBColor) -> Markup {
     let (sizing, slowest) = (report.sizing_table(), report.slowest_table());
+    let (arenas, events) = (report.arenas().collect::<Vec<_>>(), report.events_table());
+    let region = report.gauges_of(Gauge::REGION).find_map(|it| it.capacity);
+    let heads: Vec<_> = report.gauges_of(Gauge::HEAD).collect();
     html! {
         @if let Some(audit) = &report.audit { (audit::owners(audit)) (audit::rows(audit)) }
         div.pair {
-            @if !report.arenas.is_empty() { section.card {
+            @if !arenas.is_empty() { section.card {
                 h2 { "Arena use by worker" }
                 ul.legend {
                     (key(color, 1.0, "mean")) (key(color, 0.45, "peak"))
                     (key(charts::SPILL, 0.9, "spill")) (key(charts::GREY, 0.25, "capacity"))
                 }
-                (charts::workers(&report.arenas, color))
+                (charts::workers(&arenas, color))
             } }
-            @if let Some(region) = report.region.as_ref().filter(|_| !report.history.is_empty()) {
+            @if let (Some(capacity), [.., bottom, top], false) = (region, &heads[..], report.history.is_empty()) {
                 section.card {
                     h2 { "Region over time" }
                     ul.legend {
-                        (key(charts::BOTTOM, 0.7, &region.bottom.name))
-                        (key(charts::TOP, 0.7, &region.top.name))
+                        (key(charts::BOTTOM, 0.7, &bottom.name))
+                        (key(charts::TOP, 0.7, &top.name))
                     }
-                    (charts::region(report, region))
+                    (charts::region(report, capacity))
                 }
             }
             @if !sizing.rows.is_empty() { section.card {
@@ -191,11 +204,7 @@ fn memory(report: &Report, color: RGBColor) -> Markup {
         @if !slowest.rows.is_empty() {
             section.card { h2 { "Slowest frames" } (name_first(slowest)) }
         }
-        @if !report.residencies.is_empty() { section.card {
-            h2 { "Streaming" }
-            (name_first(report.residency_table()))
-            p.note { "A cache grows to fill any budget. Size the budget by the most that was wanted." }
-        } }
+        @if !events.rows.is_empty() { section.card { h2 { "Events" } (name_first(events)) } }
         @if !report.metrics.is_empty() { section.card {
             details { summary { "Every figure that is published in each frame" } (metrics(report)) }
         } }
@@ -205,41 +214,9 @@ fn memory(report: &Report, color: RGBColor) -> Markup {
 fn metrics(report: &Report) -> Markup {
     let rows = report.metrics.iter().map(|metric| {
         let figures = [metric.last as f64, metric.mean, metric.peak as f64];
-        let figures = figures.map(|value| match metric.unit {
-            crate::Unit::Bytes => size(value.round() as u64).to_string(),
-            crate::Unit::Count => ((value * 100.0).round() / 100.0).to_string(),
-        });
+        let figures = figures.map(|value| amount(value, metric.unit));
         [metric.name.clone()].into_iter().chain(figures).collect()
     });
     let header = ["figure", "last", "mean", "peak"].map(str::to_owned);
     table(&header, &rows.collect::<Vec<_>>())
-}
-
-/// Renders a table with its last column, the names, moved to the front. Names come last only for
-/// the terminal, which cannot align them.
-pub(super) fn name_first(Table { header, mut rows }: Table) -> Markup {
-    let mut header: Vec<_> = header.iter().map(ToString::to_string).collect();
-    for row in rows.iter_mut().chain([&mut header]) {
-        row.rotate_right(1);
-    }
-    table(&header, &rows)
-}
-
-fn table(header: &[String], rows: &[Vec<String>]) -> Markup {
-    html! { @if !rows.is_empty() { div.scroll { table {
-        thead { tr { @for cell in header { th { (Printable(cell)) } } } }
-        tbody { @for row in rows { tr { @for cell in row { td { (Printable(cell)) } } } } }
-    } } } }
-}
-
-pub(super) fn key(color: RGBColor, opacity: f32, name: &str) -> Markup {
-    html! { li { (swatch(color, opacity)) (Printable(name)) } }
-}
-
-fn swatch(color: RGBColor, opacity: f32) -> Markup {
-    html! { i.swatch style={ "background:" (css_color(color)) ";opacity:" (opacity) } {} }
-}
-
-fn css_color(RGBColor(red, green, blue): RGBColor) -> String {
-    format!("#{red:02x}{green:02x}{blue:02x}")
 }

@@ -1,6 +1,8 @@
 //! Turns any number of frames into a bounded number of points.
 
-use crate::FrameRecord;
+use std::collections::VecDeque;
+
+use crate::report::FrameRecord;
 
 /// The most points that one line has.
 const MAX_POINTS: usize = 600;
@@ -14,17 +16,21 @@ pub(super) struct Point {
     pub(super) max: f64,
 }
 
-pub(super) fn is_thinned(history: &[FrameRecord]) -> bool {
+pub(super) fn is_thinned(history: &VecDeque<FrameRecord>) -> bool {
     history.len() > MAX_POINTS
 }
 
-pub(super) fn thin(history: &[FrameRecord], value: impl Fn(&FrameRecord) -> f64) -> Vec<Point> {
-    let stretches = history.chunks(history.len().div_ceil(MAX_POINTS).max(1));
-    stretches
-        .map(|stretch| {
-            let values = stretch.iter().map(&value);
+pub(super) fn thin(
+    history: &VecDeque<FrameRecord>,
+    value: impl Fn(&FrameRecord) -> f64,
+) -> Vec<Point> {
+    let len = history.len().div_ceil(MAX_POINTS).max(1);
+    ((0..history.len()).step_by(len))
+        .map(|first| {
+            let stretch = history.range(first..history.len().min(first + len));
+            let values = stretch.clone().map(&value);
             Point {
-                frame: stretch[0].frame as f64,
+                frame: history[first].frame as f64,
                 min: values.clone().fold(f64::INFINITY, f64::min),
                 max: values.clone().fold(0.0, f64::max),
                 mean: values.sum::<f64>() / stretch.len() as f64,
@@ -49,8 +55,12 @@ mod tests {
 
     #[test]
     fn thinning_keeps_a_spike_of_one_frame() {
-        let history: Vec<_> = (0..144_000)
-            .map(|frame| FrameRecord::timed(frame, if frame == 77_777 { 50.0 } else { 2.0 }))
+        let history = (0..144_000)
+            .map(|frame| FrameRecord {
+                frame,
+                ms: if frame == 77_777 { 50.0 } else { 2.0 },
+                ..FrameRecord::default()
+            })
             .collect();
         let points = thin(&history, |record| record.ms);
         assert_eq!(points.len(), MAX_POINTS);

@@ -324,7 +324,7 @@ pub fn stream(
     let _zone = zone!("stream");
     if *mode != Mode::Plain {
         streaming.failure = streaming.advance(frame.0, *mode).err();
-        telemetry.record_residency("streaming", streaming.residency.stats());
+        telemetry.record("streaming", streaming.residency.stats());
     }
     let Streaming {
         on_heap, residency, ..

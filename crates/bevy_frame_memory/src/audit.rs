@@ -1,0 +1,175 @@
+//! Heap allocations by system.
+
+use bevy_app::{App, Main, Plugin};
+use bevy_ecs::prelude::*;
+use frame_telemetry::{Account, AuditInUse, Row, RowKind, as_the_audit};
+
+use crate::{
+    hooks::{
+        charging::{
+            pass,
+            threads::{self, MarkedPools},
+        },
+        frame::{self, EndFrame, FrameStep},
+        schedules, sub_apps,
+    },
+    telemetry::{FrameTelemetry, FrameTelemetryPlugin},
+};
+
+/// The row that is charged from the end of one frame to the start of the next.
+pub(crate) const BETWEEN: &str = "between updates";
+
+/// Bevy's own crates and this one, without the `bevy_` prefix. The prefix alone is no test, since
+/// games and other plugins use it too.
+const BEVY: &str = "a11y animation anti_alias app asset audio camera camera_controller clipboard \
+    color core_pipeline curve dev_tools diagnostic ecs extract feathers gilrs gizmos gizmos_render \
+    gltf image input input_focus internal light log material math mesh pbr picking platform \
+    post_process ptr reflect remote render scene settings shader shape solari sprite sprite_render \
+    state tasks text time transform ui ui_render ui_widgets utils window winit world_serialization \
+    frame_memory";
+
+/// The resource to read an audit's results from. An app has one recorder, so this is the same one
+/// that has its frames and gauges.
+pub type AllocationAudit = FrameTelemetry;
+
+/// Charges each heap allocation to the system that caused it, in [`AllocationAudit`], and prints
+/// the findings to standard error when the app exits.
+///
+/// It needs a [`CountingAllocator`](frame_telemetry::CountingAllocator) as the global allocator.
+/// While it is on, the systems of every world run one at a time, in an order that keeps all their
+/// constraints, and each is charged with what it and its `par_iter`, rayon jobs and task scopes
+/// allocate. Commands and observers are charged to the system that caused them, and a nested
+/// schedule's systems only to themselves. Rendering is not pipelined.
+///
+/// It includes [`FrameTelemetryPlugin`].
+///
+/// ```
+/// # use bevy_app::{App, Update};
+/// use bevy_frame_memory::prelude::*;
+///
+/// #[global_allocator]
+/// static HEAP: CountingAllocator = CountingAllocator::system();
+///
+/// fn cull() {
+///     std::hint::black_box(vec![0_u32; 100]);
+/// }
+///
+/// # fn main() {
+/// let mut app = App::new();
+/// app.add_plugins(AllocationAuditPlugin::default())
+///     .add_systems(Update, cull);
+/// app.update();
+///
+/// let audit = app.world().resource::<AllocationAudit>();
+/// assert_eq!(audit.system("cull").unwrap().last_frame, 1);
+/// # }
+/// ```
+///
+/// # Panics
+///
+/// When added, if another app in the process has an audit: the counter is process-wide.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct AllocationAuditPlugin {
+    telemetry: FrameTelemetryPlugin,
+    call_sites: bool,
+}
+
+impl Default for AllocationAuditPlugin {
+    fn default() -> Self {
+        let plugin = Self {
+            telemetry: FrameTelemetryPlugin::default(),
+            call_sites: false,
+        };
+        plugin.with_print_on_exit(true)
+    }
+}
+
+impl AllocationAuditPlugin {
+    /// As [`FrameTelemetryPlugin::with_warmup_frames`].
+    pub fn with_warmup_frames(mut self, frames: u64) -> Self {
+        self.telemetry = self.telemetry.with_warmup_frames(frames);
+        self
+    }
+
+    /// As [`FrameTelemetryPlugin::with_report`].
+    #[cfg(all(feature = "html", feature = "json"))]
+    pub fn with_report(mut self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.telemetry = self.telemetry.with_report(path);
+        self
+    }
+
+    /// Sets whether the findings and the table are printed when the app exits or is dropped. The
+    /// default is `true`.
+    pub fn with_print_on_exit(mut self, print: bool) -> Self {
+        self.telemetry.prints_on_exit = Some(print);
+        self
+    }
+
+    /// Records where each allocation is made, for the findings and the report.
+    ///
+    /// Files and lines need debug information. For a release build, set
+    /// `debug = "line-tables-only"` in its profile.
+    pub fn with_call_sites(mut self) -> Self {
+        self.call_sites = true;
+        self
+    }
+
+    pub(crate) fn install(&self, app: &mut App) -> Result<(), AuditInUse> {
+        self.telemetry.build(app);
+        let mut telemetry = app.world_mut().resource_mut::<FrameTelemetry>();
+        telemetry.start_audit(is_bevys, &["bevy_platform", "bevy_frame_memory"])?;
+        threads::sort(&mut telemetry);
+        if self.call_sites {
+            telemetry.record_call_sites();
+        }
+        as_the_audit(|| {
+            end_frame();
+            if !std::mem::replace(&mut schedules::take_over(app).is_audited, true) {
+                // Mark the pools now, while they are most likely to be idle.
+                (app.world_mut().get_resource_or_init::<MarkedPools>()).mark_new();
+                frame::add_systems(app, FrameStep::Begin, begin_frame);
+                app.add_systems(EndFrame, end_frame.ambiguous_with_all())
+                    .edit_schedule(Main, pass::add_to_main);
+            }
+            sub_apps::follow(app);
+        });
+        Ok(())
+    }
+}
+
+impl Plugin for AllocationAuditPlugin {
+    fn build(&self, app: &mut App) {
+        if let Err(error) = self.install(app) {
+            panic!("{error}");
+        }
+        if frame_telemetry::heap_stats().is_none() {
+            log::warn!(
+                "The allocation audit can measure nothing: set a CountingAllocator as the \
+                 #[global_allocator]."
+            );
+        }
+    }
+
+    fn finish(&self, app: &mut App) {
+        sub_apps::stop_pipelined_rendering(app);
+        sub_apps::follow(app);
+    }
+
+    fn cleanup(&self, app: &mut App) {
+        sub_apps::follow(app);
+    }
+}
+
+fn is_bevys(name: &str) -> bool {
+    (name.strip_prefix("bevy_")).is_some_and(|name| BEVY.split(' ').any(|known| known == name))
+}
+
+fn begin_frame(mut pools: If<ResMut<MarkedPools>>) {
+    as_the_audit(|| pools.mark_new());
+    Account::open(Row::OUTSIDE, RowKind::Outside).charge_between_systems();
+}
+
+fn end_frame() {
+    Account::open(BETWEEN, RowKind::Outside).charge_between_systems();
+}

@@ -1,0 +1,178 @@
+//! What a gate is asked to check.
+
+use std::{fmt, panic::AssertUnwindSafe, sync::Arc};
+
+use bevy_ecs::world::World;
+
+use super::overrun::{BudgetKind, Limit};
+
+/// Runs an app, and fails if it exceeds a budget of heap allocations or gets worse than a baseline.
+///
+/// It never passes without evidence. It also fails, and says why, if the counter is missing or
+/// misses calls, if a budget matches nothing or its systems never ran, or if it cannot tell who
+/// allocated. A failure names the lines that allocated.
+///
+/// While it runs, each update advances Bevy's clocks by one fixed step, so that timers and
+/// `FixedUpdate` behave the same on every machine. An app that has set its own `TimeUpdateStrategy`
+/// keeps it.
+///
+/// The counter is process-wide, so **the test must be alone in its process**: give it a file of
+/// its own under `tests/`. The test harness has a thread that allocates, so for a frame budget of
+/// 0, also set `harness = false` for that test in `Cargo.toml`, and write a `main`.
+///
+/// ```
+/// # use bevy_app::{App, Update};
+/// # use bevy_ecs::prelude::*;
+/// use bevy_frame_memory::prelude::*;
+///
+/// #[global_allocator]
+/// static HEAP: CountingAllocator = CountingAllocator::system();
+///
+/// fn label(frame: Res<FrameMemory>) {
+///     frame.local().format(format_args!("{} damage", 12));
+/// }
+///
+/// # fn main() {
+/// let mut app = App::new();
+/// app.add_plugins(FrameMemoryPlugin::default())
+///     .add_systems(Update, label);
+///
+/// AllocationGate::new(100)
+///     .with_frame_budget(0)
+///     .with_system_budget("label", 0)
+///     .run(&mut app)
+///     .unwrap();
+/// # }
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "a gate does nothing until it is run"]
+pub struct AllocationGate {
+    pub(super) frames: u64,
+    pub(super) warmup_frames: u64,
+    pub(super) warmup_condition: Option<Condition>,
+    pub(super) warmup_cap: u64,
+    pub(super) budgets: Vec<Limit>,
+    #[cfg(feature = "json")]
+    pub(super) baseline: Option<std::path::PathBuf>,
+    pub(super) background_threads: Vec<String>,
+}
+
+type WorldTest = dyn Fn(&World) -> bool + Send + Sync;
+
+#[derive(Clone)]
+pub(super) struct Condition(pub(super) Arc<AssertUnwindSafe<Box<WorldTest>>>);
+
+impl fmt::Debug for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Condition")
+    }
+}
+
+impl AllocationGate {
+    /// A gate that measures `frames` frames, after 10 of warm-up. Give it a budget or a baseline.
+    pub fn new(frames: u64) -> Self {
+        Self {
+            frames,
+            warmup_frames: frame_telemetry::Telemetry::DEFAULT_WARMUP_FRAMES,
+            warmup_condition: None,
+            warmup_cap: 5000,
+            budgets: Vec::new(),
+            #[cfg(feature = "json")]
+            baseline: None,
+            background_threads: Vec::new(),
+        }
+    }
+
+    /// Sets how many frames run first, unmeasured.
+    pub fn with_warmup_frames(mut self, frames: u64) -> Self {
+        self.warmup_frames = frames;
+        self
+    }
+
+    /// Updates the app until `is_ready`, such as until its assets have loaded, and only then starts
+    /// the [warm-up frames](Self::with_warmup_frames). It is asked after each update.
+    pub fn with_warmup_until(
+        mut self,
+        is_ready: impl Fn(&World) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.warmup_condition = Some(Condition(Arc::new(AssertUnwindSafe(Box::new(is_ready)))));
+        self
+    }
+
+    /// Sets after how many frames [`with_warmup_until`](Self::with_warmup_until) gives up. The
+    /// default is 5,000. The gate sleeps for 2 ms after each, so that loads get time to finish.
+    pub fn with_warmup_cap(mut self, frames: u64) -> Self {
+        self.warmup_cap = frames;
+        self
+    }
+
+    /// Allows each frame this many allocations, on all threads together.
+    ///
+    /// The gate runs systems one at a time, so this leaves out what Bevy's multi-threaded executor
+    /// allocates for itself: about one call for each system in each frame.
+    /// [`with_shipped_frame_budget`](Self::with_shipped_frame_budget) includes them.
+    pub fn with_frame_budget(self, allocations: u64) -> Self {
+        self.with_budget(BudgetKind::Frame, None, allocations)
+    }
+
+    /// Allows each frame this many allocations, on the executors that the app ships with.
+    ///
+    /// An audit replaces those executors permanently, so the app must not have an audit yet. The
+    /// gate measures this budget first. If the gate has other budgets, or must explain a failure,
+    /// it then adds the audit, and measures the game's next frames after a second warm-up.
+    /// Rendering stays pipelined only if this is the gate's sole budget.
+    pub fn with_shipped_frame_budget(self, allocations: u64) -> Self {
+        self.with_budget(BudgetKind::ShippedFrame, None, allocations)
+    }
+
+    /// Allows each frame to ask the heap for this many bytes, on all threads together.
+    pub fn with_frame_byte_budget(self, bytes: u64) -> Self {
+        self.with_budget(BudgetKind::FrameBytes, None, bytes)
+    }
+
+    /// Allows a system, run condition or observer this many allocations in each frame. The name is
+    /// as for [`Audit::system`](frame_telemetry::Audit::system).
+    pub fn with_system_budget(self, system: impl Into<String>, allocations: u64) -> Self {
+        self.with_budget(BudgetKind::System, Some(system.into()), allocations)
+    }
+
+    /// Allows the systems, run conditions and observers under a path this many allocations in each
+    /// frame, all together. The path is whole segments from the crate down: `my_game` or
+    /// `my_game::combat`.
+    ///
+    /// At least one of them must run. Those that never did are listed on standard error.
+    pub fn with_module_budget(self, module: impl Into<String>, allocations: u64) -> Self {
+        self.with_budget(BudgetKind::Module, Some(module.into()), allocations)
+    }
+
+    /// Allows a module, or else a system of that name, to hold this many more bytes after the
+    /// measured frames than before them. For a module that is the net figure of all its systems.
+    pub fn with_growth_budget(self, system_or_module: impl Into<String>, bytes: u64) -> Self {
+        self.with_budget(BudgetKind::Growth, Some(system_or_module.into()), bytes)
+    }
+
+    /// Fails if a system allocates more than the file at `path` records, or if one that is not in
+    /// the file allocates. When the file could be tightened, the gate says so on standard error.
+    ///
+    /// The gate writes the file only when `UPDATE_ALLOCATION_BASELINE=1` is in the environment.
+    /// The game's own systems are held to it exactly. Bevy's, and those that use a task pool, vary
+    /// from run to run: each may make a quarter more calls, and one more in every frame.
+    #[cfg(feature = "json")]
+    pub fn with_baseline(mut self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.baseline = Some(path.into());
+        self
+    }
+
+    /// Says that threads whose names start with `prefix` work apart from the frame. Use it for a
+    /// library's threads, on which you cannot [call the marking
+    /// function](frame_telemetry::mark_background_thread).
+    pub fn with_background_threads(mut self, prefix: impl Into<String>) -> Self {
+        self.background_threads.push(prefix.into());
+        self
+    }
+
+    fn with_budget(mut self, kind: BudgetKind, name: Option<String>, budget: u64) -> Self {
+        self.budgets.push(Limit { kind, name, budget });
+        self
+    }
+}

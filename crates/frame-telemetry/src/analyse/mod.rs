@@ -1,0 +1,12 @@
+//! Pure functions of a report: what is wrong, what changed, what sizes to set, and what a budget
+//! covers.
+
+mod budgets;
+mod findings;
+mod growth;
+mod sizes;
+mod summary;
+
+pub use findings::{Finding, FindingKind};
+pub use growth::{Growth, RowGrowth};
+pub use summary::Summary;

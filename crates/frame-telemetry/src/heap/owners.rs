@@ -1,0 +1,185 @@
+//! *Owners*: the sets of counters that allocations are added to. There is one for each row, for
+//! each observer or zone within a row, and for each recorded stack.
+
+use std::sync::{
+    OnceLock,
+    atomic::{
+        AtomicU64,
+        Ordering::{Acquire, Relaxed, Release},
+    },
+};
+
+use super::{lock::SpinLock, slab::Slab};
+
+const CHUNK: usize = 1024;
+
+/// Chunks are never freed, so a thread that still holds an `OwnerId` after the audit ends writes to
+/// valid memory.
+static CHUNKS: [OnceLock<&'static [Owner; CHUNK]>; 1024] = [const { OnceLock::new() }; 1024];
+static CREATED: SpinLock<u32> = SpinLock::new(0);
+/// Takes the counts of an owner that there was no memory for.
+static NOWHERE: Owner = Owner::new();
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct OwnerId(u32);
+
+impl OwnerId {
+    /// Every id fits in this many bits.
+    pub(crate) const BITS: u32 = (CHUNK * CHUNKS.len()).ilog2();
+    /// What a worker thread allocates while no system runs.
+    pub(crate) const OUTSIDE: Self = Self(0);
+    /// Threads for which there is no room to have a row each.
+    pub(crate) const OTHER_THREADS: Self = Self(1);
+    /// The audit's own bookkeeping.
+    pub(crate) const AUDIT: Self = Self(2);
+
+    #[inline]
+    pub(crate) const fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
+
+    #[inline]
+    pub(crate) const fn to_bits(self) -> u32 {
+        self.0
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(self) -> &'static Owner {
+        let index = self.0 as usize;
+        match CHUNKS[index / CHUNK % CHUNKS.len()].get() {
+            Some(chunk) => &chunk[index % CHUNK],
+            None => &NOWHERE,
+        }
+    }
+}
+
+/// Forgets every owner, and makes the three fixed ones. Says whether there was memory for them.
+pub(super) fn reset() -> bool {
+    *CREATED.lock() = 0;
+    (0..=OwnerId::AUDIT.0).all(|_| create().is_some())
+}
+
+/// A new owner with nothing counted, if there is memory for one.
+pub(crate) fn create() -> Option<OwnerId> {
+    let mut created = CREATED.lock();
+    let chunk = CHUNKS.get(*created as usize / CHUNK)?;
+    if chunk.get().is_none() {
+        let owners: &[Owner] = Slab::try_new(CHUNK)?.leak();
+        chunk.set(owners.try_into().ok()?).ok()?;
+    }
+    let id = OwnerId(*created);
+    *created += 1;
+    id.get().take();
+    Some(id)
+}
+
+/// What has been charged to one owner since the audit last collected it.
+#[repr(align(64))]
+pub(crate) struct Owner {
+    allocations: AtomicU64,
+    bytes: AtomicU64,
+    freed_bytes: AtomicU64,
+    temporary: AtomicU64,
+    overlapped: AtomicU64,
+    runs: AtomicU64,
+}
+
+/// An owner's counts, once collected.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counts {
+    pub(crate) allocations: u64,
+    pub(crate) bytes: u64,
+    pub(crate) freed_bytes: u64,
+    pub(crate) temporary: u64,
+    pub(crate) overlapped: u64,
+    pub(crate) runs: u64,
+}
+
+impl Counts {
+    pub(crate) fn add(&mut self, more: Self) {
+        self.allocations += more.allocations;
+        self.bytes = self.bytes.wrapping_add(more.bytes);
+        self.freed_bytes = self.freed_bytes.wrapping_add(more.freed_bytes);
+        self.temporary += more.temporary;
+        self.overlapped += more.overlapped;
+        self.runs += more.runs;
+    }
+
+    /// The net change in live bytes.
+    pub(crate) fn growth(self) -> i64 {
+        self.bytes.wrapping_sub(self.freed_bytes).cast_signed()
+    }
+}
+
+impl Owner {
+    const fn new() -> Self {
+        Self {
+            allocations: AtomicU64::new(0),
+            bytes: AtomicU64::new(0),
+            freed_bytes: AtomicU64::new(0),
+            temporary: AtomicU64::new(0),
+            overlapped: AtomicU64::new(0),
+            runs: AtomicU64::new(0),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn add_allocation(&self, bytes: usize) {
+        self.allocations.fetch_add(1, Release);
+        self.bytes.fetch_add(bytes as u64, Release);
+    }
+
+    #[inline(always)]
+    pub(super) fn add_free(&self, bytes: usize, is_temporary: bool) {
+        self.freed_bytes.fetch_add(bytes as u64, Release);
+        if is_temporary {
+            self.temporary.fetch_add(1, Release);
+        }
+    }
+
+    pub(super) fn add_overlap(&self) {
+        self.overlapped.fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn add_run(&self) {
+        self.runs.fetch_add(1, Relaxed);
+    }
+
+    /// Adds the allocations and frees that were counted for one of this owner's stacks.
+    #[cfg(feature = "call-sites")]
+    pub(super) fn add(&self, counts: Counts) {
+        self.allocations.fetch_add(counts.allocations, Relaxed);
+        self.bytes.fetch_add(counts.bytes, Relaxed);
+        self.freed_bytes.fetch_add(counts.freed_bytes, Relaxed);
+        self.temporary.fetch_add(counts.temporary, Relaxed);
+    }
+
+    /// The allocations and bytes that have not been collected yet.
+    pub(crate) fn uncollected(&self) -> (u64, u64) {
+        (self.allocations.load(Relaxed), self.bytes.load(Relaxed))
+    }
+
+    /// Collects the counts, and leaves zeros.
+    pub(crate) fn take(&self) -> Counts {
+        // Most owners are idle in a frame, and a load costs less than a swap.
+        let take = |count: &AtomicU64| match count.load(Relaxed) {
+            0 => 0,
+            _ => count.swap(0, Acquire),
+        };
+        // Frees are read first, so that none is collected before its allocation.
+        Counts {
+            temporary: take(&self.temporary),
+            freed_bytes: take(&self.freed_bytes),
+            bytes: take(&self.bytes),
+            allocations: take(&self.allocations),
+            overlapped: take(&self.overlapped),
+            runs: take(&self.runs),
+        }
+    }
+}
+
+impl Default for Owner {
+    fn default() -> Self {
+        Self::new()
+    }
+}

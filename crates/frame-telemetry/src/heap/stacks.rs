@@ -1,0 +1,241 @@
+//! The distinct stacks that have allocated, as raw addresses. Each has an owner of its own.
+
+use std::{
+    hint::black_box,
+    ops::Range,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use super::{
+    charge,
+    lock::SpinLock,
+    owners::{self, OwnerId},
+    slab::Slab,
+    table::Table,
+    thread_stack::StackAbove,
+    threads,
+    unwind::{self, Frames, Paths, Start},
+};
+
+/// The most stacks recorded. Past it, a new stack's allocations are charged only to their row, and
+/// the report says that sites are missing.
+const MAX_STACKS: usize = 250_000;
+
+static RECORDING: AtomicBool = AtomicBool::new(false);
+static LOST_A_STACK: AtomicBool = AtomicBool::new(false);
+static STORE: SpinLock<Store> = SpinLock::new(Store::new());
+
+/// What one stack has allocated, up to the last frame that ended.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Totals {
+    pub(crate) allocations: u64,
+    pub(crate) bytes: u64,
+    pub(crate) worst_frame_bytes: u64,
+    pub(crate) temporary: u64,
+    pub(crate) growth_bytes: i64,
+    pub(crate) live_bytes: i64,
+}
+
+#[derive(Clone, Default)]
+struct Stack {
+    owner: OwnerId,
+    /// The owner that would have been charged if stacks were not recorded.
+    charged: OwnerId,
+    addresses: Range<usize>,
+    totals: Totals,
+}
+
+struct Store {
+    stacks: List<Stack>,
+    addresses: List<usize>,
+    /// From the hash of an owner and a stack's addresses to that stack's own owner.
+    known: Table,
+    paths: Paths,
+}
+
+impl Store {
+    const fn new() -> Self {
+        Self {
+            stacks: List::new(),
+            addresses: List::new(),
+            known: Table::new(),
+            paths: Paths::new(),
+        }
+    }
+
+    fn find_or_add(&mut self, charged: OwnerId, frames: &Frames) -> Option<OwnerId> {
+        let addresses = frames.iter().map(|frame| frame.return_address);
+        let seed = unwind::mix(0x1319_8a2e_0370_7344, charged.to_bits().into());
+        let key = (addresses.clone()).fold(seed, |key, address| unwind::mix(key, address as u64));
+        if let Some(owner) = self.known.get(key) {
+            return Some(OwnerId::from_bits(owner as u32));
+        }
+        if self.stacks.len == MAX_STACKS {
+            return None;
+        }
+        let start = self.addresses.len;
+        for address in addresses {
+            self.addresses.push(address)?;
+        }
+        let owner = owners::create()?;
+        self.stacks.push(Stack {
+            owner,
+            charged,
+            addresses: start..self.addresses.len,
+            totals: Totals::default(),
+        })?;
+        self.known.insert(key, owner.to_bits().into());
+        Some(owner)
+    }
+}
+
+pub(crate) fn start() {
+    RECORDING.store(true, Relaxed);
+}
+
+pub(super) fn stop() {
+    RECORDING.store(false, Relaxed);
+    *STORE.lock() = Store::new();
+    LOST_A_STACK.store(false, Relaxed);
+}
+
+#[inline(always)]
+pub(crate) fn are_recorded() -> bool {
+    RECORDING.load(Relaxed)
+}
+
+pub(crate) fn are_complete() -> bool {
+    !LOST_A_STACK.load(Relaxed)
+}
+
+/// The owner for the current call stack, given that `charged` is the owner being charged.
+#[inline(never)]
+pub(super) fn owner_for_this_stack(charged: OwnerId) -> OwnerId {
+    // The audit allocates while it holds the lock on `STORE`, so locking here would deadlock.
+    if charged == OwnerId::AUDIT {
+        return charged;
+    }
+    let marker = 0_u8;
+    let start = Start {
+        top: black_box(&raw const marker).addr(),
+        thread: threads::number(),
+        owner: charged.to_bits(),
+    };
+    let live = StackAbove::new(&marker);
+    let recognised = (live.as_ref()).and_then(|live| STORE.lock().paths.recognise(start, live));
+    let owner = recognised.map_or_else(|| unwind_and_learn(start, live), OwnerId::from_bits);
+    // Prevents a tail call, which would pop this stack frame while the walk still starts from
+    // `marker`.
+    black_box(&marker);
+    owner
+}
+
+#[cold]
+#[inline(never)]
+fn unwind_and_learn(start: Start, live: Option<StackAbove<'_>>) -> OwnerId {
+    let charged = OwnerId::from_bits(start.owner);
+    let frames = charge::as_the_audit(|| unwind::unwind(start.top, charge::stack_base()));
+    let mut store = STORE.lock();
+    let owner = store.find_or_add(charged, &frames).unwrap_or_else(|| {
+        LOST_A_STACK.store(true, Relaxed);
+        charged
+    });
+    if let Some(live) = live {
+        store.paths.learn(start, &live, &frames, owner.to_bits());
+    }
+    owner
+}
+
+/// Adds each stack's counts to its totals, and to its `charged` owner.
+pub(crate) fn collect() {
+    for stack in STORE.lock().stacks.as_mut_slice() {
+        let counts = stack.owner.get().take();
+        if counts.allocations | counts.bytes | counts.freed_bytes | counts.temporary != 0 {
+            stack.charged.get().add(counts);
+            let totals = &mut stack.totals;
+            totals.allocations += counts.allocations;
+            totals.bytes = totals.bytes.saturating_add(counts.bytes);
+            totals.worst_frame_bytes = totals.worst_frame_bytes.max(counts.bytes);
+            totals.temporary += counts.temporary;
+            totals.growth_bytes += counts.growth();
+            totals.live_bytes += counts.growth();
+        }
+    }
+}
+
+/// The allocations and bytes not yet collected, of the stacks under the owners that are wanted.
+pub(crate) fn uncollected(is_wanted: impl Fn(OwnerId) -> bool) -> (u64, u64) {
+    let mut store = STORE.lock();
+    let stacks = store.stacks.as_mut_slice().iter();
+    let wanted = stacks.filter(|stack| is_wanted(stack.charged));
+    let counts = wanted.map(|stack| stack.owner.get().uncollected());
+    counts.fold((0, 0), |sum, more| (sum.0 + more.0, sum.1 + more.1))
+}
+
+/// Forgets all totals but the live bytes.
+pub(crate) fn clear() {
+    for stack in STORE.lock().stacks.as_mut_slice() {
+        stack.totals = Totals {
+            live_bytes: stack.totals.live_bytes,
+            ..Totals::default()
+        };
+    }
+}
+
+/// A copy of one stack.
+pub(crate) struct Recorded {
+    pub(crate) charged: OwnerId,
+    /// Return addresses, innermost first.
+    pub(crate) addresses: Vec<usize>,
+    pub(crate) totals: Totals,
+}
+
+/// Copies out the stacks that have anything to show, under the owners that are `wanted`.
+pub(crate) fn recorded(wanted: impl Fn(OwnerId) -> bool) -> Vec<Recorded> {
+    charge::as_the_audit(|| {
+        let store = &mut *STORE.lock();
+        let addresses = store.addresses.as_mut_slice();
+        let stacks = store.stacks.as_mut_slice().iter();
+        stacks
+            .filter(|Stack { totals, .. }| {
+                totals.allocations > 0 || totals.live_bytes != 0 || totals.growth_bytes != 0
+            })
+            .filter(|stack| wanted(stack.charged))
+            .map(|stack| Recorded {
+                charged: stack.charged,
+                addresses: addresses[stack.addresses.clone()].to_vec(),
+                totals: stack.totals,
+            })
+            .collect()
+    })
+}
+
+/// A list in the tracker's own memory.
+struct List<T> {
+    slab: Slab<T>,
+    len: usize,
+}
+
+impl<T: Clone + Default> List<T> {
+    const fn new() -> Self {
+        Self {
+            slab: Slab::empty(),
+            len: 0,
+        }
+    }
+
+    fn push(&mut self, value: T) -> Option<()> {
+        if self.len == self.slab.len() {
+            let mut larger = Slab::try_new((2 * self.len).max(256))?;
+            larger[..self.len].clone_from_slice(&self.slab);
+            self.slab = larger;
+        }
+        self.slab[self.len] = value;
+        self.len += 1;
+        Some(())
+    }
+
+    fn as_mut_slice(&mut self) -> &mut [T] {
+        &mut self.slab[..self.len]
+    }
+}

@@ -1,0 +1,163 @@
+//! Who owns each heap block while an audit runs.
+//!
+//! The counter's cold path reports each allocation and free here. An allocation is added to an
+//! [owner](super::owners), which is a set of counters. A [side table](super::blocks) maps the block's address to
+//! that owner, so that a free on any thread can find it. A header before each block would be
+//! simpler, but would crash on any block that bypassed the global allocator. Blocks older than the
+//! audit are not in the table.
+//!
+//! All of this runs inside the global allocator, so it takes its memory straight from the system,
+//! where the counter does not see it, and lets no panic out.
+
+use std::{
+    hint::black_box,
+    sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
+};
+
+#[cfg(feature = "call-sites")]
+use super::stacks;
+use super::{
+    blocks, charge,
+    owners::{self, Owner, OwnerId},
+    run, tally, threads,
+};
+
+static LOST_A_BLOCK: AtomicBool = AtomicBool::new(false);
+/// The current frame's number. Each block records it, so that a free can tell whether the block
+/// lived within one frame.
+static FRAME: AtomicU32 = AtomicU32::new(0);
+
+/// Clears all state and starts tracking. No other audit may call this until [`stop`] is called.
+pub(crate) fn start() {
+    // A thread that was inside the allocator when the last audit stopped may have left an entry.
+    stop();
+    LOST_A_BLOCK.store(!owners::reset(), Relaxed);
+    threads::reset();
+    run::begin_audit();
+    tally::send_every_call_to_the_tracker(true);
+}
+
+/// Stops tracking, and gives the tables' memory back.
+pub(crate) fn stop() {
+    tally::send_every_call_to_the_tracker(false);
+    run::end_audit();
+    #[cfg(feature = "call-sites")]
+    stacks::stop();
+    blocks::clear();
+}
+
+pub(crate) fn next_frame() {
+    FRAME.fetch_add(1, Relaxed);
+}
+
+/// Whether every block since [`start`] has found room in the table.
+pub(crate) fn is_complete() -> bool {
+    !LOST_A_BLOCK.load(Relaxed)
+}
+
+pub(crate) fn mark_incomplete() {
+    LOST_A_BLOCK.store(true, Relaxed);
+}
+
+/// Charges a new block. It returns `start`, so that callers can tail-call it, and handles every
+/// case but the usual one by a tail call, so that it need not save registers.
+#[inline(never)]
+pub(super) fn allocated(start: *mut u8, size: usize) -> *mut u8 {
+    #[cfg(feature = "call-sites")]
+    if stacks::are_recorded() {
+        return allocated_slowly(start, size);
+    }
+    if let Some(block) = charge::cached().map(Block::new)
+        && blocks::try_insert(start.addr(), block.0)
+    {
+        block.owner().add_allocation(size);
+        return start;
+    }
+    allocated_slowly(start, size)
+}
+
+#[inline(never)]
+fn allocated_slowly(start: *mut u8, size: usize) -> *mut u8 {
+    if let Some(block) = owner_of_this_call().map(Block::new) {
+        block.owner().add_allocation(size);
+        block.remember(start.addr(), size);
+    }
+    // If the optimiser saw that this returns `start`, callers would save it and lose their tail
+    // call.
+    black_box(start)
+}
+
+/// Charges a call that the heap refused.
+#[cold]
+#[inline(never)]
+pub(super) fn refused() {
+    if let Some(owner) = owner_of_this_call() {
+        owner.get().add_allocation(0);
+    }
+}
+
+/// `None` if no audit is running.
+#[inline(always)]
+fn owner_of_this_call() -> Option<OwnerId> {
+    let owner = charge::cached().or_else(|| run::audit().map(charge::decide))?;
+    #[cfg(feature = "call-sites")]
+    if stacks::are_recorded() {
+        return Some(stacks::owner_for_this_stack(owner));
+    }
+    Some(owner)
+}
+
+/// Takes a block out of the table, and charges its free.
+#[inline(never)]
+pub(super) fn freed(address: usize, size: usize) {
+    #[inline(never)]
+    fn older(address: usize, size: usize) {
+        if let Some(value) = blocks::remove_older(address) {
+            Block(value).freed(size);
+        }
+    }
+    if run::audit().is_some() {
+        match blocks::try_remove(address) {
+            Some(value) => Block(value).freed(size),
+            None => older(address, size),
+        }
+    }
+}
+
+/// Takes a block out of the table, if it is there, for a caller that may yet put it back.
+#[inline(never)]
+pub(super) fn forget(address: usize) -> Option<Block> {
+    let value = run::audit().map(|_| blocks::try_remove(address))?;
+    value.or_else(|| blocks::remove_older(address)).map(Block)
+}
+
+/// What the table holds about a live block: its frame in the upper 32 bits, and its owner in the
+/// lower. The size is not stored, since `dealloc` is given it.
+#[derive(Clone, Copy)]
+pub(crate) struct Block(u64);
+
+impl Block {
+    #[inline(always)]
+    fn new(owner: OwnerId) -> Self {
+        Self(u64::from(FRAME.load(Relaxed)) << 32 | u64::from(owner.to_bits()))
+    }
+
+    #[inline(always)]
+    fn owner(self) -> &'static Owner {
+        OwnerId::from_bits(self.0 as u32).get()
+    }
+
+    pub(crate) fn remember(self, address: usize, size: usize) {
+        // If the table has no room, the block's free will never be seen. Count it as freed now, or
+        // it would look like a leak.
+        if !blocks::insert(address, self.0) {
+            mark_incomplete();
+            self.owner().add_free(size, false);
+        }
+    }
+
+    pub(crate) fn freed(self, size: usize) {
+        let is_temporary = (self.0 >> 32) as u32 == FRAME.load(Relaxed);
+        self.owner().add_free(size, is_temporary);
+    }
+}

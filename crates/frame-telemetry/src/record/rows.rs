@@ -1,0 +1,97 @@
+//! Adds one frame's counts to an audit's rows, in memory that is reserved beforehand.
+
+use std::mem;
+
+use crate::{
+    heap::owners::Counts,
+    report::{Audit, Row, Trigger},
+};
+
+/// The most samples in a row's history. When it is full, adjacent samples merge in pairs.
+pub(super) const SAMPLES: usize = 128;
+
+/// Clears every figure gathered from past frames, except each row's live bytes.
+pub(super) fn forget(audit: &mut Audit) {
+    audit.first_frame += mem::take(&mut audit.frames);
+    (audit.seconds, audit.frames_per_sample) = (0.0, 1);
+    for row in &mut audit.rows {
+        row.live_history.clear();
+        *row = Row {
+            is_the_games_own: row.is_the_games_own,
+            live_bytes: row.live_bytes,
+            live_history: mem::take(&mut row.live_history),
+            ..Row::new(mem::take(&mut row.name), row.kind, row.is_nested)
+        };
+    }
+    for trigger in &mut audit.triggers {
+        (trigger.last_frame, trigger.growth_bytes) = (0, 0);
+    }
+}
+
+/// Adds a frame, given the counts of each row.
+pub(super) fn add_frame(audit: &mut Audit, counts: &[Counts]) {
+    let index = audit.frames;
+    audit.frames += 1;
+    let is_full = index == SAMPLES as u64 * audit.frames_per_sample;
+    audit.frames_per_sample <<= u8::from(is_full);
+    let sample = (index / audit.frames_per_sample) as usize;
+    for (row, counts) in audit.rows.iter_mut().zip(counts) {
+        add_to_row(row, index, *counts);
+        if is_full {
+            halve(&mut row.live_history);
+        }
+        note_live_bytes(row, sample);
+    }
+}
+
+/// Triggers are met in the same order in every frame, with the new ones last.
+pub(super) fn add_to_trigger(audit: &mut Audit, index: usize, rows: [usize; 2], counts: Counts) {
+    if index == audit.triggers.len() {
+        let [row, observer] = rows;
+        audit.triggers.push(Trigger {
+            row,
+            observer,
+            ..Trigger::default()
+        });
+    }
+    audit.triggers[index].last_frame = counts.allocations;
+    audit.triggers[index].growth_bytes += counts.growth();
+}
+
+fn add_to_row(row: &mut Row, index: u64, counts: Counts) {
+    let Counts {
+        allocations, bytes, ..
+    } = counts;
+    row.runs += counts.runs;
+    (row.last_frame, row.last_frame_bytes) = (allocations, bytes);
+    if allocations > row.worst_frame {
+        (row.worst_frame, row.worst_frame_index) = (allocations, index);
+    }
+    row.worst_frame_bytes = row.worst_frame_bytes.max(bytes);
+    row.allocating_frames += u64::from(allocations > 0);
+    row.total += allocations;
+    row.total_bytes = row.total_bytes.saturating_add(bytes);
+    row.mean = row.total as f64 / (index + 1) as f64;
+    row.mean_bytes = row.total_bytes as f64 / (index + 1) as f64;
+    row.live_bytes = row.live_bytes.saturating_add_signed(counts.growth());
+    row.growth_bytes += counts.growth();
+    row.temporary += counts.temporary;
+    row.overlapped += counts.overlapped;
+}
+
+fn halve(history: &mut Vec<u64>) {
+    for index in 0..history.len() / 2 {
+        history[index] = history[2 * index].min(history[2 * index + 1]);
+    }
+    history.truncate(history.len() / 2);
+}
+
+fn note_live_bytes(row: &mut Row, sample: usize) {
+    let history = &mut row.live_history;
+    if let Some(lowest) = history.get_mut(sample) {
+        *lowest = row.live_bytes.min(*lowest);
+    } else if row.live_bytes > 0 || !history.is_empty() {
+        history.resize(sample, 0);
+        history.push(row.live_bytes);
+    }
+}

@@ -1,0 +1,143 @@
+//! Turns the tracker's raw stacks into call sites, with functions, files and lines.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashMap},
+    ptr,
+};
+
+use super::ledger;
+use crate::{
+    heap::stacks::{self, Recorded},
+    report::{Audit, CallSite, CodeLocation, Engine, Origin, Row},
+};
+
+/// How many of a site's nearest callers are kept.
+const MAX_CALLERS: usize = 12;
+
+/// In a report, a row's top sites keep all their callers: this many by calls, and this many by
+/// live bytes.
+const CHIEF_SITES: usize = 5;
+
+/// Fills in the sites of every row in a copy of the audit, if stacks are being recorded.
+pub(super) fn fill_in(audit: &mut Audit, engine: Engine) {
+    if !stacks::are_recorded() || !audit.counter_installed {
+        return;
+    }
+    (audit.has_sites, audit.lost_sites) = (true, !stacks::are_complete());
+    let recorded = stacks::recorded(|_| true);
+    let mut by_row = vec![Vec::new(); audit.rows.len()];
+    let charges: HashMap<_, _> = ledger::with(|ledger| ledger.owners.iter().copied().collect());
+    for stack in &recorded {
+        for row in (charges.get(&stack.charged).into_iter()).flat_map(|charge| charge.rows()) {
+            by_row
+                .get_mut(row)
+                .into_iter()
+                .for_each(|list| list.push(stack));
+        }
+    }
+    let mut symbols = Symbols::new(engine);
+    for (row, stacks) in audit.rows.iter_mut().zip(by_row) {
+        row.sites = symbols.sites(row, stacks);
+        thin_callers(&mut row.sites);
+    }
+}
+
+/// The sites of one row, with all their callers.
+pub(super) fn of_row(audit: &Audit, row: usize, engine: Engine) -> Vec<CallSite> {
+    let stacks = ledger::with(|ledger| stacks::recorded(|owner| ledger.charges_row(owner, row)));
+    Symbols::new(engine).sites(&audit.rows[row], stacks.iter().collect())
+}
+
+struct Symbols {
+    /// The functions at each return address, innermost first. There are several if some were
+    /// inlined.
+    known: HashMap<usize, Vec<CodeLocation>>,
+    engine: Engine,
+}
+
+impl Symbols {
+    fn new(engine: Engine) -> Self {
+        let known = HashMap::new();
+        Self { known, engine }
+    }
+
+    fn sites(&mut self, row: &Row, mut stacks: Vec<&Recorded>) -> Vec<CallSite> {
+        stacks.sort_by_key(|stack| Reverse((stack.totals.allocations, stack.totals.live_bytes)));
+        let mut frames = HashMap::new();
+        for &address in stacks.iter().flat_map(|stack| &stack.addresses) {
+            (frames.entry(address)).or_insert_with(|| self.frames_at(address, row));
+        }
+
+        let mut sites = BTreeMap::new();
+        for Recorded {
+            addresses, totals, ..
+        } in stacks
+        {
+            let mut stack = addresses.iter().flat_map(|address| &frames[address]);
+            let own = stack.clone().find(|(_, origin)| *origin == Origin::Game);
+            let own = own.map(|(location, _)| location);
+            let place = stack.next().map(|(location, _)| location);
+            let site = (sites.entry((place, own)))
+                .or_insert_with(|| new_site(place, stack.map(|(location, _)| location), own));
+            site.total += totals.allocations;
+            site.total_bytes = site.total_bytes.saturating_add(totals.bytes);
+            site.worst_frame_bytes = site.worst_frame_bytes.max(totals.worst_frame_bytes);
+            site.temporary += totals.temporary;
+            site.live_bytes += totals.live_bytes.max(0).cast_unsigned();
+            site.growth_bytes += totals.growth_bytes;
+        }
+        let mut sites: Vec<_> = sites.into_values().collect();
+        sites.sort_by_key(|site| Reverse((site.total, site.total_bytes, site.live_bytes)));
+        sites
+    }
+
+    /// The functions at a return address, less those whose origin is `Origin::Plumbing`.
+    fn frames_at(&mut self, address: usize, row: &Row) -> Vec<(CodeLocation, Origin)> {
+        let locations = (self.known.entry(address)).or_insert_with(|| resolve(address));
+        let origins = locations.iter().map(|it| (it, self.engine.origin(it, row)));
+        let shown = origins.filter(|(_, origin)| *origin != Origin::Plumbing);
+        shown.map(|(it, origin)| (it.clone(), origin)).collect()
+    }
+}
+
+/// Drops the callers of each site outside the top `CHIEF_SITES`. A game's start-up leaves thousands
+/// of such sites.
+fn thin_callers(sites: &mut [CallSite]) {
+    let mut live: Vec<_> = sites.iter().map(|site| Reverse(site.live_bytes)).collect();
+    live.sort_unstable();
+    let much = live.get(CHIEF_SITES).map_or(0, |bytes| bytes.0);
+    for site in sites.iter_mut().skip(CHIEF_SITES) {
+        if site.live_bytes <= much {
+            site.callers = Vec::new();
+        }
+    }
+}
+
+fn resolve(address: usize) -> Vec<CodeLocation> {
+    let mut locations = Vec::new();
+    backtrace::resolve(ptr::with_exposed_provenance_mut(address), |symbol| {
+        let name = symbol.name().map(|name| format!("{name:#}"));
+        locations.push(CodeLocation {
+            function: name.unwrap_or_default(),
+            file: symbol.filename().map(|file| file.display().to_string()),
+            line: symbol.lineno().filter(|&line| line > 0),
+        });
+    });
+    locations
+}
+
+fn new_site<'a>(
+    place: Option<&CodeLocation>,
+    above: impl Iterator<Item = &'a CodeLocation>,
+    own: Option<&CodeLocation>,
+) -> CallSite {
+    CallSite {
+        function: place.map_or("unknown", |place| &place.function).to_owned(),
+        file: place.and_then(|place| place.file.clone()),
+        line: place.and_then(|place| place.line),
+        from: own.filter(|own| Some(*own) != place).cloned(),
+        callers: above.take(MAX_CALLERS).cloned().collect(),
+        ..CallSite::default()
+    }
+}

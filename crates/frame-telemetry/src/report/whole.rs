@@ -1,0 +1,47 @@
+//! The report.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    audit::Audit,
+    frame::FrameRecord,
+    gauge::{Gauge, Metric},
+};
+
+/// All that was measured in a run, from [`Telemetry::report`](crate::Telemetry::report).
+///
+/// `Display` prints it as tables. `{:#}` also prints every row that allocated.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// How many frames ran, warm-up included.
+    pub frames: u64,
+    /// How many frames at the start count as warm-up.
+    pub warmup_frames: u64,
+    /// Each allocator that was recorded, in the order in which they were first met.
+    pub gauges: Vec<Gauge>,
+    /// Each figure that is published in every frame. The list only grows, and keeps its order.
+    pub metrics: Vec<Metric>,
+    /// The ten slowest frames after the warm-up, slowest first, even if the history has dropped
+    /// them. Under an audit at most three have the same heaviest row, so that one cause cannot hide
+    /// the others.
+    pub slowest_frames: Vec<FrameRecord>,
+    /// The frames that the history still holds, oldest first.
+    pub history: VecDeque<FrameRecord>,
+    /// Who called the heap, if there was an [audit](crate::Telemetry::with_audit).
+    pub audit: Option<Audit>,
+}
+
+impl Report {
+    /// The history's frames after the warm-up.
+    pub fn steady_frames(&self) -> impl Iterator<Item = &FrameRecord> + Clone {
+        (self.history.iter()).filter(|record| record.frame >= self.warmup_frames)
+    }
+
+    /// The gauges of one [kind](Gauge::kind), such as `pool`.
+    pub fn gauges_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Gauge> + Clone {
+        self.gauges.iter().filter(move |gauge| gauge.kind == kind)
+    }
+}
