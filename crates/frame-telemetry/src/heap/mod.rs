@@ -7,10 +7,10 @@
 mod allocator;
 mod blocks;
 pub(crate) mod charge;
+mod list;
 mod lock;
 pub(crate) mod owners;
 pub(crate) mod run;
-mod slab;
 #[cfg(feature = "call-sites")]
 pub(crate) mod stacks;
 mod stats;

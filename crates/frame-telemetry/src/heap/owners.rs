@@ -9,7 +9,7 @@ use std::sync::{
     },
 };
 
-use super::{lock::SpinLock, slab::Slab};
+use super::{list, lock::SpinLock};
 
 const CHUNK: usize = 1024;
 
@@ -64,7 +64,7 @@ pub(crate) fn create() -> Option<OwnerId> {
     let mut created = CREATED.lock();
     let chunk = CHUNKS.get(*created as usize / CHUNK)?;
     if chunk.get().is_none() {
-        let owners: &[Owner] = Slab::try_new(CHUNK)?.leak();
+        let owners: &[Owner] = list::of_defaults(CHUNK)?.leak();
         chunk.set(owners.try_into().ok()?).ok()?;
     }
     let id = OwnerId(*created);

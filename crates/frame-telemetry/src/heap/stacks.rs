@@ -8,9 +8,9 @@ use std::{
 
 use super::{
     charge,
+    list::{self, List},
     lock::SpinLock,
     owners::{self, OwnerId},
-    slab::Slab,
     table::Table,
     thread_stack::StackAbove,
     threads,
@@ -36,7 +36,6 @@ pub(crate) struct Totals {
     pub(crate) live_bytes: i64,
 }
 
-#[derive(Clone, Default)]
 struct Stack {
     owner: OwnerId,
     /// The owner that would have been charged if stacks were not recorded.
@@ -56,8 +55,8 @@ struct Store {
 impl Store {
     const fn new() -> Self {
         Self {
-            stacks: List::new(),
-            addresses: List::new(),
+            stacks: list::empty(),
+            addresses: list::empty(),
             known: Table::new(),
             paths: Paths::new(),
         }
@@ -70,20 +69,23 @@ impl Store {
         if let Some(owner) = self.known.get(key) {
             return Some(OwnerId::from_bits(owner as u32));
         }
-        if self.stacks.len == MAX_STACKS {
+        if self.stacks.len() == MAX_STACKS {
             return None;
         }
-        let start = self.addresses.len;
+        let start = self.addresses.len();
         for address in addresses {
-            self.addresses.push(address)?;
+            list::try_push(&mut self.addresses, address)?;
         }
         let owner = owners::create()?;
-        self.stacks.push(Stack {
-            owner,
-            charged,
-            addresses: start..self.addresses.len,
-            totals: Totals::default(),
-        })?;
+        list::try_push(
+            &mut self.stacks,
+            Stack {
+                owner,
+                charged,
+                addresses: start..self.addresses.len(),
+                totals: Totals::default(),
+            },
+        )?;
         self.known.insert(key, owner.to_bits().into());
         Some(owner)
     }
@@ -148,7 +150,7 @@ fn unwind_and_learn(start: Start, live: Option<StackAbove<'_>>) -> OwnerId {
 
 /// Adds each stack's counts to its totals, and to its `charged` owner.
 pub(crate) fn collect() {
-    for stack in STORE.lock().stacks.as_mut_slice() {
+    for stack in &mut STORE.lock().stacks {
         let counts = stack.owner.get().take();
         if counts.allocations | counts.bytes | counts.freed_bytes | counts.temporary != 0 {
             stack.charged.get().add(counts);
@@ -165,16 +167,15 @@ pub(crate) fn collect() {
 
 /// The allocations and bytes not yet collected, of the stacks under the owners that are wanted.
 pub(crate) fn uncollected(is_wanted: impl Fn(OwnerId) -> bool) -> (u64, u64) {
-    let mut store = STORE.lock();
-    let stacks = store.stacks.as_mut_slice().iter();
-    let wanted = stacks.filter(|stack| is_wanted(stack.charged));
+    let store = STORE.lock();
+    let wanted = store.stacks.iter().filter(|stack| is_wanted(stack.charged));
     let counts = wanted.map(|stack| stack.owner.get().uncollected());
     counts.fold((0, 0), |sum, more| (sum.0 + more.0, sum.1 + more.1))
 }
 
 /// Forgets all totals but the live bytes.
 pub(crate) fn clear() {
-    for stack in STORE.lock().stacks.as_mut_slice() {
+    for stack in &mut STORE.lock().stacks {
         stack.totals = Totals {
             live_bytes: stack.totals.live_bytes,
             ..Totals::default()
@@ -193,49 +194,17 @@ pub(crate) struct Recorded {
 /// Copies out the stacks that have anything to show, under the owners that are `wanted`.
 pub(crate) fn recorded(wanted: impl Fn(OwnerId) -> bool) -> Vec<Recorded> {
     charge::as_the_audit(|| {
-        let store = &mut *STORE.lock();
-        let addresses = store.addresses.as_mut_slice();
-        let stacks = store.stacks.as_mut_slice().iter();
-        stacks
+        let store = STORE.lock();
+        (store.stacks.iter())
             .filter(|Stack { totals, .. }| {
                 totals.allocations > 0 || totals.live_bytes != 0 || totals.growth_bytes != 0
             })
             .filter(|stack| wanted(stack.charged))
             .map(|stack| Recorded {
                 charged: stack.charged,
-                addresses: addresses[stack.addresses.clone()].to_vec(),
+                addresses: store.addresses[stack.addresses.clone()].to_vec(),
                 totals: stack.totals,
             })
             .collect()
     })
-}
-
-/// A list in the tracker's own memory.
-struct List<T> {
-    slab: Slab<T>,
-    len: usize,
-}
-
-impl<T: Clone + Default> List<T> {
-    const fn new() -> Self {
-        Self {
-            slab: Slab::empty(),
-            len: 0,
-        }
-    }
-
-    fn push(&mut self, value: T) -> Option<()> {
-        if self.len == self.slab.len() {
-            let mut larger = Slab::try_new((2 * self.len).max(256))?;
-            larger[..self.len].clone_from_slice(&self.slab);
-            self.slab = larger;
-        }
-        self.slab[self.len] = value;
-        self.len += 1;
-        Some(())
-    }
-
-    fn as_mut_slice(&mut self) -> &mut [T] {
-        &mut self.slab[..self.len]
-    }
 }

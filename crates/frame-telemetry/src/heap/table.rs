@@ -5,7 +5,7 @@
 
 use std::mem;
 
-use super::slab::Slab;
+use super::list::{self, List};
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
@@ -18,7 +18,7 @@ struct Entry {
 /// entries each key costs 21 to 43 bytes.
 pub(super) struct Table {
     /// Empty, or a power of two long with at least one vacancy.
-    entries: Slab<Entry>,
+    entries: List<Entry>,
     /// How many more keys fit before it doubles.
     room: usize,
     /// Turns a 64-bit hash into an index.
@@ -28,7 +28,7 @@ pub(super) struct Table {
 impl Table {
     pub(super) const fn new() -> Self {
         Self {
-            entries: Slab::empty(),
+            entries: list::empty(),
             room: 0,
             shift: 0,
         }
@@ -92,7 +92,7 @@ impl Table {
     #[cold]
     fn grow(&mut self) -> bool {
         let len = (self.entries.len() * 2).max(16);
-        let Some(larger) = Slab::try_new(len) else {
+        let Some(larger) = list::of_defaults(len) else {
             return false;
         };
         let old = mem::replace(&mut self.entries, larger);
