@@ -181,9 +181,9 @@ impl Telemetry {
     /// Prints and saves what was asked for now, and not when this is dropped. If no frame has
     /// ended it does nothing, so an earlier run's report stays as it is.
     pub fn finish(&mut self) {
-        self.is_finished = true;
+        self.is_finished = self.live().frames > 0;
         let prints = self.prints_on_exit && self.live().audit.is_some();
-        if self.live().frames == 0 || !prints && self.paths.is_empty() {
+        if !self.is_finished || !prints && self.paths.is_empty() {
             return;
         }
         as_the_audit(|| {

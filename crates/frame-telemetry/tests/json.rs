@@ -76,6 +76,16 @@ fn assert_keeps_the_audit(mut old: Value, new: &Value) {
 fn each_releases_audit_opens_whole() {
     for (old, new) in AUDITS.map(old_and_new) {
         assert_keeps_the_audit(old, &new);
+        let rows = list(&new["audit"]["rows"]);
+        let systems = rows.iter().filter(|row| row["kind"] == "system");
+        for row in systems {
+            let is_bevys = row["name"]
+                .as_str()
+                .unwrap()
+                .trim_start_matches('<')
+                .starts_with("bevy_");
+            assert_eq!(row["is_the_games_own"], !is_bevys, "{}", row["name"]);
+        }
     }
 }
 
@@ -124,7 +134,7 @@ fn each_releases_allocators_open_as_gauges() {
         "worker 0 arena (2048, 3000, 6000) 14 3000",
         " region (1048576, 1004000, 1572864) 3 0",
         "level head (0, 4000, 5000) 0 0",
-        "form head (0, 1000000, 0) 3 0",
+        "form head (0, 1000000, 1524288) 3 0",
         "sparks pool (4, 4, 6) 10 0",
     ];
     let second = [
@@ -132,7 +142,7 @@ fn each_releases_allocators_open_as_gauges() {
         "two-frame worker 0 arena (4096, 100, 200) 0 100",
         " region (16000, 15120, 24000) 7 0",
         "level head (0, 0, 0) 0 0",
-        "form head (0, 15120, 0) 7 0",
+        "form head (0, 15120, 23120) 7 0",
         "paths shared arena (4096, 500, 1000) 0 0",
         "tiles residency (200, 100, 125) 0 0",
         "sparks pool (8, 8, 12) 14 0",

@@ -138,7 +138,7 @@ impl fmt::Display for GateError {
             Self::AuditInUse(error) => fmt::Display::fmt(error, f),
             Self::FramesMissed { expected, audited } => write!(
                 f,
-                "the audit saw {audited} frames in {expected} steps: each step must update the app \
+                "the telemetry saw {audited} frames in {expected} steps: each step must update the app \
                  once, and nothing may clear or remove the audit meanwhile"
             ),
             Self::UnknownSystem { name } => write!(

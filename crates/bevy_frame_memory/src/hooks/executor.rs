@@ -61,7 +61,7 @@ impl SerialExecutor {
         token
     }
 
-    fn prepare(&mut self, schedule: &mut SystemSchedule) {
+    fn prepare(&mut self, schedule: &mut SystemSchedule, world: &mut World) {
         // SAFETY: the systems are only read.
         let systems = unsafe { schedule.systems_mut() };
         // An exclusive system is not `Send` either, but runs on the calling thread in any executor.
@@ -70,7 +70,7 @@ impl SerialExecutor {
         if let Some(original) =
             (self.original).take_if(|_| systems.iter().any(System::has_deferred))
         {
-            self.applies_final_deferred = original.applies_final_deferred();
+            self.applies_final_deferred = original.applies_final_deferred(world);
         }
         (self.inner.insert(Box::new(SingleThreadedExecutor::new()))).init(schedule);
     }
@@ -89,7 +89,7 @@ impl SystemExecutor for SerialExecutor {
         error_handler: ErrorHandler,
     ) {
         if self.inner.is_none() {
-            as_the_audit(|| self.prepare(schedule));
+            as_the_audit(|| self.prepare(schedule, world));
         }
         if self.needs_main_thread
             && world.contains_resource::<MainThreadExecutor>()

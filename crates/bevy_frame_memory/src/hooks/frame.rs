@@ -86,6 +86,7 @@ fn end_if(world: &mut World, is_over: fn(&Progress) -> bool) {
 /// Makes the next frame end only after this many calls of [`sub_app_has_updated`].
 pub(super) fn wait_for_sub_apps(main: &mut World, sub_apps: usize) {
     if let Some(mut progress) = main.get_resource_mut::<Progress>() {
+        // As if the last frame had seen them all, which `begin` then expects of the next.
         progress.ended = sub_apps;
     }
 }

@@ -4,7 +4,7 @@
 //! an executor out of its schedule. So the schedule's graph moves to a new `Schedule`, and the old
 //! one, with its executor, is later given one system to run as a probe.
 
-use std::{mem, thread, time::Duration};
+use std::{mem, sync::mpsc, thread, time::Duration};
 
 use bevy_ecs::{prelude::*, schedule::ScheduleGraph, system::NonSendMarker};
 use bevy_tasks::ComputeTaskPool;
@@ -33,26 +33,32 @@ impl OriginalExecutor {
             swap_nodes(old.graph_mut(), schedule.graph_mut());
             let _ = old.initialize(world);
             swap_nodes(old.graph_mut(), schedule.graph_mut());
+            // Any change makes the schedule build again.
             schedule.configure_sets(Marker(0));
         }
         *old.graph_mut() = ScheduleGraph::new();
         Self(old)
     }
 
-    pub(super) fn applies_final_deferred(mut self) -> bool {
-        #[derive(Resource, Default)]
-        struct Applied;
-
-        let (mut world, had_a_pool) = (World::new(), ComputeTaskPool::try_get().is_some());
-        let probe = |_: NonSendMarker, mut commands: Commands| commands.init_resource::<Applied>();
-        self.0.add_systems(probe).run(&mut world);
+    /// The probe runs in the schedule's own world, since a game's executor may need its resources.
+    pub(super) fn applies_final_deferred(mut self, world: &mut World) -> bool {
+        let had_a_pool = ComputeTaskPool::try_get().is_some();
+        let (applied, was_applied) = mpsc::channel();
+        let probe = move |_: NonSendMarker, mut commands: Commands| {
+            let applied = applied.clone();
+            commands.queue(move |_: &mut World| _ = applied.send(()));
+        };
+        self.0.add_systems(probe).run(world);
+        let answer = was_applied.try_recv().is_ok();
+        // Bevy warns of commands that are dropped.
+        self.0.apply_deferred(world);
         // The multi-threaded executor starts the pool if nothing else has. Its threads call the
         // heap as they start and as they first go to sleep, which must not fall in a later frame.
         if let Some(pool) = ComputeTaskPool::try_get().filter(|_| !had_a_pool) {
             barrier::on_each_thread(pool, || ());
             thread::sleep(Duration::from_millis(20));
         }
-        world.contains_resource::<Applied>()
+        answer
     }
 }
 

@@ -54,5 +54,7 @@ impl Plugin for SerialExecutorPlugin {
 
     fn finish(&self, app: &mut App) {
         sub_apps::follow(app);
+        // This world may never run `Main`, where each frame adopts the new schedules.
+        schedules::adopt(app.world_mut());
     }
 }

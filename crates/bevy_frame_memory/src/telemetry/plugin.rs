@@ -7,7 +7,10 @@ use bevy_ecs::{message::MessageCursor, prelude::*};
 use frame_telemetry::Telemetry;
 
 use super::{diagnostics, resource::FrameTelemetry};
-use crate::hooks::frame::{self, EndFrame, FrameStep};
+use crate::hooks::{
+    frame::{self, EndFrame, FrameStep},
+    sub_apps,
+};
 
 /// Adds [`FrameTelemetry`] and its diagnostics, and nothing else. It leaves the app's executors as
 /// they are, and makes no heap call in a steady frame.
@@ -92,6 +95,10 @@ impl Plugin for FrameTelemetryPlugin {
             .0;
         *telemetry = self.apply(mem::replace(telemetry, Telemetry::new(0)), &mut all);
         app.insert_resource(all);
+    }
+
+    fn finish(&self, app: &mut App) {
+        sub_apps::follow(app);
     }
 
     fn is_unique(&self) -> bool {

@@ -2,8 +2,12 @@
 
 use bevy_app::prelude::*;
 use bevy_ecs::{
+    error::ErrorHandler,
     prelude::*,
-    schedule::{MultiThreadedExecutor, ScheduleLabel, SingleThreadedExecutor},
+    schedule::{
+        FixedBitSet, MultiThreadedExecutor, ScheduleLabel, SingleThreadedExecutor, SystemExecutor,
+        SystemSchedule,
+    },
 };
 use bevy_frame_memory::GateError;
 
@@ -11,6 +15,8 @@ use crate::*;
 
 trials![
     a_schedule_that_leaves_its_commands_unapplied_still_does,
+    a_games_own_executor_is_never_run_without_its_resources,
+    a_sub_app_alone_can_have_the_serial_executor,
     the_plugins_share_one_recorder_in_any_order,
     the_heaps_diagnostics_need_no_arenas,
     default_arenas_for_24_threads_cost_little_until_they_are_used,
@@ -67,6 +73,62 @@ fn a_schedule_that_leaves_its_commands_unapplied_still_does() {
             "{case}"
         );
     }
+    settle();
+}
+
+#[derive(Resource, Default)]
+struct Runs(u32);
+
+/// An executor that counts its runs in a resource.
+struct Counted(SingleThreadedExecutor);
+
+impl SystemExecutor for Counted {
+    fn init(&mut self, schedule: &SystemSchedule) {
+        self.0.init(schedule);
+    }
+
+    fn run(
+        &mut self,
+        schedule: &mut SystemSchedule,
+        world: &mut World,
+        skipped: Option<&FixedBitSet>,
+        on_error: ErrorHandler,
+    ) {
+        world.resource_mut::<Runs>().0 += 1;
+        self.0.run(schedule, world, skipped, on_error);
+    }
+
+    fn set_apply_final_deferred(&mut self, value: bool) {
+        self.0.set_apply_final_deferred(value);
+    }
+}
+
+fn with_a_counted_executor(app: &mut SubApp) {
+    let mut update = Schedule::new(Update);
+    update.set_executor(Counted(SingleThreadedExecutor::new()));
+    app.init_resource::<Runs>().add_schedule(update);
+}
+
+fn a_games_own_executor_is_never_run_without_its_resources() {
+    let mut app = App::new();
+    with_a_counted_executor(app.main_mut());
+    let spawn = |mut commands: Commands| _ = commands.spawn(Name::new("order"));
+    update(app.add_plugins(quiet()).add_systems(Update, spawn), 3);
+    let world = app.world_mut();
+    assert_eq!(world.query::<&Name>().iter(world).len(), 3);
+}
+
+fn a_sub_app_alone_can_have_the_serial_executor() {
+    let runs = thread::spawn(|| {
+        let mut sub_app = SubApp::new();
+        with_a_counted_executor(&mut sub_app);
+        sub_app
+            .add_plugins(SerialExecutorPlugin::default())
+            .finish();
+        sub_app.world_mut().run_schedule(Update);
+        sub_app.world().resource::<Runs>().0
+    });
+    assert_eq!(runs.join().unwrap(), 0);
     settle();
 }
 

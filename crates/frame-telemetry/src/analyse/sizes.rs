@@ -11,6 +11,9 @@ impl Gauge {
     /// `None`.
     #[must_use]
     pub fn recommended_capacity(&self) -> Option<u64> {
+        if self.stored_recommendation.is_some() {
+            return self.stored_recommendation;
+        }
         let (size, factor) = match self.refusals == 0 || self.counts_demand {
             true => (self.peak, self.headroom),
             false => (self.capacity?, self.headroom.max(1.5)),

@@ -15,21 +15,29 @@ use super::{
 
 /// A zone that is nested deeper than this is charged to the one around it.
 const MAX_DEPTH: usize = 128;
+/// Further room that only systems may take, so that zones cannot keep one from being charged.
+const SYSTEM_DEPTH: usize = 64;
 /// In `CACHED`, this stands for whichever system is running.
 const RUNNING_SYSTEM: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 struct OpenZone {
-    /// The audit that `owner` belongs to, or 0 once the zone has ended.
+    /// Tells it from the thread's other zones, which may end in any order.
+    serial: u64,
+    /// The audit that `owner` belongs to.
     audit: u32,
     owner: OwnerId,
+    /// Whether it began while the system that started this thread was still running.
+    began_for_a_system: bool,
     /// An address in the stack frame that entered the system, where recorded stacks are cut off.
     stack_base: usize,
 }
 
 const NO_ZONE: OpenZone = OpenZone {
+    serial: 0,
     audit: 0,
     owner: OwnerId::OUTSIDE,
+    began_for_a_system: false,
     stack_base: usize::MAX,
 };
 
@@ -38,7 +46,10 @@ thread_local! {
     /// answer clears it.
     static CACHED: Cell<(u32, u32)> = const { Cell::new((0, 0)) };
     static IS_THE_AUDIT: Cell<bool> = const { Cell::new(false) };
-    static ZONES: [Cell<OpenZone>; MAX_DEPTH] = const { [const { Cell::new(NO_ZONE) }; MAX_DEPTH] };
+    /// The open zones are the first `DEPTH`, outermost first.
+    static ZONES: [Cell<OpenZone>; MAX_DEPTH + SYSTEM_DEPTH] =
+        const { [const { Cell::new(NO_ZONE) }; _] };
+    static SERIAL: Cell<u64> = const { Cell::new(0) };
     static DEPTH: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -65,7 +76,8 @@ pub(super) fn decide(audit: u32) -> OwnerId {
     if IS_THE_AUDIT.get() {
         return OwnerId::AUDIT;
     }
-    let (role, zone) = (as_the_audit(|| threads::role(audit)), innermost(audit));
+    let role = as_the_audit(|| threads::role(audit));
+    let zone = innermost(audit, role);
     let owner = zone.unwrap_or_else(|| outside_zones(audit, role));
     match (role, zone) {
         (Role::Worker, None) => CACHED.set((audit, RUNNING_SYSTEM)),
@@ -85,8 +97,12 @@ fn top() -> OpenZone {
     top.map_or(NO_ZONE, |top| ZONES.with(|zones| zones[top].get()))
 }
 
-fn innermost(audit: u32) -> Option<OwnerId> {
-    Some(top().owner).filter(|_| top().audit == audit)
+fn innermost(audit: u32, role: Role) -> Option<OwnerId> {
+    let top = top();
+    // Such a zone counts in the system's row too, which must end when that system does.
+    let has_lapsed =
+        top.began_for_a_system && role == Role::Unknown && !was_started_by_the_running_system();
+    (top.audit == audit && !has_lapsed).then_some(top.owner)
 }
 
 fn outside_zones(audit: u32, role: Role) -> OwnerId {
@@ -102,13 +118,12 @@ fn was_started_by_the_running_system() -> bool {
     run::number() != 0 && tally::thread_birth() == Some(run::number()) && run::has_allocated()
 }
 
-/// The owner that a zone would begin within. An independent thread that is in no zone has none,
-/// unless `even_a_thread`.
+/// The owner that a zone would begin within. In an engine that does not sort its threads, one that
+/// is in no zone has none, unless `even_a_thread` or it is a background thread.
 pub(crate) fn enclosing(audit: u32, even_a_thread: bool) -> Option<OwnerId> {
-    innermost(audit).or_else(|| {
-        let role = as_the_audit(|| threads::role(audit));
-        (even_a_thread || role != Role::Independent).then(|| outside_zones(audit, role))
-    })
+    let role = as_the_audit(|| threads::role(audit));
+    let has_one = even_a_thread || role != Role::Independent || threads::is_background_thread();
+    innermost(audit, role).or_else(|| has_one.then(|| outside_zones(audit, role)))
 }
 
 #[cfg(feature = "call-sites")]
@@ -120,7 +135,7 @@ pub(super) fn stack_base() -> usize {
 #[derive(Debug)]
 pub(crate) struct Entered {
     audit: u32,
-    depth: usize,
+    serial: u64,
     outer_run: Option<run::Outer>,
     stays_on_its_thread: PhantomData<*const ()>,
 }
@@ -133,11 +148,19 @@ pub(crate) fn enter(
     is_a_system: bool,
     stack_base: Option<usize>,
 ) -> Option<Entered> {
-    let (depth, stack_base) = (DEPTH.get(), stack_base.unwrap_or(top().stack_base));
+    if top().audit != audit {
+        DEPTH.set(0);
+    }
+    let (depth, serial) = (DEPTH.get(), SERIAL.replace(SERIAL.get() + 1));
+    if depth >= MAX_DEPTH && !is_a_system {
+        return None;
+    }
     let zone = OpenZone {
+        serial,
         audit,
         owner,
-        stack_base,
+        began_for_a_system: was_started_by_the_running_system(),
+        stack_base: stack_base.unwrap_or(top().stack_base),
     };
     ZONES.with(|zones| zones.get(depth).map(|slot| slot.set(zone)))?;
     DEPTH.set(depth + 1);
@@ -148,7 +171,7 @@ pub(crate) fn enter(
     clear_cache();
     Some(Entered {
         audit,
-        depth,
+        serial,
         outer_run,
         stays_on_its_thread: PhantomData,
     })
@@ -158,10 +181,19 @@ impl Drop for Entered {
     fn drop(&mut self) {
         compiler_fence(SeqCst);
         ZONES.with(|zones| {
-            // Zones may end in any order, so this one may lie under some that are still open.
-            zones[self.depth].set(NO_ZONE);
-            let open = (zones[..DEPTH.get()].iter()).rposition(|zone| zone.get().audit != 0);
-            DEPTH.set(open.map_or(0, |top| top + 1));
+            let open = &zones[..DEPTH.get()];
+            match open
+                .iter()
+                .rposition(|zone| zone.get().serial == self.serial)
+            {
+                // A system ends the zones that it left open.
+                Some(place) if self.outer_run.is_some() => DEPTH.set(place),
+                Some(place) => {
+                    (open[place..].windows(2)).for_each(|pair| pair[0].set(pair[1].get()));
+                    DEPTH.set(open.len() - 1);
+                }
+                None => {}
+            }
         });
         if let Some(outer) = self.outer_run.take_if(|_| run::audit_is(self.audit)) {
             outer.resume();

@@ -11,7 +11,7 @@ use arrayvec::{ArrayString, ArrayVec};
 use super::{
     lock::SpinLock,
     owners::{self, OwnerId},
-    tally,
+    run, tally,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,7 +55,10 @@ pub(super) fn reset() {
 }
 
 pub(crate) fn sort_by(is_worker: fn() -> bool) {
-    *SORTER.lock() = Some(is_worker);
+    if SORTER.lock().replace(is_worker).is_none() && run::audit().is_some() {
+        // Threads have cached their roles under the audit's number, so it takes a new one.
+        run::begin_audit();
+    }
 }
 
 pub(super) fn mark_background() {

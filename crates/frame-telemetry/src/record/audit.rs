@@ -70,7 +70,7 @@ impl Collector {
         ledger::with(|ledger| {
             let known = ledger.report_rows(&mut audit.rows);
             for row in &mut audit.rows[known..] {
-                row.is_the_games_own = !self.engine.owns(row);
+                row.is_the_games_own = self.engine.is_the_games_own(row);
                 row.live_history.reserve_exact(rows::SAMPLES);
             }
             self.counts.clear();

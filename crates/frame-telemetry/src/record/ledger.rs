@@ -107,6 +107,10 @@ impl Ledger {
             row.is_system() || row == RowKind::Thread || outer.observer.is_some()
         };
         let outer = outer.and_then(|owner| self.by_owner.get(&owner).copied());
+        let kind = match outer.map(|outer| (kind, self.kinds[outer.row], outer.observer)) {
+            Some((RowKind::Zone, RowKind::Background, None)) => RowKind::Background,
+            _ => kind,
+        };
         let (row, observer, zone) = match (kind, outer) {
             (RowKind::Observer, _) => {
                 let trigger = outer.map_or(0, |outer| outer.row);

@@ -53,8 +53,8 @@ pub enum RowKind {
     Zone,
     /// What the threads of one name allocated outside any zone or system.
     Thread,
-    /// As `Thread`, for a [background thread](crate::mark_background_thread), or for a world that
-    /// the engine updates beside the main one.
+    /// As `Thread` or `Zone`, on a [background thread](crate::mark_background_thread), or for a
+    /// world that the engine updates beside the main one.
     Background,
     /// A system, with the tasks, commands, observers and zones that it caused.
     System,

@@ -1,6 +1,6 @@
 //! Reads format 1, which had a list for each kind of allocator, and a file of its own for an audit.
 //!
-//! Its recommended sizes are not read, since they follow from the rest.
+//! Its recommended sizes follow from the rest, except for that of a head that was refused.
 
 use frame_memory::{ArenaStats, PoolStats, SharedArenaStats};
 use serde::Deserialize;
@@ -182,7 +182,9 @@ fn add_gauge(report: &mut Report, mut empty: Gauge, old: Sizing) {
         }));
         report.metrics[index].total = other(figure.name).or(Some(old.refused));
     }
+    let has_no_rule = old.capacity.is_none() && old.refused > 0;
     report.gauges.push(Gauge {
+        stored_recommendation: other("recommended_capacity").filter(|_| has_no_rule),
         refusals: old.refused.saturating_add(other("recycled").unwrap_or(0)),
         refusals_are_new: false,
         capacity: old.capacity,
@@ -199,9 +201,15 @@ fn add_audit(report: &mut Report, old: OldAudit) {
         is_nested: true,
         ..row
     }));
+    // Only Bevy apps could write this format.
+    let bevy = Engine {
+        has_crate: Some(|name| name.starts_with("bevy_")),
+        plumbing: &[],
+    };
     for row in &mut rows {
+        row.is_the_games_own = bevy.is_the_games_own(row);
         let mut sites = std::mem::take(&mut row.sites);
-        let is_own = |place: &_| Engine::default().origin(place, row) == Origin::Game;
+        let is_own = |place: &_| bevy.origin(place, row) == Origin::Game;
         for site in sites.iter_mut().filter(|site| !is_own(&site.location())) {
             site.from = site.callers.iter().find(|caller| is_own(caller)).cloned();
         }

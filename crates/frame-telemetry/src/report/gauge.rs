@@ -75,6 +75,9 @@ pub struct Gauge {
     /// Whether its use includes what did not fit, so that its peak is the real need even after a
     /// refusal.
     pub counts_demand: bool,
+    /// A size that a file in format 1 advised, and that no rule gives from the other fields.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) stored_recommendation: Option<u64>,
     /// Whether `refusals` is for this frame alone, and so is to be added up.
     #[serde(skip)]
     pub(crate) refusals_are_new: bool,

@@ -37,14 +37,13 @@ pub(crate) enum Origin {
 }
 
 impl Engine {
-    /// Whether the row is not the game's own.
-    pub(crate) fn owns(self, row: &Row) -> bool {
+    pub(crate) fn is_the_games_own(self, row: &Row) -> bool {
         match row.kind {
-            RowKind::Zone => false,
+            RowKind::Zone => true,
             // An engine starts threads of its own, and so do the libraries under it.
-            RowKind::Thread => self.has_crate.is_some(),
-            RowKind::Background | RowKind::Outside => true,
-            _ => row.paths().next().is_some() && row.paths().all(|it| self.has(crate_of(it))),
+            RowKind::Thread => self.has_crate.is_none(),
+            RowKind::Background | RowKind::Outside => false,
+            _ => row.paths().next().is_none() || row.paths().any(|it| !self.has(crate_of(it))),
         }
     }
 
@@ -141,7 +140,7 @@ mod tests {
             has_crate: Some(|name| name == "motor_ecs"),
             plumbing: &[],
         };
-        assert!(!engine.owns(&row));
+        assert!(engine.is_the_games_own(&row));
         for (function, file, expected) in [
             (
                 "grow",

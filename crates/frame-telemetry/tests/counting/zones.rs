@@ -1,8 +1,10 @@
 //! Zones and threads, with no engine.
 
-use std::{fs, hint::black_box, sync::Barrier, thread};
+use std::{fs, hint::black_box, mem, sync::Barrier, thread};
 
-use frame_telemetry::{Account, FindingKind, Report, RowKind, Telemetry, zone};
+use frame_telemetry::{
+    Account, FindingKind, Report, RowKind, Telemetry, mark_background_thread, zone,
+};
 
 use crate::allocate;
 
@@ -11,6 +13,10 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         overlapping_threads_are_each_charged_to_their_own_zone,
         a_thread_is_charged_to_its_innermost_zone_whatever_order_they_end_in,
         names_made_at_run_time_are_rows_up_to_a_limit,
+        zones_that_are_replaced_or_forgotten_take_nothing_from_later_ones,
+        a_thread_that_allocated_before_it_was_sorted_still_works_for_systems,
+        a_zone_on_a_systems_own_thread_stops_counting_for_it_when_it_returns,
+        a_zone_on_a_background_thread_is_not_told_to_use_an_arena,
         a_zone_hides_nothing_from_the_system_around_it,
         with_no_zones_threads_have_rows_and_their_churn_is_one_finding_at_its_line,
         the_saved_report_has_holders_that_sum_to_the_heap_and_findings_with_lines,
@@ -103,6 +109,87 @@ fn names_made_at_run_time_are_rows_up_to_a_limit() {
     assert!(
         last_frame(&telemetry, "other zones") > 100 && telemetry.system("tile 10099").is_none()
     );
+}
+
+fn zones_that_are_replaced_or_forgotten_take_nothing_from_later_ones() {
+    let mut telemetry = Telemetry::default().with_audit();
+    let mut step = zone!("step");
+    for _ in 0..1000 {
+        step = zone!("step");
+        allocate(1);
+    }
+    drop(step);
+    let [forgetful, guilty] = ["forgetful", "guilty"].map(|it| Account::open(it, RowKind::System));
+    (0..300).for_each(|_| forgetful.run(|| mem::forget(zone!("left open"))));
+    drop((zone!("later"), allocate(5)));
+    (0..300).for_each(|_| mem::forget(zone!("never ends")));
+    guilty.run(|| allocate(7));
+    telemetry.end_frame([]);
+    let calls = ["step", "later", "guilty"].map(|name| last_frame(&telemetry, name));
+    assert_eq!(calls, [1000, 5, 7]);
+
+    drop(telemetry);
+    let mut telemetry = Telemetry::default().with_audit();
+    drop((zone!("next audit"), allocate(3)));
+    telemetry.end_frame([]);
+    assert_eq!(last_frame(&telemetry, "next audit"), 3);
+}
+
+#[expect(unsafe_code, reason = "a sorter runs inside the allocator")]
+fn sort_threads(telemetry: &mut Telemetry, are_workers: bool) {
+    // SAFETY: each sorter only returns a constant.
+    unsafe { telemetry.sort_threads(if are_workers { || true } else { || false }) };
+}
+
+fn a_thread_that_allocated_before_it_was_sorted_still_works_for_systems() {
+    let (mut telemetry, step) = (Telemetry::default().with_audit(), Barrier::new(2));
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            _ = (
+                allocate(1),
+                step.wait(),
+                step.wait(),
+                allocate(100),
+                step.wait(),
+            )
+        });
+        step.wait();
+        sort_threads(&mut telemetry, true);
+        Account::open("game::think", RowKind::System).run(|| (step.wait(), step.wait()));
+    });
+    telemetry.end_frame([]);
+    assert_eq!(last_frame(&telemetry, "think"), 100);
+}
+
+fn a_zone_on_a_systems_own_thread_stops_counting_for_it_when_it_returns() {
+    let (mut telemetry, step) = (Telemetry::default().with_audit(), Barrier::new(2));
+    sort_threads(&mut telemetry, false);
+    let load = || {
+        let _zone = zone!("loader");
+        let _ = (
+            allocate(10),
+            step.wait(),
+            step.wait(),
+            allocate(30),
+            step.wait(),
+        );
+    };
+    thread::scope(|scope| {
+        Account::open("game::start", RowKind::System).run(|| (scope.spawn(load), step.wait()));
+        telemetry.end_frame([]);
+        let during = last_frame(&telemetry, "start");
+        let _ = (step.wait(), step.wait(), telemetry.end_frame([]));
+        assert_eq!((during > 10, last_frame(&telemetry, "start")), (true, 0));
+    });
+}
+
+fn a_zone_on_a_background_thread_is_not_told_to_use_an_arena() {
+    let mut telemetry = Telemetry::default().with_audit();
+    let decode = |_: &Barrier| drop((mark_background_thread(), zone!("decode"), allocate(4)));
+    run_together(&mut telemetry, 40, &[("loader", decode)]);
+    let row = telemetry.system("decode").unwrap();
+    assert_eq!((row.last_frame, row.runs), (4, 30));
+    assert!((telemetry.findings().iter()).all(|it| it.kind == FindingKind::Spike));
 }
 
 fn a_zone_hides_nothing_from_the_system_around_it() {
