@@ -151,7 +151,7 @@ fn a_stream_that_appends_to_a_log_keeps_what_was_there() {
     assert!(
         fs::read_to_string(log)
             .unwrap()
-            .starts_with("earlier\n{\"format\":1")
+            .starts_with("earlier\n{\"format\":2")
     );
 }
 

@@ -91,6 +91,8 @@ pub mod drawn {
         assert!(wanted > 16 << 10 && figure("gpu_arena_capacity") == 2 * wanted);
         assert_eq!(figure("gpu_arena_refused_frames"), 1);
         assert!(folder.path().join("a.png").exists());
+        let summary = succeed(demo("--frames 3 --screenshot b.png").current_dir(&folder)).stdout;
+        assert!(String::from_utf8_lossy(&summary).contains("sparks GPU arena"));
     }
 
     #[test]

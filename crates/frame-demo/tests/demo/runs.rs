@@ -174,7 +174,7 @@ fn small_arenas_spill_and_the_summary_says_so() {
         "frame time",
         "p99",
         "worker 0 arena",
-        " spilled",
+        "30 times",
         "level head",
         "form head",
         "projectiles pool",
