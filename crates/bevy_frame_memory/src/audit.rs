@@ -7,7 +7,7 @@ use frame_telemetry::{Account, AuditInUse, Row, RowKind, as_the_audit};
 use crate::{
     hooks::{
         charging::{
-            pass,
+            self, pass,
             threads::{self, MarkedPools},
         },
         frame::{self, EndFrame, FrameStep},
@@ -120,6 +120,9 @@ impl AllocationAuditPlugin {
         let mut telemetry = app.world_mut().resource_mut::<FrameTelemetry>();
         telemetry.start_audit(is_bevys, &["bevy_platform", "bevy_frame_memory"])?;
         threads::sort(&mut telemetry);
+        if charging::BEVY_TRACES_SYSTEMS {
+            telemetry.leave_system_zones_to_the_engine();
+        }
         if self.call_sites {
             telemetry.record_call_sites();
         }

@@ -42,8 +42,8 @@
 //! - `html` (default): `HtmlReport`, one offline page of charts. With `json`, `with_report` on the
 //!   plugins saves both at exit.
 //! - `streaming`: `FileStreamingPlugin` and `AssetBudgetPlugin`. It depends on `bevy_asset`.
-//! - `tracy`: plots, messages and memory pools, beside Bevy's `trace_tracy`.
-//! - `tracy-standalone`: the same without `trace_tracy`, through `frame_telemetry::tracy::Session`.
+//! - `tracy`: plots, zones, messages and memory, beside Bevy's `trace_tracy`.
+//! - `tracy-standalone`: the same without `trace_tracy`, through `TracyPlugin`.
 //! - `hashbrown`: `Arena::hash_map` and `Arena::hash_set`.
 //! - `bytemuck`, `serde`, `std-allocator`: `frame-memory`'s features of those names.
 //! - `rayon`: `ParQuery`, a parallel loop over a query that makes no heap call.
@@ -86,6 +86,8 @@ pub use streaming::{
     StreamedFile, StreamingSystems, WantedAsset, WantedFile,
 };
 pub use streaming::{StreamingRegion, StreamingRegionPlugin};
+#[cfg(feature = "tracy-standalone")]
+pub use telemetry::TracyPlugin;
 pub use telemetry::{FrameTelemetry, FrameTelemetryPlugin, WatchGauges};
 
 /// What a game needs, from this crate and the three beneath it.
@@ -101,6 +103,8 @@ pub mod prelude {
 
     #[cfg(feature = "rayon")]
     pub use crate::ParQuery;
+    #[cfg(feature = "tracy-standalone")]
+    pub use crate::TracyPlugin;
     #[cfg(feature = "audit")]
     pub use crate::{AllocationAudit, AllocationAuditPlugin, AllocationGate};
     #[cfg(feature = "streaming")]

@@ -118,6 +118,14 @@ impl Telemetry {
         self.prints_on_exit = print;
         self
     }
+
+    /// Has Tracy plot every [metric](Self::metrics), such as each worker's peak, and under an audit
+    /// each row's heap calls. Set it before the first frame.
+    #[must_use]
+    pub fn with_tracy_detail(mut self) -> Self {
+        self.tracy.show_detail();
+        self
+    }
 }
 
 /// Recording.
@@ -125,8 +133,8 @@ impl Telemetry {
     /// Starts the frame's clock. Without this call, a frame begins where the last one ended. Before
     /// the first frame it also starts the heap count, so that start-up is charged to no frame.
     pub fn begin_frame(&mut self) {
-        self.tracy.follow_viewer();
         self.recorder.begin_frame();
+        self.tracy.begin_frame(&self.recorder);
     }
 
     /// Notes an allocator's statistics, or a [`Gauge`] of your own, under `name`. Call it in each
@@ -166,9 +174,7 @@ impl Telemetry {
     /// The heap count runs from the end of the previous frame, so no call between frames is lost.
     pub fn end_frame(&mut self, arenas: impl IntoIterator<Item = ArenaStats>) -> FrameRecord {
         self.record_arenas("", arenas);
-        let record = self.recorder.end_frame();
-        self.tracy.send(&self.recorder.report);
-        record
+        self.tracy.end_frame(&mut self.recorder)
     }
 
     /// Ends the warm-up now, or makes it last until now: when a loading screen ends, say. Rows keep
@@ -176,6 +182,7 @@ impl Telemetry {
     pub fn clear(&mut self) {
         self.recorder.report.warmup_frames = self.recorder.report.frames;
         self.recorder.forget();
+        self.tracy.begin_frame(&self.recorder);
     }
 
     /// Prints and saves what was asked for now, and not when this is dropped. If no frame has
@@ -329,6 +336,12 @@ impl Telemetry {
         if self.live().audit.is_some() {
             threads::sort_by(is_worker);
         }
+    }
+
+    /// Says that the engine gives its own Tracy client a zone for each system. A system that calls
+    /// the heap is then followed by a short zone, `heap calls`, and has no second one around it.
+    pub fn leave_system_zones_to_the_engine(&mut self) {
+        tracy::leave_systems_to_the_engine();
     }
 
     /// The `allocations` and `bytes` that have been charged to the row with this index since the

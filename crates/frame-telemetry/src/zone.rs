@@ -3,15 +3,13 @@
 use std::{
     collections::HashMap,
     ffi::CStr,
-    fmt::{self, Display, Write},
+    fmt::{Display, Write},
     hint::black_box,
     sync::{
         LazyLock, Mutex, PoisonError,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
-
-use arrayvec::ArrayString;
 
 use crate::{
     heap::{
@@ -21,11 +19,14 @@ use crate::{
     },
     record::ledger,
     report::RowKind,
-    show::tracy::{Location, OpenZone},
+    show::{
+        Truncated,
+        tracy::{self, Location, OpenZone},
+    },
 };
 
 /// Begins a [`Zone`], which lasts until it is dropped. Under an audit, what this thread allocates
-/// meanwhile is charged to a row of that name, and under Tracy it is a zone there too.
+/// meanwhile is charged to a row of that name, and Tracy shows it with its heap calls and bytes.
 ///
 /// ```
 /// use frame_telemetry::zone;
@@ -70,8 +71,30 @@ const MAX_NAMES: usize = 10_000;
 #[derive(Debug, Default)]
 #[must_use = "a zone ends when it is dropped"]
 pub struct Zone {
-    _in_the_audit: Option<Entered>,
+    /// `None` if nothing is watching, which then costs one test to drop.
+    _open: Option<Open>,
+}
+
+#[derive(Debug)]
+struct Open {
     _in_tracy: Option<OpenZone>,
+    _in_the_audit: Option<Entered>,
+}
+
+impl Zone {
+    fn new(_in_the_audit: Option<Entered>, _in_tracy: Option<OpenZone>) -> Self {
+        let is_open = _in_the_audit.is_some() || _in_tracy.is_some();
+        let _open = is_open.then_some(Open {
+            _in_tracy,
+            _in_the_audit,
+        });
+        Self { _open }
+    }
+}
+
+#[inline]
+fn is_watched() -> bool {
+    run::audit().is_some() || tracy::is_running()
 }
 
 /// What an engine's integration runs one of its systems under. A game needs only [`zone!`].
@@ -102,6 +125,8 @@ pub struct Account {
     name: &'static str,
     kind: RowKind,
     location: Location,
+    /// For a system, the zone of the work that it leaves for later.
+    deferred: Option<Location>,
     /// The last answer of `ledger::owner`. From the high bits down: the audit's number, the owner
     /// that enclosed it, and its own.
     cache: AtomicU64,
@@ -125,6 +150,7 @@ impl Account {
             name: name.split_at(name.len() - 1).0,
             kind: RowKind::Zone,
             location: Location::new(c_str(name), c_str(module), c_str(file), line),
+            deferred: None,
             cache: AtomicU64::new(0),
         }
     }
@@ -132,28 +158,32 @@ impl Account {
     #[doc(hidden)]
     #[inline]
     pub fn begin_zone(&'static self) -> Zone {
-        Zone {
-            _in_the_audit: run::audit().and_then(|audit| self.enter_zone(audit)),
-            _in_tracy: self.location.begin(),
+        match is_watched() {
+            true => self.open_zone(),
+            false => Zone::default(),
         }
     }
 
     #[doc(hidden)]
     #[inline]
     pub fn begin_zone_as(&'static self, name: &dyn Display) -> Zone {
-        if run::audit().is_none() && !Location::is_wanted() {
+        if !is_watched() {
             return Zone::default();
         }
-        let mut text = ShortName::default();
+        let mut text = Truncated::<256>::default();
         let _ = write!(text, "{name}");
-        self.renamed(&text.0, RowKind::Zone).begin_zone()
+        self.renamed(&text.0, RowKind::Zone).open_zone()
     }
 
+    #[cold]
     #[inline(never)]
-    fn enter_zone(&self, audit: u32) -> Option<Entered> {
-        let owner = self.owner(audit);
-        owner.get().add_run();
-        charge::enter(audit, owner, false, None)
+    fn open_zone(&'static self) -> Zone {
+        let entered = run::audit().and_then(|audit| {
+            let owner = self.owner(audit);
+            owner.get().add_run();
+            charge::enter(audit, owner, false, None)
+        });
+        Zone::new(entered, OpenZone::of_zone(self.name, &self.location))
     }
 
     /// The account with this name and kind, which lasts as long as the process. If an audit is
@@ -178,7 +208,12 @@ impl Account {
                 let account = &*Box::leak(Box::new(Self {
                     name: String::leak(name.to_owned()),
                     kind,
-                    location: self.location.renamed(name),
+                    location: match kind {
+                        RowKind::Zone => self.location.renamed(name),
+                        _ => Location::named(name),
+                    },
+                    deferred: (kind == RowKind::System)
+                        .then(|| Location::named(&format!("{name} (deferred)"))),
                     cache: AtomicU64::new(0),
                 }));
                 alike.insert(account.name, account);
@@ -208,14 +243,36 @@ impl Account {
 
     /// Runs the system, and charges it with what this thread and the workers allocate meanwhile.
     /// An [observer](RowKind::Observer)'s account also charges the row that triggered it.
-    pub fn run<R>(&self, system: impl FnOnce() -> R) -> R {
-        self.count_run();
-        self.charge(system)
+    pub fn run<R>(&'static self, system: impl FnOnce() -> R) -> R {
+        self.attempt(system, |_| true)
+    }
+
+    /// As [`run`](Self::run), for a system that may decline to start. It counts as a run only if
+    /// `has_started` says so of its result.
+    pub fn attempt<R>(&'static self, system: impl FnOnce() -> R, has_started: fn(&R) -> bool) -> R {
+        // A game runs hundreds of conditions in a frame, and few of them do anything.
+        let location = Some(&self.location).filter(|_| self.kind != RowKind::Condition);
+        let result = self.within(location, system);
+        if let Some(audit) = run::audit().filter(|_| has_started(&result)) {
+            self.owner(audit).get().add_run();
+        }
+        result
     }
 
     /// As [`run`](Self::run), for work that the system left for later, such as its commands. It
-    /// does not count as a run.
-    pub fn charge<R>(&self, work: impl FnOnce() -> R) -> R {
+    /// does not count as a run, and its zone in Tracy is `NAME (deferred)`.
+    pub fn charge<R>(&'static self, work: impl FnOnce() -> R) -> R {
+        self.within(self.deferred.as_ref(), work)
+    }
+
+    /// As [`charge`](Self::charge), until the result is dropped: for work that is not one call, or
+    /// is usually none. Tracy shows it only if it calls the heap. Drop such zones in the reverse of
+    /// the order in which they were made.
+    pub fn enter(&self) -> Zone {
+        self.enter_at(None, None)
+    }
+
+    fn within<R>(&self, location: Option<&'static Location>, work: impl FnOnce() -> R) -> R {
         /// Gives `work` a stack frame below `marker`. Recorded stacks are cut off at `marker`, so
         /// they would lose `work` if it were inlined into this function's caller.
         #[inline(never)]
@@ -223,45 +280,20 @@ impl Account {
             work()
         }
         let marker = 0_u8;
-        let _zone = self.enter_at(Some(black_box(&raw const marker).addr()));
+        let _zone = self.enter_at(location, Some(black_box(&raw const marker).addr()));
         below(work)
     }
 
-    /// As [`charge`](Self::charge), until the result is dropped: for work that is not one call.
-    /// Drop such zones in the reverse of the order in which they were made.
-    pub fn enter(&self) -> Zone {
-        self.enter_at(None)
-    }
-
-    fn enter_at(&self, stack_base: Option<usize>) -> Zone {
-        let enter = |audit| charge::enter(audit, self.owner(audit), true, stack_base);
-        Zone {
-            _in_the_audit: run::audit().and_then(enter),
-            _in_tracy: None,
-        }
-    }
-
-    /// Counts a run, for a caller that knows only after [`charge`](Self::charge) whether the
-    /// system really ran.
-    pub fn count_run(&self) {
-        run::audit().inspect(|&audit| self.owner(audit).get().add_run());
+    fn enter_at(&self, location: Option<&'static Location>, stack_base: Option<usize>) -> Zone {
+        run::audit().map_or_else(Zone::default, |audit| {
+            let entered = charge::enter(audit, self.owner(audit), true, stack_base);
+            Zone::new(entered, OpenZone::of_system(self.name, location))
+        })
     }
 
     /// From now on, charges this account with what this thread and the workers allocate while no
     /// system runs. It does nothing within a system.
     pub fn charge_between_systems(&self) {
         run::audit().inspect(|&audit| charge::rest_with(audit, self.owner(audit)));
-    }
-}
-
-/// Keeps as much of a name as fits.
-#[derive(Default)]
-struct ShortName(ArrayString<256>);
-
-impl Write for ShortName {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        let fits = text.floor_char_boundary(self.0.remaining_capacity());
-        self.0.push_str(&text[..fits]);
-        (fits == text.len()).then_some(()).ok_or(fmt::Error)
     }
 }

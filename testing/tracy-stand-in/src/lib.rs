@@ -10,6 +10,7 @@
 
 mod capture;
 mod event;
+mod program;
 mod state;
 
 use std::{
@@ -19,8 +20,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use capture::{Block, Capture, Zone};
+pub use capture::{Block, Capture, Plot, Zone};
 use event::Event;
+pub use program::{Program, Test, pause, run_tests};
 use state::{Query, State};
 
 /// How long a test waits for something that must happen. It only turns a hang into a failure.
@@ -98,7 +100,9 @@ impl Viewer {
                 break false;
             }
         };
-        self.state.into_capture(released)
+        // With no earlier frames, the real viewer counts the time before the connection as one.
+        let first_frame_number = self.earlier_frames.max(1) + 1;
+        self.state.into_capture(released, first_frame_number)
     }
 
     /// Takes in one packet, and sends the queries that it gives rise to.
@@ -115,7 +119,9 @@ impl Viewer {
             self.state.apply(Event::parse(&mut rest));
         }
         let queries = self.state.take_queries();
+        // A client that has exited can answer no more, but what it sent can still be read.
         self.send(&queries)
+            .or_else(|error| is_closed(&error).then_some(()).ok_or(error))
     }
 
     fn send(&mut self, queries: &[(Query, u64)]) -> io::Result<()> {

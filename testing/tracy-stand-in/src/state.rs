@@ -5,7 +5,7 @@ use std::{
     mem,
 };
 
-use crate::{Block, Capture, Zone, event::Event};
+use crate::{Block, Capture, Plot, Zone, event::Event};
 
 /// What a viewer can ask of the client, by its number on the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,19 +28,21 @@ pub(crate) struct State {
 
     // What earlier events said about the next one.
     thread: u64,
+    time: i64,
+    stack: Vec<usize>,
     pool: Option<u64>,
     text: Option<String>,
 
     is_stopping: bool,
-    frames: u64,
-    plots: HashMap<u64, Vec<f64>>,
-    messages: Vec<String>,
-    /// Each zone's location and thread.
-    zones: Vec<(u64, u64)>,
+    marks: Vec<i64>,
+    plots: Vec<(u64, Plot)>,
+    messages: Vec<(i64, String)>,
+    /// Each zone's location and thread, and the rest of it.
+    zones: Vec<(u64, u64, Zone)>,
     /// For each thread, the indices in `zones` of its open ones, innermost last.
     open_zones: HashMap<u64, Vec<usize>>,
-    /// Each block's pool, address and length.
-    blocks: Vec<(u64, u64, u64)>,
+    /// Each block's pool, address, length and stack.
+    blocks: Vec<(u64, u64, u64, Vec<usize>)>,
     /// For each pool, the index in `blocks` of the live block at each address.
     live_blocks: HashMap<u64, HashMap<u64, usize>>,
 }
@@ -48,38 +50,57 @@ pub(crate) struct State {
 impl State {
     pub(crate) fn apply(&mut self, event: Event) {
         match event {
-            Event::Thread(thread) => self.thread = thread,
-            Event::ZoneBegin { location } => {
+            Event::Thread(thread) => (self.thread, self.time) = (thread, 0),
+            Event::ZoneBegin { delay, location } => {
+                self.time += delay;
                 self.ask(Query::Location, location);
                 self.ask(Query::Thread, self.thread);
                 let open = self.open_zones.entry(self.thread).or_default();
                 open.push(self.zones.len());
-                self.zones.push((location, self.thread));
+                let zone = Zone {
+                    start: self.time,
+                    ..Zone::default()
+                };
+                self.zones.push((location, self.thread, zone));
             }
-            Event::ZoneEnd => {
+            Event::ZoneEnd { delay } => {
+                self.time += delay;
                 let open = self.open_zones.entry(self.thread).or_default();
-                open.pop().expect("a zone ended that had not begun");
+                let zone = open.pop().expect("a zone ended that had not begun");
+                self.zones[zone].2.end = Some(self.time);
             }
-            Event::FrameMark => self.frames += 1,
-            Event::Plot { name, value } => {
-                self.ask(Query::Plot, name);
-                self.plots.entry(name).or_default().push(value);
+            Event::ZoneText => {
+                let open = self.open_zones.entry(self.thread).or_default();
+                let zone = *open.last().expect("a text came for no zone");
+                self.zones[zone].2.text = self.text.take().expect("its text");
             }
+            Event::FrameMark { time } => self.marks.push(time),
+            Event::Plot { name, delay, value } => {
+                self.time += delay;
+                let point = (self.time, value);
+                self.plot(name).points.push(point);
+            }
+            Event::PlotStyle { name, colour } => self.plot(name).colour = colour,
             Event::Text(text) => self.text = Some(text),
-            Event::Message => self.messages.push(self.text.take().expect("its text")),
+            Event::Message { time } => {
+                let text = self.text.take().expect("its text");
+                self.messages.push((time, text));
+            }
+            Event::Stack(stack) => self.stack = stack,
             Event::Pool(pool) => {
                 self.ask(Query::String, pool);
                 self.pool = Some(pool);
             }
             Event::Alloc { address, len } => {
-                let pool = self.pool.take().expect("its pool");
+                let pool = self.pool.take().unwrap_or(0);
                 let live = self.live_blocks.entry(pool).or_default();
                 let earlier = live.insert(address, self.blocks.len());
                 assert!(earlier.is_none(), "{address:#x} was taken twice");
-                self.blocks.push((pool, address, len));
+                self.blocks
+                    .push((pool, address, len, mem::take(&mut self.stack)));
             }
             Event::Free { address } => {
-                let pool = self.pool.take().expect("its pool");
+                let pool = self.pool.take().unwrap_or(0);
                 self.live_blocks.entry(pool).or_default().remove(&address);
             }
             Event::Discard { pool } => {
@@ -97,6 +118,16 @@ impl State {
         }
     }
 
+    fn plot(&mut self, name: u64) -> &mut Plot {
+        let index = self.plots.iter().position(|plot| plot.0 == name);
+        let index = index.unwrap_or_else(|| {
+            self.ask(Query::Plot, name);
+            self.plots.push((name, Plot::default()));
+            self.plots.len() - 1
+        });
+        &mut self.plots[index].1
+    }
+
     fn ask(&mut self, query: Query, key: u64) {
         if self.asked.insert((query, key)) {
             self.unsent.push((query, key));
@@ -111,7 +142,7 @@ impl State {
     }
 
     pub(crate) fn messages(&self) -> impl Iterator<Item = &str> {
-        self.messages.iter().map(String::as_str)
+        self.messages.iter().map(|message| &*message.1)
     }
 
     pub(crate) fn has_all_names(&self) -> bool {
@@ -122,32 +153,38 @@ impl State {
         self.is_stopping && self.has_all_names() && self.open_zones.values().all(Vec::is_empty)
     }
 
-    pub(crate) fn into_capture(self, released: bool) -> Capture {
-        let name = |query, key| {
-            self.names
-                .get(&(query, key))
-                .map_or("???", |it| it)
-                .to_owned()
+    pub(crate) fn into_capture(self, released: bool, first_frame_number: u64) -> Capture {
+        let name = |query, key| match self.names.get(&(query, key)) {
+            Some(name) => name.clone(),
+            None => "???".to_owned(),
         };
-        let zones = self.zones.iter().enumerate();
-        let zones = zones.map(|(index, &(location, thread))| Zone {
+        let zones = self.zones.into_iter();
+        let zones = zones.map(|(location, thread, zone)| Zone {
             name: name(Query::String, *self.locations.get(&location).unwrap_or(&0)),
             thread: name(Query::Thread, thread),
-            ended: !self.open_zones[&thread].contains(&index),
+            ..zone
         });
-        let blocks = self.blocks.iter().enumerate();
-        let blocks = blocks.map(|(index, &(pool, address, len))| Block {
-            pool: name(Query::String, pool),
+        let blocks = self.blocks.into_iter().enumerate();
+        let blocks = blocks.map(|(index, (pool, address, len, stack))| Block {
+            pool: match pool {
+                0 => String::new(),
+                _ => name(Query::String, pool),
+            },
             span: (address as usize, len as usize),
+            stack,
             freed: self.live_blocks[&pool].get(&address) != Some(&index),
         });
-        let plots = self.plots.into_iter();
+        let plots = self.plots.into_iter().filter(|it| !it.1.points.is_empty());
+        let plots = plots.map(|(key, mut plot)| {
+            plot.name = name(Query::Plot, key);
+            plot.points.sort_by_key(|point| point.0);
+            plot
+        });
         Capture {
             released,
-            frames: self.frames,
-            plots: plots
-                .map(|(key, points)| (name(Query::Plot, key), points))
-                .collect(),
+            marks: self.marks,
+            first_frame_number,
+            plots: plots.collect(),
             messages: self.messages,
             zones: zones.collect(),
             blocks: blocks.collect(),
@@ -170,6 +207,7 @@ mod tests {
         let mut state = after([
             Event::Plot {
                 name: 8,
+                delay: 0,
                 value: 1.0,
             },
             Event::Terminate,
@@ -193,9 +231,12 @@ mod tests {
     #[should_panic(expected = "had not begun")]
     fn a_zone_cannot_end_on_another_thread() {
         after([
-            Event::ZoneBegin { location: 8 },
+            Event::ZoneBegin {
+                delay: 0,
+                location: 8,
+            },
             Event::Thread(2),
-            Event::ZoneEnd,
+            Event::ZoneEnd { delay: 0 },
         ]);
     }
 }

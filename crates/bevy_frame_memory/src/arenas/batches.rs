@@ -71,7 +71,9 @@ impl Batches {
     pub(super) fn drop_all(&mut self, arenas: &FrameArenas) {
         let list = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
         for mut handle in list.drain(..) {
-            arenas.get_mut(&mut handle).map(|it| it.drop_items(arenas));
+            if let Some(batch) = arenas.get_mut(&mut handle) {
+                batch.drop_items(arenas);
+            }
         }
     }
 }

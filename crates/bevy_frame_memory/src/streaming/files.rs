@@ -67,7 +67,7 @@ impl FileStreamingPlugin {
 
 impl Plugin for FileStreamingPlugin {
     fn build(&self, app: &mut App) {
-        let settings = self.settings.clone();
+        let settings = self.settings;
         let start = move |world: &mut World| {
             if !world.contains_resource::<FileStreaming>() {
                 let region = world.get_resource::<StreamingRegion>();

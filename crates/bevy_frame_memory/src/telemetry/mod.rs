@@ -3,8 +3,12 @@
 mod diagnostics;
 mod plugin;
 mod resource;
+#[cfg(feature = "tracy-standalone")]
+mod tracy;
 mod watch;
 
 pub use plugin::FrameTelemetryPlugin;
 pub use resource::FrameTelemetry;
+#[cfg(feature = "tracy-standalone")]
+pub use tracy::TracyPlugin;
 pub use watch::WatchGauges;

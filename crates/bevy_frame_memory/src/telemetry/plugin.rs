@@ -29,6 +29,7 @@ use crate::hooks::{
 pub struct FrameTelemetryPlugin {
     history_frames: Option<usize>,
     warmup_frames: Option<u64>,
+    has_tracy_detail: bool,
     pub(crate) prints_on_exit: Option<bool>,
     #[cfg(all(feature = "html", feature = "json"))]
     report: Option<std::path::PathBuf>,
@@ -55,6 +56,12 @@ impl FrameTelemetryPlugin {
         self
     }
 
+    /// Has Tracy plot [every metric, and each system's heap calls](Telemetry::with_tracy_detail).
+    pub fn with_tracy_detail(mut self) -> Self {
+        self.has_tracy_detail = true;
+        self
+    }
+
     fn apply(&self, mut telemetry: Telemetry, all: &mut Self) -> Telemetry {
         if self.history_frames > all.history_frames {
             all.history_frames = self.history_frames;
@@ -63,6 +70,9 @@ impl FrameTelemetryPlugin {
         if self.warmup_frames > all.warmup_frames {
             all.warmup_frames = self.warmup_frames;
             telemetry = telemetry.with_warmup_frames(self.warmup_frames.unwrap_or(0));
+        }
+        if self.has_tracy_detail {
+            telemetry = telemetry.with_tracy_detail();
         }
         if let Some(print) = self.prints_on_exit {
             telemetry = telemetry.with_print_on_exit(print);
@@ -83,6 +93,12 @@ impl Plugin for FrameTelemetryPlugin {
             .remove_resource::<Self>()
             .unwrap_or_else(|| {
                 frame::add_systems(app, FrameStep::Begin, begin_first_frame);
+                #[cfg(feature = "tracy-standalone")]
+                frame::add_systems(
+                    app,
+                    FrameStep::Prepare,
+                    super::tracy::explain_a_missing_client,
+                );
                 app.init_resource::<FrameTelemetry>()
                     .add_systems(EndFrame, (end_frame, diagnostics::publish, exit).chain());
                 diagnostics::register(app.world_mut());

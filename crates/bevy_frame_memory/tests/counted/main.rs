@@ -71,7 +71,11 @@ fn in_a_child(name: &str, variables: &[(&str, &str)], test: impl FnOnce()) -> St
     let printed = String::from_utf8(output.stderr).unwrap();
     let has_run = String::from_utf8_lossy(&output.stdout).contains("running 1 test");
     assert!(has_run && output.status.success(), "{printed}");
-    printed
+    // Built with the demo, this crate has `tracy-standalone`.
+    let lines = printed.split_inclusive('\n');
+    lines
+        .filter(|line| !line.starts_with("Tracy gets nothing"))
+        .collect()
 }
 
 /// An audit that prints nothing, and has no warm-up.

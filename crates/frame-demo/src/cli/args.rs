@@ -98,9 +98,12 @@ pub struct Flags {
     /// Show heap allocations by system
     #[arg(long)]
     pub audit: bool,
-    /// Wait for a Tracy 0.15 viewer on this machine, and send it the run
+    /// Wait for a Tracy 0.15 viewer on this machine, and send it the run; with --audit, its call stacks too
     #[arg(long)]
     pub tracy: bool,
+    /// With --tracy, also plot each worker and, with --audit, each system
+    #[arg(long, requires = "tracy")]
+    pub tracy_detail: bool,
 }
 
 impl Flags {

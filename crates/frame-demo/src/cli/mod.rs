@@ -90,6 +90,8 @@ fn simulate(flags: &Flags, drawn: &Drawn, rounds: Option<usize>) -> Result<ExitC
         scenario: &scenario,
         content: &content,
         audit: flags.audit,
+        tracy: flags.tracy,
+        tracy_detail: flags.tracy_detail,
         interrupted,
     };
     match (rounds, watcher) {
@@ -134,6 +136,6 @@ fn pose(
         .map(|(node, matrix)| (node, matrix.to_cols_array()))
         .collect();
     Destination::StandardOutput
-        .write(|out| json::write(out, &BTreeMap::from([("world", world)])))?;
+        .write(|out| json::write(out, BTreeMap::from([("world", world)])))?;
     Ok(ExitCode::SUCCESS)
 }

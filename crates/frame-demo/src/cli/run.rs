@@ -5,9 +5,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use bevy_app::App;
 use bevy_ecs::world::World;
-use bevy_frame_memory::FrameTelemetry;
-use frame_telemetry::Report;
+use bevy_frame_memory::{FrameTelemetry, FrameTelemetryPlugin};
+use frame_telemetry::tracy::tracy_client::Client;
+use frame_telemetry::{Report, zone};
 
 use super::progress::Progress;
 use crate::engine::memory::{Mode, Reuse};
@@ -20,6 +22,8 @@ pub struct Runner<'a> {
     pub scenario: &'a Scenario,
     pub content: &'a Content,
     pub audit: bool,
+    pub tracy: bool,
+    pub tracy_detail: bool,
     pub interrupted: &'a AtomicBool,
 }
 
@@ -92,9 +96,27 @@ impl Runner<'_> {
             memory,
             ..self.scenario.clone()
         };
-        let mut app = game::build_app(&scenario, self.content, self.audit)?;
+        let mut app = self.build_app(&scenario, &[memory])?;
+        if let Some(tracy) = Client::running() {
+            tracy.message(
+                &format!("{label}run begins, memory mode: {}", memory.name()),
+                0,
+            );
+        }
         self.for_each_frame(label, || game::run_frame(&mut app))?;
         Ok(Run::of(scenario, app.world()))
+    }
+
+    /// The app, with what the flags ask to see of it. It can be switched among `modes`.
+    pub fn build_app(&self, scenario: &Scenario, modes: &[Mode]) -> Result<App> {
+        game::build_app_with_modes(scenario, self.content, self.audit, modes, |app| {
+            if self.tracy_detail {
+                app.add_plugins(FrameTelemetryPlugin::default().with_tracy_detail());
+            }
+            if self.tracy {
+                (app.world_mut().resource_mut::<FrameTelemetry>()).record_call_sites();
+            }
+        })
     }
 
     /// Calls `run_frame` at the scenario's pace, and shows the progress.
@@ -112,6 +134,7 @@ impl Runner<'_> {
             }
             progress.show(frame);
             run_frame()?;
+            let _zone = zone!("pace");
             // A late frame is not made up for by hurrying the next ones.
             next_start = (next_start + period).max(Instant::now());
             thread::sleep(next_start.saturating_duration_since(Instant::now()));

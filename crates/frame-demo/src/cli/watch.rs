@@ -35,7 +35,7 @@ impl Watcher {
     pub fn run(self, runner: &Runner, outputs: &Outputs) -> Result<()> {
         let mut scenario = runner.scenario.clone();
         let start = |scenario: &Scenario, modes: &[Mode]| {
-            Session::new(scenario, runner.content, runner.audit, modes)
+            Ok::<_, anyhow::Error>(Session::new(runner.build_app(scenario, modes)?, scenario))
         };
         let (mut session, renderer, frames);
         match self {

@@ -49,15 +49,17 @@ pub fn workers(count: usize) -> Result<ThreadPool> {
 
 /// The app in the scenario's memory mode. Unless this thread is in a pool, it becomes a worker.
 pub fn build_app(scenario: &Scenario, content: &Content, audit: bool) -> Result<App> {
-    build_app_with_modes(scenario, content, audit, &[scenario.memory])
+    build_app_with_modes(scenario, content, audit, &[scenario.memory], |_| ())
 }
 
-/// As [`build_app`], but between frames the [`Mode`] resource may be set to any of `modes`.
+/// As [`build_app`], but between frames the [`Mode`] resource may be set to any of `modes`, and
+/// `extend` may add plugins.
 pub fn build_app_with_modes(
     scenario: &Scenario,
     content: &Content,
     audit: bool,
     modes: &[Mode],
+    extend: impl FnOnce(&mut App),
 ) -> Result<App> {
     let uses = |wanted: &[Mode]| wanted.iter().any(|mode| modes.contains(mode));
     let arenas = if uses(&[Mode::Arena]) {
@@ -86,6 +88,8 @@ pub fn build_app_with_modes(
             .with_history_frames(scenario.frames)
             .with_warmup_frames(WARMUP_FRAMES as u64),
     );
+    // The command line starts a session before any app is built, or wants none.
+    app.add_plugins(TracyPlugin::default().with_enabled(false));
     if audit {
         app.add_plugins(AllocationAuditPlugin::default().with_print_on_exit(false));
     }
@@ -140,6 +144,7 @@ pub fn build_app_with_modes(
         let spares = Reuse::new(scenario.workers);
         add_systems_using::<Reuse>(app.insert_resource(spares), &[Mode::Reuse]);
     }
+    extend(&mut app);
     app.finish();
     app.cleanup();
     Ok(app)
@@ -232,9 +237,20 @@ pub fn run_frame(app: &mut App) -> Result<()> {
     app.world_mut()
         .resource_mut::<Streaming>()
         .before_frame(frame, mode);
-    // Pacing, stalls and the checksum come between frames, and are no part of a frame's time.
-    (app.world_mut().resource_mut::<FrameTelemetry>()).begin_frame();
+    // Pacing, stalls and the checksum come between frames, and are no part of a frame's time. The
+    // plugin begins the first frame itself, once it has found the region.
+    if frame > 0 {
+        (app.world_mut().resource_mut::<FrameTelemetry>()).begin_frame();
+    }
+    // A zone for each mode lets Tracy's statistics set them side by side.
+    let update = match mode {
+        Mode::Arena => zone!("update (arena)"),
+        Mode::Heap => zone!("update (heap)"),
+        Mode::Reuse => zone!("update (reuse)"),
+        Mode::Plain => zone!("update (plain)"),
+    };
     app.update();
+    drop(update);
     add_to_totals(app.world_mut());
     app.world_mut()
         .resource_mut::<Streaming>()

@@ -13,7 +13,6 @@ use super::view::View;
 use crate::engine::memory::Mode;
 use crate::game::combat::Hit;
 use crate::game::{self, Lists};
-use crate::prepare::content::Content;
 use crate::prepare::scenario::Scenario;
 
 /// How many frames a hit's sparks and label last.
@@ -58,15 +57,10 @@ pub(super) fn count_heap_calls<R>(work: impl FnOnce() -> R) -> (R, u64) {
 }
 
 impl Session {
-    /// The memory mode can be switched among `modes`. The scenario's frames size the history.
-    pub fn new(
-        scenario: &Scenario,
-        content: &Content,
-        audit: bool,
-        modes: &[Mode],
-    ) -> Result<Self> {
-        Ok(Self {
-            app: game::build_app_with_modes(scenario, content, audit, modes)?,
+    /// `app` must have been built for `scenario`, whose frames size the history.
+    pub fn new(app: App, scenario: &Scenario) -> Self {
+        Self {
+            app,
             mode: scenario.memory,
             is_paused: false,
             view: View::default(),
@@ -75,7 +69,7 @@ impl Session {
             history_frames: scenario.frames,
             hits: VecDeque::new(),
             drawing: Drawing::default(),
-        })
+        }
     }
 
     pub fn world(&self) -> &World {

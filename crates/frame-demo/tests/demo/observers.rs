@@ -7,7 +7,7 @@ use std::thread;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
-use tracy_stand_in::{Viewer, free_port};
+use tracy_stand_in::{Capture, Viewer, free_port};
 
 use crate::program::{column, demo, refuse, steady_heap_calls};
 
@@ -49,7 +49,7 @@ fn a_preloaded_malloc_sees_no_call_in_steady_frames() {
 
 /// Starts a run with `--tracy`, and returns it with the port on which it says that it waits.
 fn wait_for_tracy(args: &str, tracy_port: Option<u16>) -> (Child, u16) {
-    let mut child = demo(&format!("--tracy --json - {args}"))
+    let mut child = demo(&format!("{args} --tracy --json -"))
         .env_remove("TRACY_PORT")
         .envs(tracy_port.map(|port| ("TRACY_PORT", port.to_string())))
         .stdout(Stdio::piped())
@@ -71,28 +71,68 @@ fn finish(child: Child) -> (Option<i32>, Value) {
     (output.status.code(), run)
 }
 
+/// Runs the demo to its end under a viewer.
+fn view(args: &str) -> (Capture, Value) {
+    let (child, port) = wait_for_tracy(args, Some(free_port()));
+    let viewer = thread::spawn(move || Viewer::connect(port).capture());
+    let (status, results) = finish(child);
+    assert_eq!(status, Some(0));
+    (viewer.join().unwrap(), results)
+}
+
 #[test]
 fn tracy_receives_the_reports_values_frame_for_frame() {
-    let (child, port) = wait_for_tracy("--frames 200 --characters 100", Some(free_port()));
-    let viewer = thread::spawn(move || Viewer::connect(port).capture());
-    let (status, run) = finish(child);
-    let capture = viewer.join().unwrap();
-
-    assert_eq!((status, steady_heap_calls(&run)), (Some(0), 0.0));
-    assert_eq!((capture.released, capture.frames), (true, 200));
+    let (capture, run) = view("--frames 200 --characters 20 --workers 16");
+    assert_eq!((steady_heap_calls(&run), capture.marks.len()), (0.0, 200));
     // Two resident blocks, two sections and three forms.
     assert_eq!(capture.blocks.len(), 7, "{:?}", capture.blocks);
-    let culls = capture.zones.iter().filter(|zone| zone.name == "cull");
-    assert_eq!(culls.count(), 200);
-    for plot in [
+    for zone in ["update (arena)", "cull", "pace"] {
+        assert_eq!(capture.zones_named(zone).count(), 200, "{zone}");
+    }
+    for zone in ["sample", "blend", "skin"] {
+        assert!(capture.zones_named(zone).count() > 200, "{zone}");
+    }
+    let first = [
         "heap allocations",
         "arena allocations",
-        "arena peak bytes",
         "level bytes",
         "form bytes",
-    ] {
+    ];
+    let names = capture.plot_names();
+    assert!(names.len() <= 10 && names.starts_with(&first), "{names:?}");
+    for plot in first.into_iter().chain(["arena peak bytes"]) {
         let reported = column(&run, &plot.replace(' ', "_"));
-        assert_eq!(capture.plots[plot], reported, "{plot}");
+        assert_eq!(capture.by_frame(plot), reported, "{plot}");
+    }
+}
+
+#[test]
+fn tracy_leads_from_the_heap_modes_count_to_its_stacks() {
+    let (capture, run) = view("--frames 15 --characters 40 --audit --memory heap");
+    let reported = column(&run, "heap_allocations");
+    assert_eq!(capture.by_frame("heap allocations"), reported);
+    assert!(!capture.plot_names().contains(&"arena allocations"));
+    let system = capture
+        .zones
+        .iter()
+        .rfind(|it| it.name.contains("::animate<"));
+    let calls = system.unwrap().text.split(' ').next().unwrap();
+    let calls: f64 = calls.parse().unwrap();
+    assert!(
+        calls > reported[14] / 2.0 && calls <= reported[14],
+        "{calls}"
+    );
+    let heap = capture.blocks.iter().filter(|block| block.pool.is_empty());
+    assert!(heap.clone().count() as f64 >= steady_heap_calls(&run));
+    assert!(heap.clone().all(|block| block.stack.len() > 3));
+}
+
+#[test]
+fn tracy_is_told_the_mode_of_each_run_in_a_comparison() {
+    let (capture, _) = view("compare --rounds 1 --frames 12 --characters 8");
+    for mode in ["arena", "heap", "reuse", "plain"] {
+        assert_eq!(capture.messages_with(&format!("memory mode: {mode}")), 1);
+        assert_eq!(capture.zones_named(&format!("update ({mode})")).count(), 12);
     }
 }
 
@@ -117,7 +157,7 @@ fn tracy_names_its_real_port_when_8086_is_busy() {
         child.kill().unwrap();
         panic!("it names the busy port");
     }
-    assert_eq!(Viewer::connect(port).capture().frames, 3);
+    assert_eq!(Viewer::connect(port).capture().marks.len(), 3);
     assert_eq!(finish(child).0, Some(0));
 }
 

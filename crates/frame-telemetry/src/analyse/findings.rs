@@ -52,7 +52,7 @@ impl Finding {
     /// probably slow for some other reason.
     #[must_use]
     pub fn is_unusual(&self) -> bool {
-        self.bytes > 0 && self.bytes as f64 >= 2.0 * self.per_frame
+        is_unusual(self.bytes, self.per_frame)
     }
 
     fn new(kind: FindingKind, index: usize, row: &Row, site: Option<&CallSite>) -> Self {
@@ -77,11 +77,7 @@ impl Report {
         let Some(audit) = &self.audit else {
             return Vec::new();
         };
-        // A zone's allocations are found in the system around it.
-        let rows = audit.rows.iter().enumerate();
-        let rows = rows.filter(|(_, row)| !(row.is_nested && row.kind == RowKind::Zone));
-        let rows = rows.filter(|(_, row)| !row.is_the_audit());
-        let of_rows = rows.flat_map(|(index, row)| {
+        let of_rows = audit.rows.iter().enumerate().flat_map(|(index, row)| {
             (leak(audit, index, row).into_iter()).chain(churn(audit, index, row))
         });
         let mut findings = join_threads(audit, of_rows);
@@ -102,8 +98,41 @@ impl Report {
     }
 }
 
+/// A zone's allocations are found in the system around it.
+fn is_judged(row: &Row) -> bool {
+    !(row.is_nested && row.kind == RowKind::Zone || row.is_the_audit())
+}
+
+/// The bytes that the row gains in a frame, if it leaks. Like the next three rules, it makes no heap
+/// call, so it can be asked while the game runs.
+pub(crate) fn leak_per_frame(audit: &Audit, row: &Row) -> Option<f64> {
+    let per_sample = rise(&row.live_history).filter(|_| is_judged(row))?;
+    Some(per_sample / audit.frames_per_sample.max(1) as f64)
+}
+
+pub(crate) fn is_a_spike(audit: &Audit, frame: &FrameRecord) -> bool {
+    let mean_ms = 1000.0 * audit.seconds / audit.frames.max(1) as f64;
+    // Half a millisecond keeps the jitter of a near-empty app off the list.
+    let is_slow = frame.ms > (1.25 * mean_ms).max(mean_ms + 0.5);
+    is_slow && audit.seconds > 0.0 && frame.frame >= audit.first_frame
+}
+
+pub(crate) fn is_unusual(bytes: u64, usual_bytes: f64) -> bool {
+    bytes > 0 && bytes as f64 >= 2.0 * usual_bytes
+}
+
+/// The calls a frame that an arena could take, of a place in the row that has made `total`.
+pub(crate) fn churn_per_frame(audit: &Audit, row: &Row, temporary: u64, total: u64) -> Option<f64> {
+    let is_in_the_frame = !matches!(row.kind, RowKind::Background | RowKind::Outside);
+    // A burst at start-up is no reason for an arena, however large.
+    let is_regular = row.allocating_frames >= audit.frames / 10;
+    let per_frame = temporary as f64 / audit.frames.max(1) as f64;
+    let mostly_dies = per_frame >= 0.1 && temporary as f64 >= 0.9 * total as f64;
+    (is_judged(row) && is_in_the_frame && is_regular && mostly_dies).then_some(per_frame)
+}
+
 fn leak(audit: &Audit, index: usize, row: &Row) -> Option<Finding> {
-    let per_frame = rise(&row.live_history)? / audit.frames_per_sample.max(1) as f64;
+    let per_frame = leak_per_frame(audit, row)?;
     let grown = row.sites.iter().filter(|site| site.growth_bytes > 0);
     let site = grown.max_by_key(|site| site.growth_bytes);
     Some(Finding {
@@ -114,10 +143,7 @@ fn leak(audit: &Audit, index: usize, row: &Row) -> Option<Finding> {
 }
 
 fn spike(audit: &Audit, frame: &FrameRecord) -> Option<Finding> {
-    let mean_ms = 1000.0 * audit.seconds / audit.frames.max(1) as f64;
-    // Half a millisecond keeps the jitter of a near-empty app off the list.
-    let is_slow = frame.ms > (1.25 * mean_ms).max(mean_ms + 0.5);
-    if !is_slow || audit.seconds == 0.0 || frame.frame < audit.first_frame {
+    if !is_a_spike(audit, frame) {
         return None;
     }
     let nobody = Row::new(format!("frame {}", frame.frame), RowKind::Outside, false);
@@ -140,18 +166,14 @@ fn spike(audit: &Audit, frame: &FrameRecord) -> Option<Finding> {
 }
 
 fn churn(audit: &Audit, index: usize, row: &Row) -> impl Iterator<Item = Finding> {
-    let is_in_the_frame = !matches!(row.kind, RowKind::Background | RowKind::Outside);
-    // A burst at start-up is no reason for an arena, however large.
-    let is_candidate = is_in_the_frame && row.allocating_frames >= audit.frames / 10;
     let frames = audit.frames.max(1) as f64;
     let whole_row = (None, [row.temporary, row.total, row.total_bytes]);
     let sites = (row.sites.iter()).map(|it| (Some(it), [it.temporary, it.total, it.total_bytes]));
     let places = sites.chain(row.sites.is_empty().then_some(whole_row));
-    places.filter_map(move |(site, counts)| {
-        let [dead, total, bytes] = counts.map(|count| count as f64);
-        (is_candidate && dead >= 0.1 * frames && dead >= 0.9 * total).then(|| Finding {
-            bytes: (bytes / frames).round() as u64,
-            per_frame: dead / frames,
+    places.filter_map(move |(site, [temporary, total, bytes])| {
+        Some(Finding {
+            per_frame: churn_per_frame(audit, row, temporary, total)?,
+            bytes: (bytes as f64 / frames).round() as u64,
             ..Finding::new(FindingKind::Churn, index, row, site)
         })
     })
@@ -202,8 +224,9 @@ fn rise(live: &[u64]) -> Option<f64> {
             true
         }
     };
-    let rises: Vec<_> = (len / 16..len).filter(is_new_high).collect();
-    let &[earlier, previous, latest] = rises.last_chunk()?;
+    let rises = (len / 16..len).filter(is_new_high);
+    let last_three = rises.fold([None; 3], |[_, a, b], index| [a, b, Some(index)]);
+    let [earlier, previous, latest] = [last_three[0]?, last_three[1]?, last_three[2]?];
     let usual_wait = (previous - earlier).max(latest - previous);
     let has_not_stopped = 2 * (len - latest) <= 5 * usual_wait + 4;
 

@@ -8,5 +8,7 @@ mod sizes;
 mod summary;
 
 pub use findings::{Finding, FindingKind};
+#[cfg(feature = "tracy")]
+pub(crate) use findings::{churn_per_frame, is_a_spike, is_unusual, leak_per_frame};
 pub use growth::{Growth, RowGrowth};
 pub use summary::Summary;

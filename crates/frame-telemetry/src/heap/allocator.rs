@@ -150,7 +150,7 @@ impl<A: GlobalAlloc> CountingAllocator<A> {
             tally::count_free(layout.size());
         }
         match old {
-            Some(old) if block.is_null() => old.remember(ptr.addr(), layout.size()),
+            Some(old) if block.is_null() => _ = old.remember(ptr.addr(), layout.size()),
             Some(old) => old.freed(layout.size()),
             None => {}
         }

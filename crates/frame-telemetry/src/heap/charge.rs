@@ -118,6 +118,13 @@ fn was_started_by_the_running_system() -> bool {
     run::number() != 0 && tally::thread_birth() == Some(run::number()) && run::has_allocated()
 }
 
+/// Call it only after this call's owner has been found, which settles the thread's role.
+#[cfg(feature = "tracy")]
+pub(super) fn works_for_the_running_system(audit: u32) -> bool {
+    threads::is_a_worker(audit)
+        || !threads::is_background_thread() && was_started_by_the_running_system()
+}
+
 /// The owner that a zone would begin within. In an engine that does not sort its threads, one that
 /// is in no zone has none, unless `even_a_thread` or it is a background thread.
 pub(crate) fn enclosing(audit: u32, even_a_thread: bool) -> Option<OwnerId> {

@@ -9,6 +9,8 @@ mod blocks;
 pub(crate) mod charge;
 mod list;
 mod lock;
+#[cfg(feature = "tracy")]
+pub(crate) mod mirror;
 pub(crate) mod owners;
 pub(crate) mod run;
 #[cfg(feature = "call-sites")]

@@ -79,6 +79,11 @@ pub(super) fn note_system(audit: u32) {
     }
 }
 
+#[cfg(feature = "tracy")]
+pub(super) fn is_a_worker(audit: u32) -> bool {
+    WORKER_IN.get() == audit && !is_background_thread()
+}
+
 /// This may run the sorter, which may allocate.
 pub(super) fn role(audit: u32) -> Role {
     /// A panic must not leave the allocator, and one that reaches an `extern "C"` function aborts.

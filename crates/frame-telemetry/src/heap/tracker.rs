@@ -14,6 +14,8 @@ use std::{
     sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
 };
 
+#[cfg(feature = "tracy")]
+use super::mirror;
 #[cfg(feature = "call-sites")]
 use super::stacks;
 use super::{
@@ -43,6 +45,8 @@ pub(crate) fn stop() {
     run::end_audit();
     #[cfg(feature = "call-sites")]
     stacks::stop();
+    #[cfg(feature = "tracy")]
+    mirror::stop();
     blocks::clear();
 }
 
@@ -67,6 +71,10 @@ pub(super) fn allocated(start: *mut u8, size: usize) -> *mut u8 {
     if stacks::are_recorded() {
         return allocated_slowly(start, size);
     }
+    #[cfg(feature = "tracy")]
+    if mirror::is_on() {
+        return allocated_slowly(start, size);
+    }
     if let Some(block) = charge::cached().map(Block::new)
         && blocks::try_insert(start.addr(), block.0)
     {
@@ -80,7 +88,11 @@ pub(super) fn allocated(start: *mut u8, size: usize) -> *mut u8 {
 fn allocated_slowly(start: *mut u8, size: usize) -> *mut u8 {
     if let Some(block) = owner_of_this_call().map(Block::new) {
         block.owner().add_allocation(size);
-        block.remember(start.addr(), size);
+        match () {
+            #[cfg(feature = "tracy")]
+            () if mirror::is_on() => block.remember_and_mirror(start.addr(), size),
+            () => _ = block.remember(start.addr(), size),
+        }
     }
     // If the optimiser saw that this returns `start`, callers would save it and lose their tail
     // call.
@@ -93,6 +105,8 @@ fn allocated_slowly(start: *mut u8, size: usize) -> *mut u8 {
 pub(super) fn refused() {
     if let Some(owner) = owner_of_this_call() {
         owner.get().add_allocation(0);
+        #[cfg(feature = "tracy")]
+        mirror::count(owner, 0);
     }
 }
 
@@ -113,12 +127,12 @@ pub(super) fn freed(address: usize, size: usize) {
     #[inline(never)]
     fn older(address: usize, size: usize) {
         if let Some(value) = blocks::remove_older(address) {
-            Block(value).freed(size);
+            Block(value).leave_the_mirror(address).freed(size);
         }
     }
     if run::audit().is_some() {
         match blocks::try_remove(address) {
-            Some(value) => Block(value).freed(size),
+            Some(value) => Block(value).leave_the_mirror(address).freed(size),
             None => older(address, size),
         }
     }
@@ -128,7 +142,8 @@ pub(super) fn freed(address: usize, size: usize) {
 #[inline(never)]
 pub(super) fn forget(address: usize) -> Option<Block> {
     let value = run::audit().map(|_| blocks::try_remove(address))?;
-    value.or_else(|| blocks::remove_older(address)).map(Block)
+    let value = value.or_else(|| blocks::remove_older(address))?;
+    Some(Block(value).leave_the_mirror(address))
 }
 
 /// What the table holds about a live block: its frame in the upper 32 bits, and its owner in the
@@ -137,6 +152,30 @@ pub(super) fn forget(address: usize) -> Option<Block> {
 pub(crate) struct Block(u64);
 
 impl Block {
+    /// Set if the [mirror] has heard of the block. An owner does not need this bit.
+    #[cfg(feature = "tracy")]
+    const IS_MIRRORED: u64 = 1 << OwnerId::BITS;
+
+    #[cfg(feature = "tracy")]
+    fn remember_and_mirror(self, address: usize, size: usize) {
+        let listener = mirror::count(OwnerId::from_bits(self.0 as u32), size);
+        let flag = listener.map_or(0, |_| Self::IS_MIRRORED);
+        if Self(self.0 | flag).remember(address, size) {
+            listener.inspect(|listener| (listener.allocated)(address, size));
+        }
+    }
+
+    /// Call it before the heap takes the block back, and can give its address to another thread.
+    #[inline(always)]
+    fn leave_the_mirror(self, _address: usize) -> Self {
+        #[cfg(feature = "tracy")]
+        if self.0 & Self::IS_MIRRORED != 0 {
+            mirror::freed(_address);
+            return Self(self.0 & !Self::IS_MIRRORED);
+        }
+        self
+    }
+
     #[inline(always)]
     fn new(owner: OwnerId) -> Self {
         Self(u64::from(FRAME.load(Relaxed)) << 32 | u64::from(owner.to_bits()))
@@ -147,13 +186,16 @@ impl Block {
         OwnerId::from_bits(self.0 as u32).get()
     }
 
-    pub(crate) fn remember(self, address: usize, size: usize) {
+    /// Says whether the table had room.
+    pub(crate) fn remember(self, address: usize, size: usize) -> bool {
         // If the table has no room, the block's free will never be seen. Count it as freed now, or
         // it would look like a leak.
-        if !blocks::insert(address, self.0) {
+        let has_room = blocks::insert(address, self.0);
+        if !has_room {
             mark_incomplete();
             self.owner().add_free(size, false);
         }
+        has_room
     }
 
     pub(crate) fn freed(self, size: usize) {

@@ -81,7 +81,14 @@ impl Gauges {
         };
         let first = report.metrics.len();
         for figure in figures {
-            self.add_metric(report, &format!("{source} {}", figure.name), figure.unit);
+            let metric = Metric {
+                name: format!("{source} {}", figure.name),
+                unit: figure.unit,
+                is_per_frame: figure.is_a_total || new.is_per_frame,
+                gauge: Some(report.gauges.len()),
+                ..Metric::default()
+            };
+            self.add_metric(report, metric);
         }
         self.gauges.push(GaugeState {
             readings: 0,
@@ -94,15 +101,14 @@ impl Gauges {
         report.gauges.len() - 1
     }
 
-    pub(super) fn add_metric(&mut self, report: &mut Report, name: &str, unit: Unit) {
+    pub(super) fn add_metric(&mut self, report: &mut Report, metric: Metric) {
         // Two series under one name would be drawn as one plot with two points a frame.
-        let numbered = (2..).map(|copy| format!("{name} {copy}"));
-        let mut names = [name.to_owned()].into_iter().chain(numbered);
+        let numbered = (2..).map(|copy| format!("{} {copy}", metric.name));
+        let mut names = [metric.name.clone()].into_iter().chain(numbered);
         let name = names.find(|name| report.metrics.iter().all(|other| other.name != *name));
         report.metrics.push(Metric {
             name: name.unwrap_or_default(),
-            unit,
-            ..Metric::default()
+            ..metric
         });
         self.metrics.push(MetricState::default());
     }

@@ -17,7 +17,7 @@ use web_time::Instant;
 
 use crate::{
     heap::{HeapStats, heap_stats},
-    report::{Engine, FrameRecord, Gauge, Report, Unit},
+    report::{Engine, FrameRecord, Gauge, Metric, Report, Unit},
 };
 pub use audit::AuditInUse;
 use audit::Collector;
@@ -27,15 +27,19 @@ type Field = fn(&FrameRecord) -> Option<u64>;
 
 /// The first metrics, which repeat fields of the frame's record.
 const RECORDED: [(&str, Unit, Field); 5] = [
-    ("arena allocations", Unit::Count, |it| {
+    (Metric::ARENA_ALLOCATIONS, Unit::Count, |it| {
         Some(it.arena_allocations)
     }),
-    ("arena peak bytes", Unit::Bytes, |it| {
+    (Metric::ARENA_PEAK_BYTES, Unit::Bytes, |it| {
         Some(it.arena_peak_bytes)
     }),
-    ("heap allocations", Unit::Count, |it| it.heap_allocations),
-    ("heap allocated bytes", Unit::Bytes, |it| it.heap_bytes),
-    ("heap live bytes", Unit::Bytes, |it| it.live_bytes),
+    (Metric::HEAP_ALLOCATIONS, Unit::Count, |it| {
+        it.heap_allocations
+    }),
+    (Metric::HEAP_ALLOCATED_BYTES, Unit::Bytes, |it| {
+        it.heap_bytes
+    }),
+    (Metric::HEAP_LIVE_BYTES, Unit::Bytes, |it| it.live_bytes),
 ];
 
 #[derive(Debug)]
@@ -46,7 +50,8 @@ pub(crate) struct Recorder {
     /// The frame in progress.
     frame: FrameRecord,
     frame_start: Instant,
-    heap_at_last_end: Option<HeapStats>,
+    /// The reading that the frame in progress counts from.
+    pub(crate) heap_at_last_end: Option<HeapStats>,
     gauges: Gauges,
     region: Option<Head>,
     collector: Option<Collector>,
@@ -59,7 +64,13 @@ impl Recorder {
         report.slowest_frames.reserve_exact(slowest::KEPT);
         for (name, unit, _) in RECORDED {
             if heap_stats().is_some() || !name.starts_with("heap") {
-                gauges.add_metric(&mut report, name, unit);
+                let metric = Metric {
+                    name: name.to_owned(),
+                    unit,
+                    is_per_frame: name != Metric::HEAP_LIVE_BYTES,
+                    ..Metric::default()
+                };
+                gauges.add_metric(&mut report, metric);
             }
         }
         Self {

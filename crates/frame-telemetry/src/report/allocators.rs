@@ -22,6 +22,7 @@ impl From<ArenaStats> for Gauge {
             peak: stats.max_peak_bytes as u64,
             refusals: stats.spilled_frames,
             headroom: PER_FRAME,
+            is_per_frame: true,
             counts_demand: true,
             ..in_bytes(Self::ARENA, stats.peak_bytes, stats.capacity)
         }
@@ -38,6 +39,7 @@ impl From<SharedArenaStats> for Gauge {
             refusals: stats.refused,
             refusals_are_new: true,
             headroom: PER_FRAME,
+            is_per_frame: true,
             ..in_bytes("shared arena", stats.used_bytes, stats.capacity)
         }
         .with_metric("used bytes", Bytes, stats.used_bytes as u64)
@@ -113,6 +115,7 @@ impl From<frame_gpu::GpuArenaStats> for Gauge {
             peak: stats.max_wanted_bytes,
             refusals: stats.refused_frames,
             headroom: PER_FRAME,
+            is_per_frame: true,
             counts_demand: true,
             ..Self::new("GPU arena", Bytes, stats.wanted_bytes, Some(stats.capacity))
         }

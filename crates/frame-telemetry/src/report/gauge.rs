@@ -36,6 +36,20 @@ pub struct Metric {
     /// If it counts events, how many there were in the whole run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<u64>,
+    /// Whether it starts from 0 in each frame, as a count of calls does and live bytes do not.
+    #[serde(default)]
+    pub is_per_frame: bool,
+    /// The index of the gauge that it belongs to, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gauge: Option<usize>,
+}
+
+impl Metric {
+    pub(crate) const ARENA_ALLOCATIONS: &str = "arena allocations";
+    pub(crate) const ARENA_PEAK_BYTES: &str = "arena peak bytes";
+    pub(crate) const HEAP_ALLOCATIONS: &str = "heap allocations";
+    pub(crate) const HEAP_ALLOCATED_BYTES: &str = "heap allocated bytes";
+    pub(crate) const HEAP_LIVE_BYTES: &str = "heap live bytes";
 }
 
 /// How full one allocator is: an arena, a region, a head, a pool, a residency, or one of your own.
@@ -78,6 +92,9 @@ pub struct Gauge {
     /// A size that a file in format 1 advised, and that no rule gives from the other fields.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) stored_recommendation: Option<u64>,
+    /// Whether it is emptied in every frame, as an arena is.
+    #[serde(default)]
+    pub is_per_frame: bool,
     /// Whether `refusals` is for this frame alone, and so is to be added up.
     #[serde(skip)]
     pub(crate) refusals_are_new: bool,

@@ -16,3 +16,4 @@ pub mod tracy;
 #[cfg(feature = "html")]
 pub use html::HtmlReport;
 pub use text::Printable;
+pub(crate) use text::Truncated;

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Write};
 
+use arrayvec::ArrayString;
+
 use crate::report::{Row, RowKind, Unit};
 
 /// Shows a name from a user's file as text that cannot steer a terminal or reorder a line.
@@ -27,6 +29,18 @@ impl Display for Printable<'_> {
                 f.write_char(c)
             }
         })
+    }
+}
+
+/// Keeps as much of a text as fits in `N` bytes, with no heap call.
+#[derive(Default)]
+pub(crate) struct Truncated<const N: usize>(pub(crate) ArrayString<N>);
+
+impl<const N: usize> Write for Truncated<N> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let fits = text.floor_char_boundary(self.0.remaining_capacity());
+        self.0.push_str(&text[..fits]);
+        (fits == text.len()).then_some(()).ok_or(fmt::Error)
     }
 }
 

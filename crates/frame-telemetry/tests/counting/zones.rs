@@ -27,9 +27,11 @@ fn last_frame(telemetry: &Telemetry, name: &str) -> u64 {
     telemetry.system(name).expect(name).last_frame
 }
 
+type Job = fn(&Barrier);
+
 /// Runs `frames` frames, in each of which every job runs on a thread of that name. All of them have
 /// begun before any passes the barrier that it is given.
-fn run_together(telemetry: &mut Telemetry, frames: u64, jobs: &[(&str, fn(&Barrier))]) {
+fn run_together(telemetry: &mut Telemetry, frames: u64, jobs: &[(&str, Job)]) {
     let (frame, together) = (&Barrier::new(jobs.len() + 1), &Barrier::new(jobs.len()));
     thread::scope(|scope| {
         for (name, job) in jobs {

@@ -1,45 +1,38 @@
-//! The ways for a program to end. Each test has two halves: the program, in a child process, and
-//! the viewer, which outlives it.
+//! The ways for a program to end.
 
-use std::{io, mem, process, sync::mpsc, thread, time::Duration};
+use std::{mem, process, sync::mpsc, thread, time::Duration};
 
 use frame_telemetry::{
     Telemetry,
-    tracy::{self, Session},
+    tracy::{self, Session, tracy_client},
     zone,
 };
 use streaming_budget::Region;
-use tracy_stand_in::{Capture, PATIENCE, Viewer};
+use tracy_stand_in::{Capture, Program, Viewer};
 
-use crate::Program;
+use crate::connect;
 
-const FRAMES: u64 = 10;
+const FRAMES: usize = 10;
 
 /// Starts a session, and runs some frames for the viewer.
 fn play() -> Session {
-    let session = Session::start().unwrap();
-    assert!(session.wait_for_viewer(PATIENCE));
-    let mut telemetry = Telemetry::default();
-    for _ in 0..FRAMES {
-        telemetry.end_frame([]);
-    }
+    let (session, mut telemetry) = (connect(), Telemetry::default());
+    (0..FRAMES).for_each(|_| _ = telemetry.end_frame([]));
     session
 }
 
 /// Views a program to its end. Whatever that end is, the frames arrive.
-fn view(program: Program) -> Capture {
-    let viewer = Viewer::connect(program.port);
-    let capture = thread::spawn(|| viewer.capture());
-    program.finish();
-    let capture = capture.join().unwrap();
-    assert_eq!(capture.frames, FRAMES);
-    assert_eq!(capture.plots["arena allocations"].len() as u64, FRAMES);
+fn view(mut program: Program) -> Capture {
+    let capture = program.view();
+    assert_eq!(capture.by_frame("heap allocations").len(), FRAMES);
     capture
 }
 
 fn zones(capture: &Capture) -> Vec<(&str, &str, bool)> {
     let zones = capture.zones.iter();
-    zones.map(|it| (&*it.name, &*it.thread, it.ended)).collect()
+    zones
+        .map(|it| (&*it.name, &*it.thread, it.end.is_some()))
+        .collect()
 }
 
 pub fn a_zone_that_outlives_its_session_still_ends(program: Option<Program>) {
@@ -50,9 +43,7 @@ pub fn a_zone_that_outlives_its_session_still_ends(program: Option<Program>) {
         drop(zone!("too late"));
         return drop(zone);
     };
-    let capture = view(program);
-    assert!(capture.released);
-    assert_eq!(zones(&capture), [("outlives", "Main thread", true)]);
+    assert_eq!(zones(&view(program)), [("outlives", "Main thread", true)]);
 }
 
 pub fn a_program_exits_while_a_worker_stays_in_a_zone(program: Option<Program>) {
@@ -69,9 +60,7 @@ pub fn a_program_exits_while_a_worker_stays_in_a_zone(program: Option<Program>) 
         });
         return has_started.recv().unwrap();
     };
-    let capture = view(program);
-    assert!(!capture.released);
-    assert_eq!(zones(&capture), [("for ever", "worker", false)]);
+    assert_eq!(zones(&view(program)), [("for ever", "worker", false)]);
 }
 
 pub fn a_program_exits_from_inside_a_zone(program: Option<Program>) {
@@ -80,46 +69,44 @@ pub fn a_program_exits_from_inside_a_zone(program: Option<Program>) {
         let _zone = zone!("quit");
         process::exit(0);
     };
-    let capture = view(program);
-    assert!(!capture.released);
-    assert_eq!(zones(&capture), [("quit", "Main thread", false)]);
+    // On Windows that exit runs no handler, and the manual promises nothing.
+    if !cfg!(windows) {
+        assert_eq!(zones(&view(program)), [("quit", "Main thread", false)]);
+    }
 }
 
-pub fn the_exit_lets_busy_workers_end_their_zones(program: Option<Program>) {
+pub fn threads_may_use_the_client_until_the_process_ends(program: Option<Program>) {
     let Some(program) = program else {
-        // The session is never dropped, as when a game calls `process::exit`.
         mem::forget(play());
         let (started, have_started) = mpsc::channel();
-        // Half of them exit as the client stops, and half are still going when the process ends.
+        // Half of them exit as the session closes, and half are still going when the process ends.
         for stays in [true, false, true, false] {
             let mut started = Some(started.clone());
             thread::spawn(move || {
                 while stays || tracy::is_connected() {
                     let _zone = zone!("task");
-                    if let Some(started) = started.take() {
-                        started.send(()).unwrap();
-                    }
-                    thread::sleep(Duration::from_millis(5));
+                    tracy_client::plot!("the game's own", 1.0);
+                    started.take().map(|started| started.send(()));
+                    thread::sleep(Duration::from_micros(50));
                 }
             });
         }
         return assert_eq!(have_started.iter().take(4).count(), 4);
     };
     let capture = view(program);
-    assert!(capture.released && capture.zones.len() >= 4);
+    assert!(capture.zones.len() >= 4 && capture.zones.iter().all(|zone| zone.end.is_some()));
 }
 
 pub fn a_program_exits_though_its_viewer_has_stopped_reading(program: Option<Program>) {
-    let Some(program) = program else {
-        let _session = play();
-        return;
+    let Some(mut program) = program else {
+        return drop(play());
     };
     let _stalled = Viewer::connect(program.port);
     program.finish();
 }
 
 pub fn a_program_exits_though_its_socket_is_full(program: Option<Program>) {
-    let Some(program) = program else {
+    let Some(mut program) = program else {
         let _session = play();
         let (level, _) = Region::with_capacity(64).split();
         let mut telemetry = Telemetry::default();
@@ -137,25 +124,13 @@ pub fn a_program_exits_though_its_socket_is_full(program: Option<Program>) {
     program.finish();
 }
 
-/// With `tracy-standalone` on, the client that Bevy's `trace_tracy` starts is on-demand too: the
-/// stand-in connects to no other kind.
-pub fn another_crates_client_gets_the_plots_and_no_session(program: Option<Program>) {
+pub fn tracy_no_exit_waits_for_the_viewers_word_but_not_for_ever(program: Option<Program>) {
     let Some(program) = program else {
-        let client = tracy_client::Client::start();
-        let error = Session::start().unwrap_err().to_string();
-        assert!(error.contains("already started"), "{error}");
-        while !tracy::is_connected() {
-            thread::sleep(Duration::from_millis(1));
-        }
-        drop(zone!("ours"));
-        Telemetry::default().end_frame([]);
-        client.message("done", 0);
-        // Nothing delivers that client's last events at exit, so wait for the viewer to have them.
-        return drop(io::read_to_string(io::stdin()));
+        return drop(play());
     };
-    let capture = Viewer::connect(program.port).capture_until(|message| message == "done");
+    let start = || program.again_with(&[("TRACY_NO_EXIT", "1")]);
+    assert!(view(start()).released);
+    let mut program = start();
+    let _stalled = Viewer::connect(program.port);
     program.finish();
-    assert_eq!(capture.plots["arena allocations"], [0.0]);
-    assert_eq!(zones(&capture), [("ours", "Main thread", true)]);
-    assert_eq!(capture.frames, 0, "the owner marks the frames");
 }

@@ -103,17 +103,17 @@ impl<S: System<In = ()> + ?Sized> System for Charged<S> {
         });
         // SAFETY: we declare the access and flags of `inner`, so our caller's guarantees are the
         // ones that `inner` requires.
-        let result = self
-            .account
-            .charge(|| unsafe { self.inner.run_unsafe(input, world) });
-        if has_started(&result) {
-            self.account.count_run();
-        }
-        result
+        let run = || unsafe { self.inner.run_unsafe(input, world) };
+        self.account.attempt(run, has_started)
     }
 
     fn apply_deferred(&mut self, world: &mut World) {
-        self.account.charge(|| self.inner.apply_deferred(world));
+        if self.inner.has_deferred() {
+            return self.account.charge(|| self.inner.apply_deferred(world));
+        }
+        // Bevy calls this for every system, and an empty zone for each would fill Tracy's timeline.
+        let _zone = self.account.enter();
+        self.inner.apply_deferred(world);
     }
 
     fn queue_deferred(&mut self, world: DeferredWorld) {

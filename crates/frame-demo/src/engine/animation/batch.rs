@@ -3,6 +3,7 @@
 use std::array;
 
 use arrayvec::ArrayVec;
+use frame_telemetry::zone;
 use glam::{Vec2, Vec3};
 
 use super::tree::Inputs;
@@ -50,7 +51,10 @@ pub fn pose_batch(batch: &[Actor], form: &Form, scratch: &impl Scratch, skinning
                     inputs.blend(&actor.animator.lower_trees(), tmp)
                 }
             };
+            let blending = zone!("blend");
             let poses: ArrayVec<_, LANES> = batch.iter().map(blend).collect();
+            drop(blending);
+            let _zone = zone!("skin");
             let poses = array::from_fn(|lane| &*poses[filled(lane)]);
             skeleton::skin(poses, steps, slots, skinning);
         });

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use frame_telemetry::zone;
 use multiversion::multiversion;
 
 use super::{Form, Joints8, Lanes, Role};
@@ -128,6 +129,7 @@ impl Inputs<'_> {
         phase: f32,
         scratch: &'s S,
     ) -> S::Slice<'s, Joints8> {
+        let _zone = zone!("sample");
         let clip = self.form.clip(self.style, role);
         self.form
             .keys

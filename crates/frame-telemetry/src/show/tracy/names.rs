@@ -1,29 +1,32 @@
-//! Names as Tracy wants them.
+//! Names as Tracy wants them. It tells plots and pools apart by the address of their name, and may
+//! read the name at any later time, so each name has one copy that is never freed.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     ffi::{CStr, CString},
     sync::{Mutex, PoisonError},
 };
 
+use tracy_client::PlotName;
+
 use crate::show::text::Printable;
 
-/// The name of a plot that every run has, so configuring it makes no heap call and adds no plot to
-/// the capture.
-pub(super) static PLOT_IN_EVERY_RUN: &CStr = c"arena allocations";
-
-/// Returns the one `'static` copy of `name`. Tracy tells plots and pools apart by the address of
-/// their name, and may read the name at any later time.
 pub(super) fn intern(name: &str) -> &'static CStr {
     static NAMES: Mutex<BTreeSet<&'static CStr>> = Mutex::new(BTreeSet::new());
     let name = c_name(name);
     let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
-    names.insert(PLOT_IN_EVERY_RUN);
     names.get(name.as_c_str()).copied().unwrap_or_else(|| {
         let name = Box::leak(name.into_boxed_c_str());
         names.insert(name);
         name
     })
+}
+
+pub(super) fn plot_name(name: &str) -> PlotName {
+    static NAMES: Mutex<BTreeMap<String, PlotName>> = Mutex::new(BTreeMap::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    let new = || PlotName::new_leak(c_name(name).to_string_lossy().into_owned());
+    *names.entry(name.to_owned()).or_insert_with(new)
 }
 
 pub(super) fn c_name(name: &str) -> CString {

@@ -7,7 +7,7 @@ use std::ffi::CStr;
 
 use streaming_budget::Head;
 
-use crate::report::Report;
+use crate::{record::Recorder, report::FrameRecord};
 
 /// Whether a viewer is connected: never, without the `tracy` feature.
 #[inline]
@@ -20,22 +20,30 @@ pub fn is_connected() -> bool {
 #[inline]
 pub fn set_thread_name(_name: &str) {}
 
+#[inline]
+pub(crate) fn is_running() -> bool {
+    false
+}
+
+pub(crate) fn leave_systems_to_the_engine() {}
+
 #[derive(Debug, Default)]
 pub(crate) struct Output {}
 
 impl Output {
+    pub(crate) fn show_detail(&mut self) {}
+
     pub(crate) fn watch_region(&mut self, _: &Head) {}
 
-    pub(crate) fn follow_viewer(&mut self) {}
+    pub(crate) fn begin_frame(&mut self, _: &Recorder) {}
 
-    pub(crate) fn send(&mut self, _: &Report) {}
+    pub(crate) fn end_frame(&mut self, recorder: &mut Recorder) -> FrameRecord {
+        recorder.end_frame()
+    }
 }
 
 #[derive(Debug)]
 pub(crate) struct Location;
-
-#[derive(Debug)]
-pub(crate) enum OpenZone {}
 
 impl Location {
     pub(crate) const fn new(_: &CStr, _: &CStr, _: &CStr, _: u32) -> Self {
@@ -46,13 +54,20 @@ impl Location {
         Self
     }
 
-    #[inline]
-    pub(crate) fn is_wanted() -> bool {
-        false
+    pub(crate) fn named(_: &str) -> Self {
+        Self
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum OpenZone {}
+
+impl OpenZone {
+    pub(crate) fn of_zone(_: &str, _: &Location) -> Option<Self> {
+        None
     }
 
-    #[inline]
-    pub(crate) fn begin(&self) -> Option<OpenZone> {
+    pub(crate) fn of_system(_: &str, _: Option<&Location>) -> Option<Self> {
         None
     }
 }

@@ -1,83 +1,147 @@
 //! Sends each frame of the report to Tracy.
 
-use std::ffi::CStr;
+use std::mem;
 
 use streaming_budget::Head;
+use tracy_client::Client;
 
 use super::{
-    calls::{frame_mark, message},
-    client::Client,
-    names::intern,
-    pools::RegionPools,
+    client::{is_connected, mark_frame, on_this_threads_queue, recording},
+    heap_blocks,
+    messages::Messages,
+    plots::{Plot, Plots},
+    region::RegionPools,
+    totals::{self, Totals},
 };
 use crate::{
-    heap::charge::as_the_audit,
-    report::{Report, Unit},
-    show::text::{Printable, size},
+    heap::{charge::as_the_audit, mirror},
+    record::Recorder,
+    report::FrameRecord,
 };
 
 #[derive(Debug, Default)]
 pub(crate) struct Output {
-    /// The name of the plot of each metric, and of each row that has allocated.
-    metrics: Vec<&'static CStr>,
-    rows: Vec<Option<&'static CStr>>,
-    /// Each gauge's refusals, as of the last frame.
-    refusals: Vec<u64>,
+    is_recording: bool,
+    plots: Plots,
+    /// The plots of the heap's running totals, while they are not lent to zones.
+    totals: Option<[Plot; 2]>,
+    has_lent_totals: bool,
+    messages: Messages,
     region: Option<RegionPools>,
+    sends_blocks: bool,
 }
 
 impl Output {
+    pub(crate) fn show_detail(&mut self) {
+        self.plots.has_detail = true;
+    }
+
     pub(crate) fn watch_region(&mut self, head: &Head) {
         self.region = Some(RegionPools::new(head));
     }
 
-    pub(crate) fn follow_viewer(&mut self) {
-        if let Some(region) = &mut self.region {
-            region.follow_viewer();
+    /// Call it when the recorder has begun a frame, or has started its count again.
+    pub(crate) fn begin_frame(&mut self, recorder: &Recorder) {
+        if let Some(client) = self.follow_viewer(recorder) {
+            on_this_threads_queue(|| self.send_start(&client, recorder, &mut totals::lock()));
         }
     }
 
-    /// This calls the heap only for a plot's first point.
-    pub(crate) fn send(&mut self, report: &Report) {
-        self.follow_viewer();
-        if let Some(client) = Client::running() {
-            as_the_audit(|| self.send_figures(&client, report));
-            frame_mark();
-        }
-    }
-
-    fn send_figures(&mut self, client: &Client, report: &Report) {
-        let new_plot = |name: &str, unit| {
-            let name = intern(name);
-            client.configure_plot(name, unit == Unit::Bytes);
-            name
+    /// Has the recorder end its frame, and sends that. It calls the heap only for a new plot.
+    pub(crate) fn end_frame(&mut self, recorder: &mut Recorder) -> FrameRecord {
+        let was_recording = self.is_recording;
+        let Some(client) = self.follow_viewer(recorder) else {
+            mark_frame();
+            return recorder.end_frame();
         };
-        let new = report.metrics[self.metrics.len()..].iter();
-        (self.metrics).extend(new.map(|metric| new_plot(&metric.name, metric.unit)));
-        for (plot, metric) in self.metrics.iter().zip(&report.metrics) {
-            client.plot(plot, metric.last as f64);
+        // No zone may add a point from the moment that the count is taken until the next begins.
+        let mut totals = totals::lock();
+        if !was_recording {
+            on_this_threads_queue(|| self.send_start(&client, recorder, &mut totals));
         }
-
-        let rows = report.audit.as_ref().map_or(&[][..], |audit| &audit.rows);
-        self.rows.resize(rows.len(), None);
-        for (plot, row) in (self.rows.iter_mut().zip(rows)).filter(|(_, row)| !row.is_nested) {
-            if plot.is_none() && row.total > 0 {
-                *plot = Some(new_plot(&format!("allocations: {}", row.name), Unit::Count));
+        let frame = recorder.end_frame();
+        on_this_threads_queue(|| {
+            self.add_plots(&client, recorder);
+            let cost = frame.heap_allocations.zip(frame.heap_bytes);
+            if let Some((totals, cost)) = totals.as_mut().zip(cost).filter(|_| self.has_lent_totals)
+            {
+                totals.send(&client, cost.into());
             }
-            plot.inspect(|plot| client.plot(plot, row.last_frame as f64));
+            self.plots.end_frame(&client, &recorder.report);
+            as_the_audit(|| self.messages.end_frame(&recorder.report));
+            mark_frame();
+            self.take_back(&mut totals);
+            self.send_start(&client, recorder, &mut totals);
+        });
+        frame
+    }
+
+    fn add_plots(&mut self, client: &Client, recorder: &Recorder) {
+        let new = as_the_audit(|| self.plots.add_new(client, &recorder.report));
+        self.totals = new.or(self.totals);
+    }
+
+    fn send_start(&mut self, client: &Client, recorder: &Recorder, totals: &mut Option<Totals>) {
+        self.add_plots(client, recorder);
+        let start = recorder.heap_at_last_end.unwrap_or_default();
+        match totals.as_mut().filter(|_| self.has_lent_totals) {
+            Some(totals) if totals.starts_at(start) => totals.send_so_far(client),
+            _ => self.take_back(totals),
         }
+        // If two recorders run at once, the first keeps the plots.
+        if let Some(plots) = self.totals.take_if(|_| totals.is_none()) {
+            *totals = Some(Totals::new(client, plots, start));
+            self.has_lent_totals = true;
+        }
+        self.plots.begin_frame(client);
+    }
 
-        self.refusals.resize(report.gauges.len(), 0);
-        for (seen, gauge) in self.refusals.iter_mut().zip(&report.gauges) {
-            let has_run_out = gauge.refusals > std::mem::replace(seen, gauge.refusals);
-            let is_short = |&capacity: &u64| gauge.unit == Unit::Bytes && capacity < gauge.used;
-            if let Some(capacity) = gauge.capacity.filter(|it| has_run_out && is_short(it)) {
-                let (name, kind) = (Printable(&gauge.name), Printable(&gauge.kind));
-                let (has, needed) = (size(capacity), size(gauge.used));
-                message(format_args!(
-                    "{name} {kind} ran out: it has {has} and needed {needed}"
-                ));
+    fn take_back(&mut self, totals: &mut Option<Totals>) {
+        if mem::take(&mut self.has_lent_totals) {
+            self.totals = totals.take().map(Totals::into_plots);
+        }
+    }
+
+    /// Notices a viewer that has come or gone, and returns the client if it is recording.
+    fn follow_viewer(&mut self, recorder: &Recorder) -> Option<Client> {
+        let client = recording();
+        if client.is_none() && !self.is_recording {
+            return None;
+        }
+        let is_new = !mem::replace(&mut self.is_recording, client.is_some());
+        if let Some(region) = &mut self.region {
+            as_the_audit(|| region.follow_viewer());
+        }
+        if recorder.report.audit.is_some() {
+            mirror::count_by_system(self.is_recording);
+            let wants_blocks = mirror::has_stacks() && is_connected();
+            if let Some(client) = client
+                .as_ref()
+                .filter(|_| wants_blocks && !self.sends_blocks)
+            {
+                self.sends_blocks = true;
+                mirror::tell_of_blocks(heap_blocks::start(client));
             }
+        }
+        match &client {
+            Some(client) if is_new => {
+                on_this_threads_queue(|| {
+                    self.plots.forget(client);
+                    (self.totals.iter_mut().flatten()).for_each(|plot| plot.forget(client));
+                });
+                self.messages.forget();
+            }
+            Some(_) => {}
+            None => self.take_back(&mut totals::lock()),
+        }
+        client
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        if self.has_lent_totals {
+            self.take_back(&mut totals::lock());
         }
     }
 }

@@ -1,29 +1,31 @@
+//! A client for a program that has no other.
+
 use std::{
     error::Error,
-    fmt, thread,
+    fmt,
+    sync::atomic::Ordering::Relaxed,
+    thread,
     time::{Duration, Instant},
 };
 
+use tracy_client::Client;
+
 use super::{
-    calls::is_connected,
-    client::lifetime,
+    client::{IS_CLOSED, IS_OURS, is_connected, mark_frame},
+    exit,
     port::{self, PortError},
 };
 
 /// A Tracy client of our own, for a program that has no other.
 ///
 /// It listens on loopback only, on [one port](Self::port), and records only while a viewer is
-/// connected. Viewers may come and go. Once the session is dropped nothing more is sent, except the
-/// ends of zones that were open.
+/// connected. Viewers may come and go. Once the session is dropped this crate sends nothing more,
+/// except the ends of zones that were open.
 ///
-/// The client itself lasts until the process exits. The exit waits until a connected viewer has the
-/// last frame, but for 3 seconds at most. It takes all of that if the viewer has stopped reading,
-/// or if a zone stays open, since a viewer waits for every zone to end.
-///
-/// The client is private to this crate: `tracy_client::Client::running()` does not see it. Tracy
-/// supports one client in the life of a process, and aborts if a second starts beside the first.
-/// So in a program that calls `tracy_client::Client::start`, as some engines do, use the
-/// `tracy` feature and no session.
+/// The client itself lasts until the process exits, and is the one that
+/// [`Client::running`](tracy_client::Client::running) returns. If a viewer is connected then, the
+/// exit gives it a second to take the last frames, or 3 seconds if there are call stacks to resolve.
+/// On Windows, `process::exit` does not wait.
 ///
 /// ```no_run
 /// use std::time::Duration;
@@ -56,17 +58,20 @@ impl Session {
             cause: Cause::AlreadyStarted,
         };
         // A running client holds its port, which would be the wrong cause to report.
-        if lifetime::has_started() {
+        if Client::is_running() {
             return Err(ALREADY_STARTED);
         }
         let port = port::find().map_err(|error| StartError {
             cause: Cause::Port(error),
         })?;
-        if lifetime::start() {
-            Ok(Self { port })
-        } else {
-            Err(ALREADY_STARTED)
+        if IS_OURS.swap(true, Relaxed) {
+            return Err(ALREADY_STARTED);
         }
+        Client::start();
+        // The viewer numbers frames one higher if it connects before the first mark.
+        mark_frame();
+        exit::deliver_at_exit();
+        Ok(Self { port })
     }
 
     /// The port to connect to on `127.0.0.1`: `TRACY_PORT`, or else the first free one from 8086.
@@ -94,7 +99,7 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        lifetime::close();
+        IS_CLOSED.store(true, Relaxed);
     }
 }
 
