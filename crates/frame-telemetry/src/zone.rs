@@ -21,7 +21,7 @@ use crate::{
     report::RowKind,
     show::{
         Truncated,
-        tracy::{self, Location, OpenZone},
+        tracy::{Location, OpenZone},
     },
 };
 
@@ -43,7 +43,7 @@ use crate::{
 /// The name is a literal, or anything that can be displayed. The latter is cut at 256 bytes, and
 /// past 10,000 such names, new ones all become `other zones`. Zones nest 128 deep.
 ///
-/// With neither an audit nor Tracy running, a zone costs a few loads, and its name is not made.
+/// With neither an audit nor Tracy running, a zone costs a few instructions, and its name is not made.
 /// Otherwise it calls the heap only the first time that a name is used, and never for a literal
 /// under Tracy alone.
 #[macro_export]
@@ -90,11 +90,6 @@ impl Zone {
         });
         Self { _open }
     }
-}
-
-#[inline]
-fn is_watched() -> bool {
-    run::audit().is_some() || tracy::is_running()
 }
 
 /// What an engine's integration runs one of its systems under. A game needs only [`zone!`].
@@ -158,7 +153,7 @@ impl Account {
     #[doc(hidden)]
     #[inline]
     pub fn begin_zone(&'static self) -> Zone {
-        match is_watched() {
+        match run::zones_are_wanted() {
             true => self.open_zone(),
             false => Zone::default(),
         }
@@ -167,7 +162,7 @@ impl Account {
     #[doc(hidden)]
     #[inline]
     pub fn begin_zone_as(&'static self, name: &dyn Display) -> Zone {
-        if !is_watched() {
+        if !run::zones_are_wanted() || run::audit().is_none() && !OpenZone::is_wanted() {
             return Zone::default();
         }
         let mut text = Truncated::<256>::default();

@@ -27,7 +27,12 @@ fn the_leak_the_spike_and_the_churn_are_found_down_to_the_line() {
     let report = Report::from_json(&json).unwrap();
     let audit = report.audit.as_ref().unwrap();
     let findings = report.findings();
-    assert_first_points_at(&findings, FindingKind::Leak, "record_replay", "with_capacity");
+    assert_first_points_at(
+        &findings,
+        FindingKind::Leak,
+        "record_replay",
+        "with_capacity",
+    );
     assert_first_points_at(&findings, FindingKind::Spike, "autosave", "collect");
     assert_first_points_at(&findings, FindingKind::Churn, "label_drones", "format!");
     let page = fs::read_to_string(stem.with_extension("html")).unwrap();

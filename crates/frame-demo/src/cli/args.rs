@@ -101,7 +101,7 @@ pub struct Flags {
     /// Wait for a Tracy 0.15 viewer on this machine, and send it the run; with --audit, its call stacks too
     #[arg(long)]
     pub tracy: bool,
-    /// With --tracy, also plot each worker and, with --audit, each system
+    /// With --tracy, also plot each worker, pool and streaming figure and, with --audit, each system
     #[arg(long, requires = "tracy")]
     pub tracy_detail: bool,
 }

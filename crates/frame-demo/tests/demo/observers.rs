@@ -99,7 +99,7 @@ fn tracy_receives_the_reports_values_frame_for_frame() {
         "form bytes",
     ];
     let names = capture.plot_names();
-    assert!(names.len() <= 10 && names.starts_with(&first), "{names:?}");
+    assert!(names.len() <= 7 && names.starts_with(&first), "{names:?}");
     for plot in first.into_iter().chain(["arena peak bytes"]) {
         let reported = column(&run, &plot.replace(' ', "_"));
         assert_eq!(capture.by_frame(plot), reported, "{plot}");

@@ -2,7 +2,7 @@
 //! systems one at a time.
 
 use std::sync::atomic::{
-    AtomicU32, AtomicU64,
+    AtomicU8, AtomicU32, AtomicU64,
     Ordering::{Relaxed, SeqCst},
 };
 
@@ -14,6 +14,11 @@ static AUDIT: AtomicU32 = AtomicU32::new(NO_AUDIT);
 const NO_AUDIT: u32 = u32::MAX;
 /// Every audit's number fits in this many bits, and is not 0.
 pub(crate) const AUDIT_BITS: u32 = 24;
+
+/// Who may want to hear of zones, as bits, so that a zone that nobody wants costs one load.
+static WATCHERS: AtomicU8 = AtomicU8::new(if cfg!(feature = "tracy") { PROFILER } else { 0 });
+const AN_AUDIT: u8 = 1;
+const PROFILER: u8 = 2;
 
 /// The owner that worker threads charge.
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -30,10 +35,25 @@ pub(super) fn begin_audit() {
     NUMBER.store(0, Relaxed);
     let earlier = AUDITS.fetch_add(1, Relaxed) % ((1 << AUDIT_BITS) - 1);
     AUDIT.store(earlier + 1, SeqCst);
+    WATCHERS.fetch_or(AN_AUDIT, Relaxed);
 }
 
 pub(super) fn end_audit() {
     AUDIT.store(NO_AUDIT, SeqCst);
+    WATCHERS.fetch_and(!AN_AUDIT, Relaxed);
+}
+
+#[inline(always)]
+pub(crate) fn zones_are_wanted() -> bool {
+    WATCHERS.load(Relaxed) != 0
+}
+
+#[cfg(feature = "tracy")]
+pub(crate) fn set_profiler_may_listen(may_listen: bool) {
+    match may_listen {
+        true => WATCHERS.fetch_or(PROFILER, Relaxed),
+        false => WATCHERS.fetch_and(!PROFILER, Relaxed),
+    };
 }
 
 #[inline(always)]

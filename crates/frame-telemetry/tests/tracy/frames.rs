@@ -8,7 +8,7 @@ use std::{
 };
 
 use frame_memory::{Arena, Pool};
-use frame_telemetry::{Account, RowKind, Telemetry, thread_heap_stats, zone};
+use frame_telemetry::{Account, Gauge, RowKind, Telemetry, Unit, thread_heap_stats, zone};
 use streaming_budget::Region;
 use tracy_stand_in::Program;
 
@@ -25,6 +25,7 @@ pub fn a_spike_lies_under_its_own_frame_and_its_own_zone(program: Option<Program
             drop((zone!("burst"), allocate(times, 10)));
             drop((zone!("after"), thread::sleep(Duration::from_millis(1))));
             (0..times / 100).for_each(|_| _ = arena.alloc(0_u64));
+            telemetry.record("glyphs", Gauge::new("atlas", Unit::Bytes, 800, None));
             telemetry.end_frame([arena.stats()]);
             arena.reset();
         }
@@ -47,6 +48,7 @@ pub fn a_spike_lies_under_its_own_frame_and_its_own_zone(program: Option<Program
         let mut others = (2..12).filter(|&frame| frame != 7).flat_map(values);
         assert!(others.all(|value| value == 0.0), "{plot}");
     }
+    assert_eq!(capture.by_frame("glyphs used bytes"), [800.0; 12]);
     let zone = |name| capture.zones_named(name).nth(7).unwrap();
     let burst = zone("burst");
     let under = capture.values("heap allocations", burst.start..burst.end.unwrap());
@@ -133,7 +135,7 @@ pub fn few_plots_are_shown_with_the_counts_first_and_steady_frames_make_no_heap_
     };
     let capture = program.view();
     let names = "heap allocations, arena allocations, level bytes, form bytes, \
-        heap allocated bytes, heap live bytes, arena peak bytes, sparks values";
+        heap allocated bytes, heap live bytes, arena peak bytes";
     assert_eq!(capture.plot_names().join(", "), names);
     let mut colours: Vec<_> = capture.plots.iter().map(|plot| plot.colour).collect();
     colours.sort_unstable();
@@ -151,6 +153,7 @@ pub fn detail_adds_each_worker_and_each_row(program: Option<Program>) {
     };
     let capture = program.view();
     assert_eq!(capture.by_frame("worker 15 peak bytes"), [8.0; 50]);
+    assert_eq!(capture.by_frame("sparks values"), [1.0; 50]);
     assert_eq!(capture.by_frame("allocations: load")[..3], [1.0, 0.0, 0.0]);
     assert!(!capture.plot_names().contains(&"worker 0 spilled bytes"));
 }
@@ -164,7 +167,7 @@ pub fn findings_arrive_once_with_the_viewers_frame_numbers(program: Option<Progr
         let (mut kept, mut arena) = (Vec::with_capacity(1000), Arena::with_capacity(16));
         for frame in 0..200 {
             record.run(|| kept.push(black_box(vec![0_u8; 4096])));
-            fill.run(|| kept.extend((frame < 60).then(|| black_box(vec![0_u8; 100]))));
+            fill.run(|| kept.extend((frame < 60).then(|| black_box(vec![0_u8; 5000]))));
             label.run(|| allocate(3, 8));
             if frame == 150 {
                 save.run(|| {

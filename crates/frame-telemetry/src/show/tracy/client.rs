@@ -9,7 +9,10 @@ use std::{
 use tracy_client::Client;
 
 use super::{ffi, names::c_name};
-use crate::show::text::{Printable, Truncated};
+use crate::{
+    heap::run,
+    show::text::{Printable, Truncated},
+};
 
 /// Whether a `Session` started the client, and whether that session has ended.
 pub(super) static IS_OURS: AtomicBool = AtomicBool::new(false);
@@ -50,7 +53,12 @@ pub(super) fn recording() -> Option<Client> {
 /// Whether a client is running and a viewer is connected to it.
 #[must_use]
 pub fn is_connected() -> bool {
-    !IS_CLOSED.load(Relaxed) && Client::is_connected()
+    let is_connected = !IS_CLOSED.load(Relaxed) && Client::is_connected();
+    if is_connected {
+        // The caller may have waited for this, and its zones must not wait for the next frame.
+        run::set_profiler_may_listen(true);
+    }
+    is_connected
 }
 
 /// Names the calling thread in the viewer, if a client is running. Call it as each worker starts.

@@ -11,6 +11,8 @@ use crate::{
 pub(super) const WARNING: Option<u32> = Some(0xff_c8_50);
 /// The rows are judged once in this many frames.
 const INTERVAL: u64 = 8;
+/// Early in a run many lists are still filling, so less growth than this is not worth a message.
+const LEAST_GROWTH: u64 = 64 << 10;
 
 #[derive(Debug, Default)]
 pub(super) struct Messages {
@@ -94,9 +96,10 @@ fn tell_of_a_spike(report: &Report, audit: &Audit) {
 impl RowNews {
     fn update(&mut self, audit: &Audit, row: &Row) {
         let (name, live) = (&row.name, size(row.live_bytes));
+        let is_large = row.growth_bytes >= LEAST_GROWTH.cast_signed();
         match leak_per_frame(audit, row) {
             // Growth that comes and goes is told again only once the row has doubled.
-            Some(rate) if !self.is_growing && row.live_bytes / 2 >= self.grew_to => {
+            Some(rate) if !self.is_growing && is_large && row.live_bytes / 2 >= self.grew_to => {
                 (self.is_growing, self.grew_to) = (true, row.live_bytes);
                 let rate = size(rate.ceil() as u64);
                 let text = format_args!("possible leak: {name} gains {rate} a frame, {live} live");

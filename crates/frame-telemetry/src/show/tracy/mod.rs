@@ -33,4 +33,4 @@ pub(crate) use output::Output;
 #[cfg(feature = "tracy-standalone")]
 pub use session::{Session, StartError};
 pub use tracy_client;
-pub(crate) use zones::{OpenZone, is_running, leave_systems_to_the_engine};
+pub(crate) use zones::{OpenZone, leave_systems_to_the_engine};

@@ -20,11 +20,6 @@ pub fn is_connected() -> bool {
 #[inline]
 pub fn set_thread_name(_name: &str) {}
 
-#[inline]
-pub(crate) fn is_running() -> bool {
-    false
-}
-
 pub(crate) fn leave_systems_to_the_engine() {}
 
 #[derive(Debug, Default)]
@@ -63,6 +58,10 @@ impl Location {
 pub(crate) enum OpenZone {}
 
 impl OpenZone {
+    pub(crate) fn is_wanted() -> bool {
+        false
+    }
+
     pub(crate) fn of_zone(_: &str, _: &Location) -> Option<Self> {
         None
     }

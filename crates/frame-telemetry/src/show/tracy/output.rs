@@ -14,7 +14,7 @@ use super::{
     totals::{self, Totals},
 };
 use crate::{
-    heap::{charge::as_the_audit, mirror},
+    heap::{charge::as_the_audit, mirror, run},
     record::Recorder,
     report::FrameRecord,
 };
@@ -105,6 +105,8 @@ impl Output {
     /// Notices a viewer that has come or gone, and returns the client if it is recording.
     fn follow_viewer(&mut self, recorder: &Recorder) -> Option<Client> {
         let client = recording();
+        // Zones need not ask again until the next frame.
+        run::set_profiler_may_listen(client.is_some());
         if client.is_none() && !self.is_recording {
             return None;
         }
@@ -123,16 +125,12 @@ impl Output {
                 mirror::tell_of_blocks(heap_blocks::start(client));
             }
         }
-        match &client {
-            Some(client) if is_new => {
-                on_this_threads_queue(|| {
-                    self.plots.forget(client);
-                    (self.totals.iter_mut().flatten()).for_each(|plot| plot.forget(client));
-                });
-                self.messages.forget();
-            }
-            Some(_) => {}
-            None => self.take_back(&mut totals::lock()),
+        if !self.is_recording {
+            self.take_back(&mut totals::lock());
+        } else if is_new {
+            self.plots.forget();
+            self.totals.iter_mut().flatten().for_each(Plot::forget);
+            self.messages.forget();
         }
         client
     }
@@ -140,6 +138,7 @@ impl Output {
 
 impl Drop for Output {
     fn drop(&mut self) {
+        run::set_profiler_may_listen(true);
         if self.has_lent_totals {
             self.take_back(&mut totals::lock());
         }

@@ -4,12 +4,15 @@
 //! So a figure that is counted anew in each frame gets a 0 as the frame starts and its value as the
 //! frame ends, and stands under that frame alone.
 
+use std::mem;
+
 use tracy_client::{Client, PlotConfiguration, PlotFormat, PlotName};
 
 use super::names::plot_name;
 use crate::report::{Gauge, Metric, Report, Unit};
 
-/// The first plots, in order, and their colours. `None` stands for a head of the region.
+/// The first plots, in order, and their colours. `None` stands for a head of the region. Without
+/// detail there are no more plots than this, which with the viewer's own is what a screen holds.
 const FIRST: [(Option<&str>, u32); 7] = [
     (Some(Metric::HEAP_ALLOCATIONS), 0xff_55_4d),
     (Some(Metric::ARENA_ALLOCATIONS), 0x46_d1_72),
@@ -24,8 +27,6 @@ const OTHER_COLOUR: u32 = 0xb4_b9_c3;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plot {
     name: PlotName,
-    unit: Unit,
-    colour: u32,
     is_per_frame: bool,
     /// Whether it is shown before it has been above 0.
     shows_zero: bool,
@@ -33,38 +34,28 @@ pub(super) struct Plot {
 }
 
 impl Plot {
-    pub(super) fn new(client: &Client, name: &str, unit: Unit, colour: u32) -> Self {
-        let plot = Self {
-            name: plot_name(name),
-            unit,
-            colour,
-            is_per_frame: true,
-            shows_zero: name == Metric::HEAP_ALLOCATIONS,
-            has_risen: false,
-        };
-        // The viewer lists plots in the order in which it hears of them, and hides any without a
-        // point.
-        plot.configure(client);
-        plot
-    }
-
-    fn configure(&self, client: &Client) {
-        let format = match self.unit {
+    fn new(client: &Client, name: &str, unit: Unit, colour: u32) -> Self {
+        let format = match unit {
             Unit::Bytes => PlotFormat::Memory,
             Unit::Count => PlotFormat::Number,
         };
-        // Filled, a plot that is always 0 would be drawn as half full.
-        let style = PlotConfiguration::default().fill(self.has_risen);
-        client.plot_config(self.name, style.format(format).color(Some(self.colour)));
+        // Filled, a stretch of zeros would be drawn as half full.
+        let style = PlotConfiguration::default().fill(false).format(format);
+        // The viewer lists plots in the order in which it hears of them, and hides any without a
+        // point.
+        client.plot_config(plot_name(name), style.color(Some(colour)));
+        Self {
+            name: plot_name(name),
+            is_per_frame: true,
+            shows_zero: name == Metric::HEAP_ALLOCATIONS,
+            has_risen: false,
+        }
     }
 
     pub(super) fn send(&mut self, client: &Client, value: u64) {
-        if value > 0 && !self.has_risen {
-            self.has_risen = true;
-            self.configure(client);
-            if self.is_per_frame && !self.shows_zero {
-                client.plot(self.name, 0.0);
-            }
+        let is_its_first = value > 0 && !mem::replace(&mut self.has_risen, true);
+        if is_its_first && self.is_per_frame && !self.shows_zero {
+            client.plot(self.name, 0.0);
         }
         if self.has_risen || self.shows_zero {
             client.plot(self.name, value as f64);
@@ -72,10 +63,16 @@ impl Plot {
     }
 
     /// Starts again for a new viewer, which has seen nothing of it.
-    pub(super) fn forget(&mut self, client: &Client) {
-        if std::mem::take(&mut self.has_risen) {
-            self.configure(client);
-        }
+    pub(super) fn forget(&mut self) {
+        self.has_risen = false;
+    }
+}
+
+/// Puts the two counts at the top, before the viewer adds its own plots of memory pools.
+#[cfg(feature = "tracy-standalone")]
+pub(super) fn announce_the_counts(client: &Client) {
+    for (name, colour) in &FIRST[..2] {
+        name.map(|name| Plot::new(client, name, Unit::Count, *colour));
     }
 }
 
@@ -92,6 +89,7 @@ pub(super) struct Plots {
     pub(super) has_detail: bool,
     plots: Vec<(Source, Plot)>,
     metrics_seen: usize,
+    metrics_shown: usize,
     /// Whether each row has a plot.
     rows_seen: Vec<bool>,
 }
@@ -100,7 +98,7 @@ impl Plots {
     /// Gives plots to the metrics that are new, and returns those of the heap's calls and bytes if
     /// they are among them.
     pub(super) fn add_new(&mut self, client: &Client, report: &Report) -> Option<[Plot; 2]> {
-        let first = std::mem::replace(&mut self.metrics_seen, report.metrics.len());
+        let first = mem::replace(&mut self.metrics_seen, report.metrics.len());
         let mut heads = (2..4).chain([3].into_iter().cycle());
         let mut rank = |metric: &Metric| match metric.gauge.map(|it| &*report.gauges[it].kind) {
             None => FIRST.iter().position(|it| it.0 == Some(&metric.name)),
@@ -113,6 +111,10 @@ impl Plots {
 
         let mut totals = [None; 2];
         for (rank, index) in new {
+            if rank.is_none() && !self.has_detail && self.metrics_shown >= FIRST.len() {
+                break;
+            }
+            self.metrics_shown += 1;
             let metric = &report.metrics[index];
             let colour = rank.map_or(OTHER_COLOUR, |rank| FIRST[rank].1);
             let mut plot = Plot::new(client, &metric.name, metric.unit, colour);
@@ -144,7 +146,7 @@ impl Plots {
         let rows = report.audit.as_ref().map_or(&[][..], |audit| &audit.rows);
         self.rows_seen.resize(rows.len(), false);
         for (index, (row, seen)) in rows.iter().zip(&mut self.rows_seen).enumerate() {
-            if !row.is_nested && row.last_frame > 0 && !std::mem::replace(seen, true) {
+            if !row.is_nested && row.last_frame > 0 && !mem::replace(seen, true) {
                 let name = format!("allocations: {}", row.name);
                 let plot = Plot::new(client, &name, Unit::Count, OTHER_COLOUR);
                 self.plots.push((Source::Row(index), plot));
@@ -167,7 +169,7 @@ impl Plots {
         }
     }
 
-    pub(super) fn forget(&mut self, client: &Client) {
-        (self.plots.iter_mut()).for_each(|(_, plot)| plot.forget(client));
+    pub(super) fn forget(&mut self) {
+        self.plots.iter_mut().for_each(|(_, plot)| plot.forget());
     }
 }

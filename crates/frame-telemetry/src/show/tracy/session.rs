@@ -12,7 +12,7 @@ use tracy_client::Client;
 
 use super::{
     client::{IS_CLOSED, IS_OURS, is_connected, mark_frame},
-    exit,
+    exit, plots,
     port::{self, PortError},
 };
 
@@ -67,7 +67,7 @@ impl Session {
         if IS_OURS.swap(true, Relaxed) {
             return Err(ALREADY_STARTED);
         }
-        Client::start();
+        plots::announce_the_counts(&Client::start());
         // The viewer numbers frames one higher if it connects before the first mark.
         mark_frame();
         exit::deliver_at_exit();

@@ -28,12 +28,6 @@ pub(crate) fn leave_systems_to_the_engine() {
     ENGINE_SHOWS_SYSTEMS.store(true, Relaxed);
 }
 
-/// Whether a client has started. If not, no zone need do more.
-#[inline]
-pub(crate) fn is_running() -> bool {
-    Client::is_running()
-}
-
 /// Work that is being counted. It belongs to the thread that began it.
 #[derive(Debug)]
 pub(crate) struct OpenZone {
@@ -44,6 +38,10 @@ pub(crate) struct OpenZone {
 }
 
 impl OpenZone {
+    pub(crate) fn is_wanted() -> bool {
+        recording().is_some()
+    }
+
     /// A `zone!`, which counts its own thread.
     pub(crate) fn of_zone(name: &'static str, location: &'static Location) -> Option<Self> {
         let client = recording()?;
