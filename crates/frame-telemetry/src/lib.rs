@@ -65,7 +65,8 @@ pub use heap::{
 };
 pub use record::AuditInUse;
 pub use report::{
-    Audit, CallSite, CodeLocation, FrameRecord, Gauge, Metric, Report, Row, RowKind, Unit,
+    Audit, CallSite, CodeLocation, Cost, FrameRecord, Gauge, Metric, Report, Row, RowKind,
+    SlowFrame, Unit,
 };
 #[cfg(feature = "html")]
 pub use show::HtmlReport;

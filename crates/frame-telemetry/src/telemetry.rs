@@ -59,7 +59,7 @@ impl Telemetry {
         .with_history_frames(history_frames)
     }
 
-    /// Keeps the last `frames` frames, and at least one, at 144 bytes each.
+    /// Keeps the last `frames` frames, and at least one, at 120 bytes each.
     ///
     /// # Panics
     ///

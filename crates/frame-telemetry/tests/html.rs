@@ -62,7 +62,7 @@ fn symbols_and_files_stay_text() {
     audit["live_coverage"] = "complete".into();
     let row = &mut audit["rows"][5];
     row["name"] = MARKUP.into();
-    row["live_history"] = (0..64).collect();
+    row["live_history"] = (0..64).map(|at| at << 20).collect();
     row["sites"] = serde_json::json!([{
         "function": MARKUP, "file": MARKUP, "line": 7, "callers": [place], "total": 9,
         "total_bytes": 9, "worst_frame_bytes": 9, "temporary": 9, "live_bytes": 9, "growth_bytes": 9,

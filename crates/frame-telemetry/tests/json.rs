@@ -1,7 +1,7 @@
 //! Stored reports. The fixtures are what each release wrote, and are never edited.
 
 use frame_telemetry::{FindingKind, Gauge, Report};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 const FIRST: &str = include_str!("fixtures/0.1.0/report.json");
 const SECOND: &str = include_str!("fixtures/0.1.1/report.json");
@@ -48,10 +48,13 @@ fn assert_keeps_the_audit(mut old: Value, new: &Value) {
             .iter()
             .find(|it| it["frame"] == slow["frame"])
             .unwrap();
-        assert_eq!(
-            same["heaviest_row"],
-            json!([slow["row"], slow["row_bytes"]])
-        );
+        let blamed = list(&new["audit"]["slow_frames"]);
+        let blamed = blamed
+            .iter()
+            .find(|it| it["frame"] == slow["frame"])
+            .unwrap();
+        assert_eq!(blamed["row"], slow["row"]);
+        assert_eq!(blamed["cost"]["bytes"].as_f64(), slow["row_bytes"].as_f64());
         assert!(
             same["heap_bytes"] == slow["bytes"] && same["heap_allocations"] == slow["allocations"]
         );

@@ -201,18 +201,10 @@ fn a_slow_frame_shows_its_bytes_and_its_system() {
 
     let report = audit(&app).snapshot();
     let spike = report.findings().remove(0);
-    let frame = spike.frame.unwrap();
-    assert_eq!(
-        (frame.frame, frame.heap_bytes),
-        (59, Some((32 << 20) + 400))
-    );
+    assert_eq!((spike.spike.unwrap().frame, spike.bytes), (59, 32 << 20));
     assert!(spike.name.ends_with("autosave"));
     assert!(spike.site.unwrap().function.ends_with("autosave"));
-    assert!(
-        report
-            .to_string()
-            .contains("32.0 MiB of the 32.0 MiB in frame 59")
-    );
+    assert!(report.to_string().contains("; it asked for 32.0 MiB"));
 }
 
 fn sites_have_their_function_file_line_and_callers() {

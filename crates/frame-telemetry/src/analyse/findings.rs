@@ -4,22 +4,25 @@ use std::collections::{HashMap, hash_map::Entry};
 
 use serde::Serialize;
 
-use crate::report::{Audit, CallSite, FrameRecord, Report, Row, RowKind};
+use super::leaks::leaks;
+use crate::report::{Audit, CallSite, Report, Row, RowKind, SlowFrame};
 
 /// What is wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FindingKind {
-    /// A row's live bytes keep rising. A vector that doubles now and then counts. A cache that
-    /// fills and then stays level does not, nor does memory that rises and falls. It takes 16
-    /// frames and three rises to tell.
+    /// Memory grew for as long as its code ran, or again in each cycle of play, and was not given
+    /// back. It takes three rises to tell, and under 64 KiB it takes 600 frames.
     Leak,
+    /// At least 64 KiB grew after loading, then stopped or slowed while its code still ran, and was
+    /// not given back: a cache, or a leak that paused.
+    Kept,
     /// One of the slowest frames took at least a quarter longer than the mean.
     Spike,
-    /// Allocations are freed within their frame, so an arena could take them. At least 90% of a
-    /// site's must be, and there must be one in ten frames on average. Its row must also allocate
-    /// in a tenth of the frames.
+    /// The game's own code makes allocations that are freed within their frame, so an arena could
+    /// take them. At least 90% of a site's must be, and there must be one in ten frames on average.
+    /// Its row must also allocate in a tenth of the frames.
     Churn,
 }
 
@@ -29,33 +32,24 @@ pub enum FindingKind {
 pub struct Finding {
     /// What is wrong.
     pub kind: FindingKind,
-    /// The name of its row. For a spike, that is the row that asked for the most bytes, or the
-    /// frame's number if nothing was allocated.
+    /// The name of its first row, or for a spike that has none, the frame's number.
     pub name: String,
-    /// The indices of its rows: several, if threads share the work of one site.
+    /// The indices of its rows: several, if they share one container, or are threads at one site.
     pub rows: Vec<usize>,
-    /// Whether its row is the game's own.
+    /// Whether its first row is the game's own.
     pub is_the_games_own: bool,
-    /// A leak's live bytes; the bytes that a spike's row asked for; or churn's bytes a frame.
+    /// The bytes that grew and stayed; that a spike's row asked for; or churn's bytes a frame.
     pub bytes: u64,
-    /// The bytes that a leak gains a frame; that a spike's row usually asks for; or churn's calls
-    /// a frame.
+    /// The bytes gained in a frame while it grew; or churn's calls a frame.
     pub per_frame: f64,
-    /// Where, if sites were recorded. A spike has one only if it [is unusual](Self::is_unusual).
+    /// Where, if sites were recorded.
     pub site: Option<CallSite>,
-    /// A spike's frame.
-    pub frame: Option<FrameRecord>,
+    /// A spike's frame, and what its row did there.
+    pub spike: Option<SlowFrame>,
 }
 
 impl Finding {
-    /// Whether a spike's row asked for at least twice its usual bytes. If not, the frame was
-    /// probably slow for some other reason.
-    #[must_use]
-    pub fn is_unusual(&self) -> bool {
-        is_unusual(self.bytes, self.per_frame)
-    }
-
-    fn new(kind: FindingKind, index: usize, row: &Row, site: Option<&CallSite>) -> Self {
+    pub(super) fn new(kind: FindingKind, index: usize, row: &Row, site: Option<&CallSite>) -> Self {
         Self {
             kind,
             name: row.name.clone(),
@@ -64,61 +58,69 @@ impl Finding {
             bytes: 0,
             per_frame: 0.0,
             site: site.cloned(),
-            frame: None,
+            spike: None,
+        }
+    }
+
+    fn weight(&self) -> f64 {
+        match (self.kind, &self.spike) {
+            (_, Some(spike)) => spike.ms,
+            (FindingKind::Churn, _) => self.per_frame,
+            _ => self.bytes as f64,
         }
     }
 }
 
 impl Report {
-    /// The audit's leaks, then its spikes, and then its churn. Within a kind the game's own code
-    /// comes first, and then the largest.
+    /// The audit's findings, in the order of their [kinds](FindingKind). Within a kind the largest
+    /// comes first, whoever's code it is in.
     #[must_use]
     pub fn findings(&self) -> Vec<Finding> {
         let Some(audit) = &self.audit else {
             return Vec::new();
         };
-        let of_rows = audit.rows.iter().enumerate().flat_map(|(index, row)| {
-            (leak(audit, index, row).into_iter()).chain(churn(audit, index, row))
-        });
-        let mut findings = join_threads(audit, of_rows);
-        findings.extend(self.slowest_frames.iter().filter_map(|it| spike(audit, it)));
-
-        let rank = |it: &Finding| match it.frame {
-            Some(frame) => (
-                [it.is_unusual() && it.is_the_games_own, it.is_unusual()],
-                frame.ms,
-            ),
-            None => ([it.is_the_games_own; 2], it.per_frame),
-        };
-        findings.sort_by(|a, b| {
-            let ((a_class, a_weight), (b_class, b_weight)) = (rank(a), rank(b));
-            ((a.kind, b_class).cmp(&(b.kind, a_class))).then(b_weight.total_cmp(&a_weight))
-        });
+        let rows = audit.rows.iter().enumerate();
+        let mut findings = join_threads(
+            audit,
+            rows.flat_map(|(index, row)| churn(audit, index, row)),
+        );
+        findings.extend(leaks(audit));
+        findings.extend(audit.slow_frames.iter().filter_map(|it| spike(audit, it)));
+        findings.sort_by(|a, b| a.kind.cmp(&b.kind).then(b.weight().total_cmp(&a.weight())));
         findings
     }
 }
 
+impl SlowFrame {
+    /// Whether the row's bytes, its calls and its frees, in that order, could each account for a
+    /// quarter of its extra time. If none could, memory was not the cause.
+    #[must_use]
+    pub fn memory_had_a_part(&self) -> [bool; 3] {
+        // What each may cost in an unoptimised build under the audit, with the work that goes with it.
+        const MS_PER_BYTE: f64 = 1e-5;
+        const MS_PER_CALL: f64 = 2e-3;
+        let (cost, usual) = (self.cost, self.usual);
+        let could_explain = |now: f64, usual_amount: f64, ms_each: f64| {
+            now > 2.0 * usual_amount && (now - usual_amount) * ms_each >= (cost.ms - usual.ms) / 4.0
+        };
+        [
+            could_explain(cost.bytes, usual.bytes, MS_PER_BYTE),
+            could_explain(cost.allocations, usual.allocations, MS_PER_CALL),
+            could_explain(cost.frees, usual.frees, MS_PER_CALL),
+        ]
+    }
+}
+
 /// A zone's allocations are found in the system around it.
-fn is_judged(row: &Row) -> bool {
+pub(super) fn is_judged(row: &Row) -> bool {
     !(row.is_nested && row.kind == RowKind::Zone || row.is_the_audit())
 }
 
-/// The bytes that the row gains in a frame, if it leaks. Like the next three rules, it makes no heap
-/// call, so it can be asked while the game runs.
-pub(crate) fn leak_per_frame(audit: &Audit, row: &Row) -> Option<f64> {
-    let per_sample = rise(&row.live_history).filter(|_| is_judged(row))?;
-    Some(per_sample / audit.frames_per_sample.max(1) as f64)
-}
-
-pub(crate) fn is_a_spike(audit: &Audit, frame: &FrameRecord) -> bool {
+/// Like the next rule, this makes no heap call, so it can be asked while the game runs.
+pub(crate) fn is_a_spike(audit: &Audit, frame: &SlowFrame) -> bool {
     let mean_ms = 1000.0 * audit.seconds / audit.frames.max(1) as f64;
     // Half a millisecond keeps the jitter of a near-empty app off the list.
-    let is_slow = frame.ms > (1.25 * mean_ms).max(mean_ms + 0.5);
-    is_slow && audit.seconds > 0.0 && frame.frame >= audit.first_frame
-}
-
-pub(crate) fn is_unusual(bytes: u64, usual_bytes: f64) -> bool {
-    bytes > 0 && bytes as f64 >= 2.0 * usual_bytes
+    audit.seconds > 0.0 && frame.ms > (1.25 * mean_ms).max(mean_ms + 0.5)
 }
 
 /// The calls a frame that an arena could take, of a place in the row that has made `total`.
@@ -131,38 +133,16 @@ pub(crate) fn churn_per_frame(audit: &Audit, row: &Row, temporary: u64, total: u
     (is_judged(row) && is_in_the_frame && is_regular && mostly_dies).then_some(per_frame)
 }
 
-fn leak(audit: &Audit, index: usize, row: &Row) -> Option<Finding> {
-    let per_frame = leak_per_frame(audit, row)?;
-    let grown = row.sites.iter().filter(|site| site.growth_bytes > 0);
-    let site = grown.max_by_key(|site| site.growth_bytes);
-    Some(Finding {
-        bytes: row.live_bytes,
-        per_frame,
-        ..Finding::new(FindingKind::Leak, index, row, site)
+fn spike(audit: &Audit, slow: &SlowFrame) -> Option<Finding> {
+    let nobody = Row::new(format!("frame {}", slow.frame), RowKind::Outside, false);
+    let index = slow.row.filter(|&row| row < audit.rows.len());
+    let row = index.map_or(&nobody, |row| &audit.rows[row]);
+    is_a_spike(audit, slow).then(|| Finding {
+        rows: index.into_iter().collect(),
+        bytes: slow.cost.bytes as u64,
+        spike: Some(slow.clone()),
+        ..Finding::new(FindingKind::Spike, 0, row, slow.site.as_ref())
     })
-}
-
-fn spike(audit: &Audit, frame: &FrameRecord) -> Option<Finding> {
-    if !is_a_spike(audit, frame) {
-        return None;
-    }
-    let nobody = Row::new(format!("frame {}", frame.frame), RowKind::Outside, false);
-    let (index, bytes) = frame.heaviest_row.unwrap_or((usize::MAX, 0));
-    let row = audit.rows.get(index).unwrap_or(&nobody);
-    // Something was allocated, but format 1 did not note by whom.
-    if bytes == 0 && frame.heap_bytes != Some(0) {
-        return None;
-    }
-    let site = row.sites.iter().max_by_key(|site| site.worst_frame_bytes);
-    let mut spike = Finding {
-        bytes,
-        per_frame: row.mean_bytes,
-        frame: Some(*frame),
-        ..Finding::new(FindingKind::Spike, index, row, site)
-    };
-    spike.rows.retain(|&index| index < audit.rows.len());
-    spike.site = spike.site.clone().filter(|_| spike.is_unusual());
-    Some(spike)
 }
 
 fn churn(audit: &Audit, index: usize, row: &Row) -> impl Iterator<Item = Finding> {
@@ -170,6 +150,11 @@ fn churn(audit: &Audit, index: usize, row: &Row) -> impl Iterator<Item = Finding
     let whole_row = (None, [row.temporary, row.total, row.total_bytes]);
     let sites = (row.sites.iter()).map(|it| (Some(it), [it.temporary, it.total, it.total_bytes]));
     let places = sites.chain(row.sites.is_empty().then_some(whole_row));
+    // Nobody can move the engine's allocations into an arena, unless the game's code led to them.
+    let can_change = |site: Option<&CallSite>| {
+        row.is_the_games_own || site.is_some_and(|it| it.is_the_games_own)
+    };
+    let places = places.filter(move |(site, _)| can_change(*site));
     places.filter_map(move |(site, [temporary, total, bytes])| {
         Some(Finding {
             per_frame: churn_per_frame(audit, row, temporary, total)?,
@@ -183,10 +168,9 @@ fn churn(audit: &Audit, index: usize, row: &Row) -> impl Iterator<Item = Finding
 fn join_threads(audit: &Audit, findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
     let (mut joined, mut places) = (Vec::<Finding>::new(), HashMap::<_, usize>::new());
     for finding in findings {
-        let kind = audit.rows[finding.rows[0]].kind;
-        let is_a_thread = matches!(kind, RowKind::Thread | RowKind::Background);
+        let is_a_thread = audit.rows[finding.rows[0]].kind == RowKind::Thread;
         let site = finding.site.as_ref().filter(|_| is_a_thread);
-        match site.map(|it| places.entry((finding.kind, it.location(), it.from.clone()))) {
+        match site.map(|it| places.entry((it.location(), it.from.clone()))) {
             Some(Entry::Occupied(place)) => {
                 let first = &mut joined[*place.get()];
                 first.rows.extend(finding.rows);
@@ -200,81 +184,4 @@ fn join_threads(audit: &Audit, findings: impl Iterator<Item = Finding>) -> Vec<F
         }
     }
     joined
-}
-
-/// The growth of `live` per sample, or `None` if it is not still rising at the end of the run.
-///
-/// The fractions are chosen so that a doubling vector always counts as rising, wherever the run
-/// ends. Filled at a steady rate, such a vector doubles once between any time `t` and `2t`.
-fn rise(live: &[u64]) -> Option<f64> {
-    let (&last, len) = (live.last()?, live.len());
-    if len < 16 {
-        return None;
-    }
-    // Skip the first eighth of the run, which is taken to be loading.
-    let start = len / 8;
-    let gained = last.checked_sub(live[start])?;
-    let never_came_back = live[len * 7 / 8..].iter().min() > live[start..len * 3 / 8].iter().max();
-    let has_not_slowed = last.saturating_sub(live[len * 7 / 16]) >= gained / 4;
-
-    let mut highest = live[len / 16];
-    let is_new_high = |&index: &usize| {
-        live[index] > highest && {
-            highest = live[index];
-            true
-        }
-    };
-    let rises = (len / 16..len).filter(is_new_high);
-    let last_three = rises.fold([None; 3], |[_, a, b], index| [a, b, Some(index)]);
-    let [earlier, previous, latest] = [last_three[0]?, last_three[1]?, last_three[2]?];
-    let usual_wait = (previous - earlier).max(latest - previous);
-    let has_not_stopped = 2 * (len - latest) <= 5 * usual_wait + 4;
-
-    (never_came_back && has_not_slowed && has_not_stopped)
-        .then(|| gained as f64 / (len - 1 - start) as f64)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::rise;
-
-    /// The verdicts on runs of every length that the history can have, from 40 samples up.
-    fn verdicts(live: impl Fn(u64, u64) -> u64) -> Vec<bool> {
-        let run = |len| (0..len).map(|at| live(at, len)).collect::<Vec<_>>();
-        let mut verdicts: Vec<_> = (40..=128).map(|len| rise(&run(len)).is_some()).collect();
-        verdicts.dedup();
-        verdicts
-    }
-
-    fn noise(at: u64, len: u64) -> u64 {
-        fastrand::Rng::with_seed(at * 1000 + len).u64(..1000)
-    }
-
-    #[test]
-    fn what_keeps_rising_is_growing() {
-        let steady: Vec<_> = (0..100).map(|at| 5000 + 64 * at).collect();
-        assert_eq!(rise(&steady), Some(64.0));
-        for pushes in [1, 3, 10, 77] {
-            let doubling = |at: u64, _| (pushes * (at + 1)).next_power_of_two();
-            assert_eq!(verdicts(doubling), [true], "{pushes}");
-        }
-        assert_eq!(verdicts(|at, len| at / (len / 5)), [true], "now and then");
-        assert_eq!(verdicts(|at, len| at.saturating_sub(len * 2 / 3)), [true]);
-        assert_eq!(verdicts(|at, len| 400 * at + noise(at, len)), [true]);
-    }
-
-    #[test]
-    fn what_levels_off_or_comes_back_is_not() {
-        for percent in [5, 30, 50, 80] {
-            let cache = |at: u64, len: u64| at.min(len * percent / 100);
-            assert_eq!(verdicts(cache), [false], "full at {percent}%");
-        }
-        let map = |at: u64, len: u64| at.min(len * 2 / 5).next_power_of_two();
-        let settling = |at, len| (1e6 * (1.0 - (-8.0 * at as f64 / len as f64).exp())) as u64;
-        assert_eq!(verdicts(map), [false]);
-        assert_eq!(verdicts(settling), [false]);
-        assert_eq!(verdicts(noise), [false]);
-        assert_eq!(verdicts(|at, len| at % (len / 4)), [false], "a sawtooth");
-        assert_eq!(verdicts(|at, len| u64::from(at > len / 2)), [false]);
-    }
 }

@@ -7,6 +7,8 @@ use std::{
     sync::atomic::{Ordering::SeqCst, compiler_fence},
 };
 
+use web_time::Instant;
+
 use super::{
     owners::OwnerId,
     run, tally,
@@ -29,6 +31,8 @@ struct OpenZone {
     owner: OwnerId,
     /// Whether it began while the system that started this thread was still running.
     began_for_a_system: bool,
+    /// A zone in a system's task is not timed, since the system's own thread is waiting meanwhile.
+    is_timed: bool,
     /// An address in the stack frame that entered the system, where recorded stacks are cut off.
     stack_base: usize,
 }
@@ -38,6 +42,7 @@ const NO_ZONE: OpenZone = OpenZone {
     audit: 0,
     owner: OwnerId::OUTSIDE,
     began_for_a_system: false,
+    is_timed: false,
     stack_base: usize::MAX,
 };
 
@@ -50,6 +55,8 @@ thread_local! {
     static ZONES: [Cell<OpenZone>; MAX_DEPTH + SYSTEM_DEPTH] =
         const { [const { Cell::new(NO_ZONE) }; _] };
     static SERIAL: Cell<u64> = const { Cell::new(0) };
+    /// When the innermost zone was last given its time, and the thread's count of frees then.
+    static SETTLED: Cell<Option<(Instant, u64)>> = const { Cell::new(None) };
     static DEPTH: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -138,6 +145,17 @@ pub(super) fn stack_base() -> usize {
     top().stack_base
 }
 
+/// Gives this thread's innermost zone its time and its frees so far.
+pub(crate) fn settle() {
+    let (top, now, frees) = (top(), Instant::now(), tally::of_this_thread().frees);
+    if let Some((then, earlier_frees)) = SETTLED.replace(Some((now, frees)))
+        && top.is_timed
+        && run::audit_is(top.audit)
+    {
+        (top.owner.get()).add_time(now.duration_since(then), frees.wrapping_sub(earlier_frees));
+    }
+}
+
 /// Charges an owner with this thread's allocations until it is dropped.
 #[derive(Debug)]
 pub(crate) struct Entered {
@@ -162,11 +180,15 @@ pub(crate) fn enter(
     if depth >= MAX_DEPTH && !is_a_system {
         return None;
     }
+    settle();
+    let began_for_a_system = was_started_by_the_running_system();
+    let is_in_a_task = began_for_a_system || threads::is_a_worker(audit) && run::number() != 0;
     let zone = OpenZone {
+        is_timed: is_a_system || top().is_timed || !is_in_a_task,
         serial,
         audit,
         owner,
-        began_for_a_system: was_started_by_the_running_system(),
+        began_for_a_system,
         stack_base: stack_base.unwrap_or(top().stack_base),
     };
     ZONES.with(|zones| zones.get(depth).map(|slot| slot.set(zone)))?;
@@ -187,6 +209,7 @@ pub(crate) fn enter(
 impl Drop for Entered {
     fn drop(&mut self) {
         compiler_fence(SeqCst);
+        settle();
         ZONES.with(|zones| {
             let open = &zones[..DEPTH.get()];
             match open

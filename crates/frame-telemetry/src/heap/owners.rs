@@ -1,12 +1,15 @@
 //! *Owners*: the sets of counters that allocations are added to. There is one for each row, for
 //! each observer or zone within a row, and for each recorded stack.
 
-use std::sync::{
-    OnceLock,
-    atomic::{
-        AtomicU64,
-        Ordering::{Acquire, Relaxed, Release},
+use std::{
+    sync::{
+        OnceLock,
+        atomic::{
+            AtomicU64,
+            Ordering::{Acquire, Relaxed, Release},
+        },
     },
+    time::Duration,
 };
 
 use super::{list, lock::SpinLock};
@@ -82,6 +85,8 @@ pub(crate) struct Owner {
     temporary: AtomicU64,
     overlapped: AtomicU64,
     runs: AtomicU64,
+    nanoseconds: AtomicU64,
+    frees_made: AtomicU64,
 }
 
 /// An owner's counts, once collected.
@@ -93,6 +98,9 @@ pub(crate) struct Counts {
     pub(crate) temporary: u64,
     pub(crate) overlapped: u64,
     pub(crate) runs: u64,
+    /// How long it was its thread's innermost zone, and the frees that the thread made meanwhile.
+    pub(crate) nanoseconds: u64,
+    pub(crate) frees_made: u64,
 }
 
 impl Counts {
@@ -103,6 +111,8 @@ impl Counts {
         self.temporary += more.temporary;
         self.overlapped += more.overlapped;
         self.runs += more.runs;
+        self.nanoseconds += more.nanoseconds;
+        self.frees_made += more.frees_made;
     }
 
     /// The net change in live bytes.
@@ -120,6 +130,8 @@ impl Owner {
             temporary: AtomicU64::new(0),
             overlapped: AtomicU64::new(0),
             runs: AtomicU64::new(0),
+            nanoseconds: AtomicU64::new(0),
+            frees_made: AtomicU64::new(0),
         }
     }
 
@@ -139,6 +151,15 @@ impl Owner {
 
     pub(super) fn add_overlap(&self) {
         self.overlapped.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn add_time(&self, time: Duration, frees: u64) {
+        self.nanoseconds.fetch_add(time.as_nanos() as u64, Relaxed);
+        self.frees_made.fetch_add(frees, Relaxed);
+    }
+
+    pub(crate) fn forget_time(&self) {
+        self.nanoseconds.store(0, Relaxed);
     }
 
     pub(crate) fn add_run(&self) {
@@ -174,6 +195,8 @@ impl Owner {
             allocations: take(&self.allocations),
             overlapped: take(&self.overlapped),
             runs: take(&self.runs),
+            nanoseconds: take(&self.nanoseconds),
+            frees_made: take(&self.frees_made),
         }
     }
 }

@@ -30,6 +30,7 @@ static STORE: SpinLock<Store> = SpinLock::new(Store::new());
 pub(crate) struct Totals {
     pub(crate) allocations: u64,
     pub(crate) bytes: u64,
+    pub(crate) last_frame_bytes: u64,
     pub(crate) worst_frame_bytes: u64,
     pub(crate) temporary: u64,
     pub(crate) growth_bytes: i64,
@@ -152,6 +153,7 @@ fn unwind_and_learn(start: Start, live: Option<StackAbove<'_>>) -> OwnerId {
 pub(crate) fn collect() {
     for stack in &mut STORE.lock().stacks {
         let counts = stack.owner.get().take();
+        stack.totals.last_frame_bytes = counts.bytes;
         if counts.allocations | counts.bytes | counts.freed_bytes | counts.temporary != 0 {
             stack.charged.get().add(counts);
             let totals = &mut stack.totals;
@@ -183,8 +185,17 @@ pub(crate) fn clear() {
     }
 }
 
+/// Visits each stack's own owner, the owner that it is charged to, and its totals. `visit` may
+/// allocate only as the audit.
+pub(crate) fn for_each(mut visit: impl FnMut(OwnerId, OwnerId, &Totals)) {
+    for stack in &STORE.lock().stacks {
+        visit(stack.owner, stack.charged, &stack.totals);
+    }
+}
+
 /// A copy of one stack.
 pub(crate) struct Recorded {
+    pub(crate) owner: OwnerId,
     pub(crate) charged: OwnerId,
     /// Return addresses, innermost first.
     pub(crate) addresses: Vec<usize>,
@@ -201,6 +212,7 @@ pub(crate) fn recorded(wanted: impl Fn(OwnerId) -> bool) -> Vec<Recorded> {
             })
             .filter(|stack| wanted(stack.charged))
             .map(|stack| Recorded {
+                owner: stack.owner,
                 charged: stack.charged,
                 addresses: store.addresses[stack.addresses.clone()].to_vec(),
                 totals: stack.totals,

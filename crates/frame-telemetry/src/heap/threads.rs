@@ -79,7 +79,6 @@ pub(super) fn note_system(audit: u32) {
     }
 }
 
-#[cfg(feature = "tracy")]
 pub(super) fn is_a_worker(audit: u32) -> bool {
     WORKER_IN.get() == audit && !is_background_thread()
 }

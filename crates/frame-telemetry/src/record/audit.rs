@@ -6,12 +6,14 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use super::{ledger, rows};
+#[cfg(feature = "call-sites")]
+use super::stack_history::StackHistory;
+use super::{ledger, rows, slowest};
 #[cfg(feature = "call-sites")]
 use crate::heap::stacks;
 use crate::{
-    heap::{HeapStats, counter_misses_calls, heap_stats, owners::Counts, tracker},
-    report::{Audit, Engine},
+    heap::{HeapStats, charge, counter_misses_calls, heap_stats, owners::Counts, tracker},
+    report::{Audit, Engine, FrameRecord, SAMPLES, SlowFrame},
 };
 
 static IN_USE: AtomicBool = AtomicBool::new(false);
@@ -22,6 +24,9 @@ pub(super) struct Collector {
     pub(super) engine: Engine,
     /// What was collected last, for each row.
     counts: Vec<Counts>,
+    usual: slowest::Usual,
+    #[cfg(feature = "call-sites")]
+    pub(super) stacks: StackHistory,
 }
 
 impl Collector {
@@ -36,6 +41,7 @@ impl Collector {
             has_live_bytes: counter_installed,
             first_frame,
             frames_per_sample: 1,
+            slow_frames: Vec::with_capacity(slowest::KEPT),
             ..Audit::default()
         };
         // Under the ledger's lock, so that no zone finds an owner of the last audit.
@@ -45,14 +51,52 @@ impl Collector {
                 tracker::start();
             }
         });
-        let counts = Vec::new();
-        Ok((Self { engine, counts }, audit))
+        let collector = Self {
+            engine,
+            counts: Vec::new(),
+            usual: slowest::Usual::default(),
+            #[cfg(feature = "call-sites")]
+            stacks: StackHistory::default(),
+        };
+        Ok((collector, audit))
     }
 
     /// Adds what has been charged since the last collection to the rows, as one frame.
-    pub(super) fn end_frame(&mut self, audit: &mut Audit) {
+    pub(super) fn end_frame(&mut self, audit: &mut Audit, frame: &FrameRecord) {
         self.collect(audit);
         rows::add_frame(audit, &self.counts);
+        audit.seconds += frame.ms / 1000.0;
+        charge::as_the_audit(|| {
+            #[cfg(feature = "call-sites")]
+            self.stacks.end_frame(audit);
+            let slow = (self.usual).explain(frame.frame, frame.ms, &audit.rows, &self.counts);
+            self.rank(audit, slow);
+        });
+    }
+
+    fn rank(&mut self, audit: &mut Audit, slow: SlowFrame) {
+        let (list, is_alike) = (&mut audit.slow_frames, |it: &SlowFrame| it.row == slow.row);
+        if let Some(place) = slowest::make_place(list, slow.ms, |it| it.ms, is_alike) {
+            #[cfg(feature = "call-sites")]
+            self.stacks.note_the_largest(list, &slow);
+            list.insert(place, slow);
+        }
+    }
+
+    /// Drops the time that zones have taken since the last frame, as the next frame's clock does.
+    pub(super) fn begin_frame(&self) {
+        charge::settle();
+        ledger::with(|ledger| (ledger.owners.iter()).for_each(|it| it.0.get().forget_time()));
+    }
+
+    /// Clears every figure gathered from past frames, except the live bytes.
+    pub(super) fn forget(&mut self, audit: &mut Audit) {
+        rows::forget(audit);
+        #[cfg(feature = "call-sites")]
+        {
+            stacks::clear();
+            self.stacks = StackHistory::default();
+        }
     }
 
     /// As `end_frame`, for calls that belong to no frame. Only the live bytes change.
@@ -67,11 +111,12 @@ impl Collector {
         if !audit.counter_installed {
             return;
         }
+        charge::settle();
         ledger::with(|ledger| {
             let known = ledger.report_rows(&mut audit.rows);
             for row in &mut audit.rows[known..] {
                 row.is_the_games_own = self.engine.is_the_games_own(row);
-                row.live_history.reserve_exact(rows::SAMPLES);
+                row.live_history.reserve_exact(SAMPLES);
             }
             self.counts.clear();
             self.counts.resize(audit.rows.len(), Counts::default());

@@ -8,6 +8,8 @@ mod rows;
 #[cfg(feature = "call-sites")]
 mod sites;
 mod slowest;
+#[cfg(feature = "call-sites")]
+mod stack_history;
 
 use std::{fmt::Display, mem};
 
@@ -144,6 +146,7 @@ impl Recorder {
             self.forget();
         }
         self.frame_start = Instant::now();
+        self.collector.iter().for_each(Collector::begin_frame);
     }
 
     pub(crate) fn end_frame(&mut self) -> FrameRecord {
@@ -167,7 +170,9 @@ impl Recorder {
         let is_steady = frame.frame >= report.warmup_frames;
         self.gauges.end_frame(report, is_steady);
         if is_steady {
-            slowest::rank(&mut report.slowest_frames, frame, report.audit.is_some());
+            let list = &mut report.slowest_frames;
+            let place = slowest::make_place(list, frame.ms, |it| it.ms, |_| false);
+            place.inspect(|&place| list.insert(place, frame));
         }
         if report.history.len() == self.history_frames {
             report.history.pop_front();
@@ -181,10 +186,9 @@ impl Recorder {
         if let Some((collector, audit)) = self.collector.as_mut().zip(self.report.audit.as_mut()) {
             // Until the warm-up ends, its frames are all that the rows can show.
             if frame.frame == self.report.warmup_frames {
-                forget_rows(audit);
+                collector.forget(audit);
             }
-            collector.end_frame(audit);
-            audit.seconds += frame.ms / 1000.0;
+            collector.end_frame(audit, frame);
         }
         let heap = heap_stats();
         let Some((heap, earlier)) = heap.zip(mem::replace(&mut self.heap_at_last_end, heap)) else {
@@ -194,11 +198,9 @@ impl Recorder {
         // Other threads go on allocating while the rows are collected. A frame is the sum of its
         // rows, so that the two agree on which frame each of those calls is in.
         if let Some(audit) = &self.report.audit {
-            let rows = || (audit.rows.iter().enumerate()).filter(|(_, row)| !row.is_nested);
-            cost.allocations = rows().map(|(_, row)| row.last_frame).sum();
-            let bytes = rows().map(|(index, row)| (index, row.last_frame_bytes));
-            cost.bytes = (bytes.clone()).fold(0, |sum, (_, bytes)| sum.saturating_add(bytes));
-            frame.heaviest_row = bytes.filter(|it| it.1 > 0).max_by_key(|it| it.1);
+            let rows = audit.outer_rows();
+            cost.allocations = rows.clone().map(|row| row.last_frame).sum();
+            cost.bytes = rows.fold(0, |sum, row| sum.saturating_add(row.last_frame_bytes));
         }
         frame.heap_allocations = Some(cost.allocations);
         frame.heap_bytes = Some(cost.bytes);
@@ -209,7 +211,7 @@ impl Recorder {
     pub(crate) fn forget(&mut self) {
         if let Some((collector, audit)) = self.collector.as_mut().zip(self.report.audit.as_mut()) {
             collector.skip(audit);
-            forget_rows(audit);
+            collector.forget(audit);
         }
         self.gauges.forget(&mut self.report);
         self.report.slowest_frames.clear();
@@ -224,7 +226,7 @@ impl Recorder {
     pub(crate) fn add_sites(&self, _report: &mut Report) {
         #[cfg(feature = "call-sites")]
         if let Some((collector, audit)) = self.collector.as_ref().zip(_report.audit.as_mut()) {
-            sites::fill_in(audit, collector.engine);
+            sites::fill_in(audit, collector.engine, &collector.stacks);
         }
     }
 
@@ -233,10 +235,4 @@ impl Recorder {
         let (audit, engine) = (self.report.audit.as_ref()?, self.collector.as_ref()?.engine);
         Some(sites::of_row(audit, audit.position(name)?, engine))
     }
-}
-
-fn forget_rows(audit: &mut crate::report::Audit) {
-    rows::forget(audit);
-    #[cfg(feature = "call-sites")]
-    crate::heap::stacks::clear();
 }

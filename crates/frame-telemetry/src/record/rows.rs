@@ -4,16 +4,14 @@ use std::mem;
 
 use crate::{
     heap::owners::Counts,
-    report::{Audit, Row, Trigger},
+    report::{Audit, Row, SAMPLES, Trigger},
 };
-
-/// The most samples in a row's history. When it is full, adjacent samples merge in pairs.
-pub(super) const SAMPLES: usize = 128;
 
 /// Clears every figure gathered from past frames, except each row's live bytes.
 pub(super) fn forget(audit: &mut Audit) {
     audit.first_frame += mem::take(&mut audit.frames);
     (audit.seconds, audit.frames_per_sample) = (0.0, 1);
+    audit.slow_frames.clear();
     for row in &mut audit.rows {
         row.live_history.clear();
         *row = Row {
@@ -39,6 +37,10 @@ pub(super) fn add_frame(audit: &mut Audit, counts: &[Counts]) {
         add_to_row(row, index, *counts);
         if is_full {
             halve(&mut row.live_history);
+            row.idle_samples = row.idle_samples.halved();
+        }
+        if counts.runs | counts.allocations != 0 {
+            row.idle_samples.remove(sample);
         }
         note_live_bytes(row, sample);
     }
@@ -73,6 +75,7 @@ fn add_to_row(row: &mut Row, index: u64, counts: Counts) {
     row.total_bytes = row.total_bytes.saturating_add(bytes);
     row.mean = row.total as f64 / (index + 1) as f64;
     row.mean_bytes = row.total_bytes as f64 / (index + 1) as f64;
+    row.mean_ms += (counts.nanoseconds as f64 / 1e6 - row.mean_ms) / (index + 1) as f64;
     row.live_bytes = row.live_bytes.saturating_add_signed(counts.growth());
     row.growth_bytes += counts.growth();
     row.temporary += counts.temporary;

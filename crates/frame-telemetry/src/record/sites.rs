@@ -6,7 +6,7 @@ use std::{
     ptr,
 };
 
-use super::ledger;
+use super::{ledger, stack_history::StackHistory};
 use crate::{
     heap::stacks::{self, Recorded},
     report::{Audit, CallSite, CodeLocation, Engine, Origin, Row},
@@ -20,7 +20,7 @@ const MAX_CALLERS: usize = 12;
 const CHIEF_SITES: usize = 5;
 
 /// Fills in the sites of every row in a copy of the audit, if stacks are being recorded.
-pub(super) fn fill_in(audit: &mut Audit, engine: Engine) {
+pub(super) fn fill_in(audit: &mut Audit, engine: Engine, history: &StackHistory) {
     if !stacks::are_recorded() || !audit.counter_installed {
         return;
     }
@@ -37,16 +37,26 @@ pub(super) fn fill_in(audit: &mut Audit, engine: Engine) {
         }
     }
     let mut symbols = Symbols::new(engine);
-    for (row, stacks) in audit.rows.iter_mut().zip(by_row) {
-        row.sites = symbols.sites(row, stacks);
-        thin_callers(&mut row.sites);
+    for (row, stacks) in by_row.into_iter().enumerate() {
+        let add_history = |sum: &mut _, stack: &_| history.add_to(sum, audit, stack);
+        let mut sites = symbols.sites(&audit.rows[row], stacks, add_history);
+        thin_callers(&mut sites);
+        sites.iter_mut().for_each(thin_history);
+        audit.rows[row].sites = sites;
+    }
+    for slow in &mut audit.slow_frames {
+        let noted = history.slow.iter().find(|it| it.0 == slow.frame);
+        let stack = noted.and_then(|noted| recorded.iter().find(|it| it.owner == noted.1));
+        if let Some((row, stack)) = slow.row.zip(stack) {
+            slow.site = (symbols.sites(&audit.rows[row], vec![stack], |_, _| ())).pop();
+        }
     }
 }
 
 /// The sites of one row, with all their callers.
 pub(super) fn of_row(audit: &Audit, row: usize, engine: Engine) -> Vec<CallSite> {
     let stacks = ledger::with(|ledger| stacks::recorded(|owner| ledger.charges_row(owner, row)));
-    Symbols::new(engine).sites(&audit.rows[row], stacks.iter().collect())
+    Symbols::new(engine).sites(&audit.rows[row], stacks.iter().collect(), |_, _| ())
 }
 
 struct Symbols {
@@ -62,7 +72,12 @@ impl Symbols {
         Self { known, engine }
     }
 
-    fn sites(&mut self, row: &Row, mut stacks: Vec<&Recorded>) -> Vec<CallSite> {
+    fn sites(
+        &mut self,
+        row: &Row,
+        mut stacks: Vec<&Recorded>,
+        add_history: impl Fn(&mut Vec<u64>, &Recorded),
+    ) -> Vec<CallSite> {
         stacks.sort_by_key(|stack| Reverse((stack.totals.allocations, stack.totals.live_bytes)));
         let mut frames = HashMap::new();
         for &address in stacks.iter().flat_map(|stack| &stack.addresses) {
@@ -70,16 +85,15 @@ impl Symbols {
         }
 
         let mut sites = BTreeMap::new();
-        for Recorded {
-            addresses, totals, ..
-        } in stacks
-        {
+        for recorded in stacks {
+            let (addresses, totals) = (&recorded.addresses, recorded.totals);
             let mut stack = addresses.iter().flat_map(|address| &frames[address]);
             let own = stack.clone().find(|(_, origin)| *origin == Origin::Game);
             let own = own.map(|(location, _)| location);
             let place = stack.next().map(|(location, _)| location);
             let site = (sites.entry((place, own)))
                 .or_insert_with(|| new_site(place, stack.map(|(location, _)| location), own));
+            add_history(&mut site.live_history, recorded);
             site.total += totals.allocations;
             site.total_bytes = site.total_bytes.saturating_add(totals.bytes);
             site.worst_frame_bytes = site.worst_frame_bytes.max(totals.worst_frame_bytes);
@@ -114,6 +128,19 @@ fn thin_callers(sites: &mut [CallSite]) {
     }
 }
 
+/// Keeps a history only if it ends higher than it began, or could be that of a container that
+/// another site has taken over. Most sites hold the same at every moment, or little.
+fn thin_history(site: &mut CallSite) {
+    let live = &site.live_history;
+    let rises = live.windows(2).filter(|pair| pair[1] > pair[0]).count();
+    let is_large = live.iter().any(|&bytes| bytes >= 1024);
+    if !(rises >= 3 && live.last() > live.first()
+        || is_large && live.iter().min() < live.iter().max())
+    {
+        site.live_history = Vec::new();
+    }
+}
+
 fn resolve(address: usize) -> Vec<CodeLocation> {
     let mut locations = Vec::new();
     backtrace::resolve(ptr::with_exposed_provenance_mut(address), |symbol| {
@@ -137,6 +164,7 @@ fn new_site<'a>(
         file: place.and_then(|place| place.file.clone()),
         line: place.and_then(|place| place.line),
         from: own.filter(|own| Some(*own) != place).cloned(),
+        is_the_games_own: own.is_some(),
         callers: above.take(MAX_CALLERS).cloned().collect(),
         ..CallSite::default()
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{names, sites::CallSite};
+use super::{names, samples::Samples, sites::CallSite, slow_frame::SlowFrame};
 
 /// Who called the heap: the part of a [`Report`](crate::Report) that an audit adds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,10 @@ pub struct Audit {
     /// One for each zone, system and thread. In every frame, those that are not
     /// [nested](Row::is_nested) sum to the frame's heap calls.
     pub rows: Vec<Row>,
+    /// The ten slowest of those frames, slowest first. At most three have the same row, so that one
+    /// cause cannot hide the others.
+    #[serde(default)]
+    pub slow_frames: Vec<SlowFrame>,
     pub(crate) triggers: Vec<Trigger>,
 }
 
@@ -102,6 +106,10 @@ pub struct Row {
     pub mean: f64,
     /// Bytes a frame, over all of the audit's frames.
     pub mean_bytes: f64,
+    /// The milliseconds that it runs in a frame, less those of the systems that run within it, over
+    /// all of the audit's frames. It is 0 for a thread.
+    #[serde(default)]
+    pub mean_ms: f64,
     /// The most allocations in any one frame.
     pub worst_frame: u64,
     /// The most bytes in any one frame.
@@ -133,6 +141,9 @@ pub struct Row {
     /// frames: at most 128 values, and none if all would be 0.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub live_history: Vec<u64>,
+    /// The stretches in which it neither ran nor allocated.
+    #[serde(default)]
+    pub(crate) idle_samples: Samples,
     /// Where it allocated, most calls first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sites: Vec<CallSite>,
@@ -151,6 +162,7 @@ impl Row {
             name,
             kind,
             is_nested,
+            idle_samples: Samples::ALL,
             ..Self::default()
         }
     }

@@ -12,6 +12,7 @@ use super::{
     frame::FrameRecord,
     gauge::{Gauge, Metric, Unit},
     origin::{Engine, Origin},
+    slow_frame::{self, Cost},
     whole::Report,
 };
 
@@ -216,11 +217,28 @@ fn add_audit(report: &mut Report, old: OldAudit) {
         row.sites = sites;
     }
     // The audit kept a second list of the slowest frames, by a clock of its own.
+    let slow_frames = added.slowest_frames.iter().map(|slow| {
+        let row = slow.row.and_then(|row| rows.get(row));
+        let in_bytes = |bytes| Cost {
+            bytes,
+            ..Cost::default()
+        };
+        let sites = row.into_iter().flat_map(|row| &row.sites);
+        slow_frame::SlowFrame {
+            frame: slow.frame,
+            ms: slow.ms,
+            row: slow.row,
+            cost: in_bytes(slow.row_bytes as f64),
+            usual: in_bytes(row.map_or(0.0, |row| row.mean_bytes)),
+            site: sites.max_by_key(|site| site.worst_frame_bytes).cloned(),
+        }
+    });
+    let slow_frames = slow_frames.collect();
     for slow in added.slowest_frames {
         let list = &mut report.slowest_frames;
         let is_same =
             |it: &FrameRecord| (it.frame, it.heap_bytes) == (slow.frame, Some(slow.bytes));
-        let index = list.iter().position(is_same).unwrap_or_else(|| {
+        if !list.iter().any(is_same) {
             list.push(FrameRecord {
                 frame: slow.frame,
                 ms: slow.ms,
@@ -228,9 +246,7 @@ fn add_audit(report: &mut Report, old: OldAudit) {
                 heap_bytes: Some(slow.bytes),
                 ..FrameRecord::default()
             });
-            list.len() - 1
-        });
-        list[index].heaviest_row = slow.row.map(|row| (row, slow.row_bytes));
+        }
     }
     (report.slowest_frames).sort_by(|a, b| b.ms.total_cmp(&a.ms));
     let is_measured = |coverage: &str| ["complete", "incomplete"].contains(&coverage);
@@ -246,6 +262,7 @@ fn add_audit(report: &mut Report, old: OldAudit) {
         seconds: added.seconds,
         frames_per_sample: added.frames_per_sample,
         rows,
+        slow_frames,
         triggers: Vec::new(),
     });
 }

@@ -30,7 +30,4 @@ pub struct FrameRecord {
     pub bottom_bytes: u64,
     /// Bytes held by the region's top head as the frame ended.
     pub top_bytes: u64,
-    /// Under an audit, the index of the row that asked for the most bytes, and those bytes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub heaviest_row: Option<(usize, u64)>,
 }

@@ -10,7 +10,9 @@ mod frame;
 mod gauge;
 mod names;
 mod origin;
+mod samples;
 mod sites;
+mod slow_frame;
 mod whole;
 
 pub(crate) use audit::Trigger;
@@ -23,5 +25,7 @@ pub use gauge::{Gauge, Metric, Unit};
 #[cfg(feature = "call-sites")]
 pub(crate) use origin::Origin;
 pub(crate) use origin::{Engine, within_cargos_cache};
+pub(crate) use samples::{SAMPLES, Samples};
 pub use sites::{CallSite, CodeLocation};
+pub use slow_frame::{Cost, SlowFrame};
 pub use whole::Report;

@@ -44,6 +44,13 @@ pub struct CallSite {
     pub live_bytes: u64,
     /// `live_bytes` now, less `live_bytes` when the warm-up ended.
     pub growth_bytes: i64,
+    /// `live_bytes` at the end of each stretch of [`frames_per_sample`](crate::Audit::frames_per_sample)
+    /// frames. A report leaves it out where it could be part of no finding.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub live_history: Vec<u64>,
+    /// Whether the site is in the game's own code, or a line of the game led there.
+    #[serde(default)]
+    pub is_the_games_own: bool,
 }
 
 impl CallSite {

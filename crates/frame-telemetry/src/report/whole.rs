@@ -25,8 +25,7 @@ pub struct Report {
     /// Each figure that is published in every frame. The list only grows, and keeps its order.
     pub metrics: Vec<Metric>,
     /// The ten slowest frames after the warm-up, slowest first, even if the history has dropped
-    /// them. Under an audit at most three have the same heaviest row, so that one cause cannot hide
-    /// the others. A file in format 1 had two such lists, and gives the frames of both.
+    /// them. A file in format 1 had two such lists, and gives the frames of both.
     pub slowest_frames: Vec<FrameRecord>,
     /// The frames that the history still holds, oldest first.
     pub history: VecDeque<FrameRecord>,

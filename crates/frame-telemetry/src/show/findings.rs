@@ -4,8 +4,8 @@ use std::{env, fmt, path::Path};
 
 use super::text::{Printable, change, label, size};
 use crate::{
-    analyse::{Finding, FindingKind, Growth},
-    report::{Audit, CallSite, CodeLocation, Report, within_cargos_cache},
+    analyse::{Finding, FindingKind, Growth, NOTABLE_BYTES},
+    report::{Audit, CallSite, CodeLocation, Report, SlowFrame, within_cargos_cache},
 };
 
 /// How many findings of one kind are shown.
@@ -18,6 +18,8 @@ pub(super) struct Section {
     pub(super) items: Vec<Item>,
     /// How many more there are than `items`.
     pub(super) more: usize,
+    /// Leaks that are too small to list with the rest.
+    pub(super) small: Vec<Item>,
 }
 
 pub(super) struct Item {
@@ -39,17 +41,22 @@ fn whereabouts(site: &CallSite) -> impl Iterator<Item = String> {
 pub(super) fn sections(report: &Report, audit: &Audit) -> Vec<Section> {
     let section = |alike: &[Finding]| {
         let (title, meaning) = match alike[0].kind {
-            FindingKind::Leak => ("Growing", "live bytes keep rising"),
-            FindingKind::Spike => (
-                "Spikes",
-                "the slowest frames, and who allocated most in each",
+            FindingKind::Leak => ("Growing", "it grew for as long as its code ran, and stayed"),
+            FindingKind::Kept => (
+                "Kept",
+                "it grew and then stopped: a cache, or a leak that paused",
             ),
+            FindingKind::Spike => ("Spikes", "the slowest frames, and who was slow in each"),
             FindingKind::Churn => (
                 "Could use an arena",
                 "freed in the frame that allocated them",
             ),
         };
-        Section::new(title, meaning, alike, |finding| item(finding, audit))
+        let is_notable = |it: &Finding| it.kind != FindingKind::Leak || it.bytes >= NOTABLE_BYTES;
+        let (notable, small) = alike.split_at(alike.partition_point(is_notable));
+        let mut section = Section::new(title, meaning, notable, |finding| item(finding, audit));
+        section.small = small.iter().map(|finding| item(finding, audit)).collect();
+        section
     };
     (report
         .findings()
@@ -70,31 +77,26 @@ impl Section {
             meaning,
             items: all.iter().take(LISTED).map(item).collect(),
             more: all.len().saturating_sub(LISTED),
+            small: Vec::new(),
         }
     }
 }
 
 fn item(finding: &Finding, audit: &Audit) -> Item {
     let (per_frame, bytes) = (finding.per_frame, size(finding.bytes));
-    let (figure, detail) = match (finding.kind, finding.frame) {
-        (_, Some(frame)) if finding.bytes == 0 => (
-            format!("{:.1} ms", frame.ms),
-            "nothing was allocated".into(),
+    let (figure, detail) = match (finding.kind, &finding.spike) {
+        (_, Some(slow)) => (
+            format!("{:.1} ms", slow.ms),
+            format!("in frame {}, {}", slow.frame, cause(slow)),
         ),
-        (_, Some(frame)) => {
-            let usual = if finding.is_unusual() {
-                ""
-            } else {
-                ", which is usual for it"
-            };
-            let (all, number) = (size(frame.heap_bytes.unwrap_or(0)), frame.frame);
-            let detail = format!("{bytes} of the {all} in frame {number}{usual}");
-            (format!("{:.1} ms", frame.ms), detail)
-        }
         (FindingKind::Leak, None) => {
             let per_second = size((per_frame * audit.frames as f64 / audit.seconds).round() as u64);
             let figure = format!("+{} a frame", size(per_frame.ceil() as u64));
-            (figure, format!("{per_second} a second, {bytes} live"))
+            (figure, format!("{per_second} a second, {bytes} so far"))
+        }
+        (FindingKind::Kept, None) => {
+            let rate = size(per_frame.ceil() as u64);
+            (format!("+{bytes}"), format!("{rate} a frame while it grew"))
         }
         (_, None) => {
             let digits = usize::from(per_frame < 10.0);
@@ -109,11 +111,47 @@ fn item(finding: &Finding, audit: &Audit) -> Item {
         name: match finding.rows[..] {
             [] => finding.name.clone(),
             [row] => label(&audit.rows[row]),
-            ref rows => format!("{} threads, such as {}", rows.len(), finding.name),
+            ref rows if audit.rows[rows[0]].kind.is_system() && rows.len() <= LISTED => {
+                let names: Vec<_> = rows.iter().map(|&row| label(&audit.rows[row])).collect();
+                names.join(", ")
+            }
+            ref rows => format!(
+                "{} and {} more",
+                label(&audit.rows[rows[0]]),
+                rows.len() - 1
+            ),
         },
         details,
         is_the_games_own: finding.is_the_games_own,
     }
+}
+
+/// What a slow frame's row did there, and whether memory had a part. It makes no heap call.
+pub(super) fn cause(slow: &SlowFrame) -> impl fmt::Display {
+    fmt::from_fn(move |f| {
+        let (cost, bytes) = (slow.cost, size(slow.cost.bytes as u64));
+        if slow.row.is_none() {
+            return f.write_str("no one system or zone was slow");
+        } else if cost.ms == 0.0 {
+            return write!(f, "it asked for the most bytes, {bytes}, but was not timed");
+        }
+        write!(
+            f,
+            "it took {:.1} ms, against its usual {:.1}",
+            cost.ms, slow.usual.ms
+        )?;
+        let parts = [
+            format_args!("it asked for {bytes}"),
+            format_args!("it made {:.0} heap calls", cost.allocations),
+            format_args!("it freed {:.0} blocks", cost.frees),
+        ];
+        let had_a_part = slow.memory_had_a_part();
+        let mut parts = parts.iter().zip(had_a_part).filter(|part| part.1);
+        match had_a_part.contains(&true) {
+            true => parts.try_for_each(|(part, _)| write!(f, "; {part}")),
+            false => f.write_str("; memory was not the cause"),
+        }
+    })
 }
 
 impl fmt::Display for Section {
@@ -125,9 +163,16 @@ impl fmt::Display for Section {
                 writeln!(f, "      {}", Printable(detail))?;
             }
         }
-        match self.more {
+        if self.more > 0 {
+            writeln!(f, "  and {} more", self.more)?;
+        }
+        match self.small.len() {
             0 => Ok(()),
-            more => writeln!(f, "  and {more} more"),
+            small => writeln!(
+                f,
+                "  {small} under {}, which the page lists",
+                size(NOTABLE_BYTES)
+            ),
         }
     }
 }

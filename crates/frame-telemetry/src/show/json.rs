@@ -66,7 +66,8 @@ impl Report {
             json!({
                 "kind": it.kind, "memory": "heap", "name": it.name, "bytes": it.bytes,
                 "systems": systems, "file": file, "line": line,
-                "per_frame": it.per_frame, "frame": it.frame.map(|frame| frame.frame),
+                "per_frame": it.per_frame, "frame": it.spike.as_ref().map(|slow| slow.frame),
+                "ms": it.spike.as_ref().map(|slow| slow.ms),
             })
         });
         findings.collect()

@@ -10,6 +10,10 @@ macro_rules! trials {
     }
 
 #[cfg(all(feature = "call-sites", feature = "html", feature = "json"))]
+mod findings;
+#[cfg(all(feature = "call-sites", feature = "html", feature = "json"))]
+mod games;
+#[cfg(all(feature = "call-sites", feature = "html", feature = "json"))]
 mod zones;
 
 use std::{
@@ -380,7 +384,10 @@ fn main() {
         a_stack_that_is_gone_is_not_read_again,
     ];
     #[cfg(all(feature = "call-sites", feature = "html", feature = "json"))]
-    let trials = [trials, zones::trials()].into_iter().flatten().collect();
+    let trials = [trials, zones::trials(), findings::trials(), games::trials()]
+        .into_iter()
+        .flatten()
+        .collect();
     let arguments = Arguments {
         test_threads: Some(1),
         ..Arguments::from_args()

@@ -191,7 +191,7 @@ pub fn findings_arrive_once_with_the_viewers_frame_numbers(program: Option<Progr
         ("fill has stopped growing", 1),
         ("churn: label frees 3.0 blocks a frame", 1),
         ("worker 0 arena ran out: it has 16 B", 1),
-        ("save allocated 64.0 MiB", 1),
+        ("ms in save: it took", 1),
     ] {
         assert_eq!(
             capture.messages_with(text),
@@ -205,7 +205,7 @@ pub fn findings_arrive_once_with_the_viewers_frame_numbers(program: Option<Progr
         let frame = capture.marks.partition_point(|mark| mark < time);
         let number = capture.first_frame_number + frame as u64;
         assert!(text.starts_with(&format!("frame {number}: ")), "{text}");
-        assert!(!text.contains("save allocated") || frame == 150);
+        assert!(!text.contains("in save") || frame == 150);
     }
     let save = capture.zones_named("save").next().unwrap();
     assert_eq!(save.text, "1 heap call, 67108864 bytes");

@@ -9,6 +9,7 @@ use super::{
     parts::{key, name_first},
 };
 use crate::{
+    analyse::NOTABLE_BYTES,
     report::{Audit, CallSite, Report, Row},
     show::{
         audit::{self, LISTED_ROWS},
@@ -25,16 +26,24 @@ pub(super) fn findings(report: &Report, audit: &Audit) -> Markup {
         @for warning in audit::warnings(audit) { p.warning { (warning) } }
         @for section in findings::sections(report, audit) { section.card {
             h2 { (section.title) } span.meaning { (section.meaning) }
-            ol.findings { @for item in &section.items { li.own[item.is_the_games_own] {
-                strong { (item.figure) }
-                div {
-                    code { (Printable(&item.name)) }
-                    @for detail in &item.details { p { (Printable(detail)) } }
-                }
-            } } }
+            (items(&section.items))
             @if section.more > 0 { p.note { "And " (section.more) " more." } }
+            @if !section.small.is_empty() { details {
+                summary { (section.small.len()) " under " (size(NOTABLE_BYTES)) }
+                (items(&section.small))
+            } }
         } }
     }
+}
+
+fn items(items: &[findings::Item]) -> Markup {
+    html! { ol.findings { @for item in items { li.own[item.is_the_games_own] {
+        strong { (item.figure) }
+        div {
+            code { (Printable(&item.name)) }
+            @for detail in &item.details { p { (Printable(detail)) } }
+        }
+    } } } }
 }
 
 /// The rows whose live bytes changed most, past the first frames of loading.

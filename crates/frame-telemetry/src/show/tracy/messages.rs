@@ -3,16 +3,14 @@
 
 use super::client::message;
 use crate::{
-    analyse::{churn_per_frame, is_a_spike, is_unusual, leak_per_frame},
+    analyse::{NOTABLE_BYTES, churn_per_frame, is_a_spike, trend_of_row},
     report::{Audit, Report, Row, Unit},
-    show::text::size,
+    show::{findings::cause, text::size},
 };
 
 pub(super) const WARNING: Option<u32> = Some(0xff_c8_50);
 /// The rows are judged once in this many frames.
 const INTERVAL: u64 = 8;
-/// Early in a run many lists are still filling, so less growth than this is not worth a message.
-const LEAST_GROWTH: u64 = 64 << 10;
 
 #[derive(Debug, Default)]
 pub(super) struct Messages {
@@ -74,32 +72,25 @@ impl Messages {
 }
 
 fn tell_of_a_spike(report: &Report, audit: &Audit) {
-    let mut slowest = report.slowest_frames.iter();
-    let last = slowest.find(|frame| frame.frame + 1 == report.frames);
-    let Some(frame) = last.filter(|frame| is_a_spike(audit, frame)) else {
-        return;
-    };
-    let (ms, heaviest) = (frame.ms, frame.heaviest_row);
-    match heaviest.map(|(row, bytes)| (&audit.rows[row], bytes)) {
-        Some((row, bytes)) if is_unusual(bytes, row.mean_bytes) && !row.is_the_audit() => {
-            let (name, bytes, usual) = (&row.name, size(bytes), size(row.mean_bytes as u64));
-            let cause = format_args!("{name} allocated {bytes}, against its usual {usual}");
-            message(WARNING, format_args!("spike of {ms:.1} ms: {cause}"));
-        }
-        _ => message(
-            None,
-            format_args!("spike of {ms:.1} ms, with no unusual allocation"),
-        ),
+    let last = (audit.slow_frames.iter()).find(|slow| slow.frame + 1 == report.frames);
+    if let Some(slow) = last.filter(|slow| is_a_spike(audit, slow)) {
+        let name = slow.row.map_or("the frame", |row| &audit.rows[row].name);
+        let colour = WARNING.filter(|_| slow.memory_had_a_part().contains(&true));
+        let (ms, cause) = (slow.ms, cause(slow));
+        message(
+            colour,
+            format_args!("spike of {ms:.1} ms in {name}: {cause}"),
+        );
     }
 }
 
 impl RowNews {
     fn update(&mut self, audit: &Audit, row: &Row) {
         let (name, live) = (&row.name, size(row.live_bytes));
-        let is_large = row.growth_bytes >= LEAST_GROWTH.cast_signed();
-        match leak_per_frame(audit, row) {
+        let leak = trend_of_row(audit, row).filter(|it| it.is_a_leak && it.bytes >= NOTABLE_BYTES);
+        match leak.map(|leak| leak.per_frame) {
             // Growth that comes and goes is told again only once the row has doubled.
-            Some(rate) if !self.is_growing && is_large && row.live_bytes / 2 >= self.grew_to => {
+            Some(rate) if !self.is_growing && row.live_bytes / 2 >= self.grew_to => {
                 (self.is_growing, self.grew_to) = (true, row.live_bytes);
                 let rate = size(rate.ceil() as u64);
                 let text = format_args!("possible leak: {name} gains {rate} a frame, {live} live");

@@ -1,0 +1,172 @@
+//! Finds the holders whose memory grew and stayed.
+//!
+//! A holder is a site, so that a leak is not hidden by what else its system holds. Sites that share
+//! one container are one holder, and so are those of several threads at one line. Where there are no
+//! sites, it is a row.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::{
+    findings::{Finding, FindingKind, is_judged},
+    trend::trend,
+};
+use crate::report::{Audit, CallSite, Row, RowKind, Samples};
+
+/// A smaller container that changes hands could be mistaken for any other change of that size.
+const LEAST_HANDED_OVER: u64 = 1024;
+
+#[derive(Clone, Copy)]
+struct Part<'a> {
+    row: usize,
+    site: Option<&'a CallSite>,
+    live: &'a [u64],
+}
+
+/// The row's own trend. It makes no heap call, so it can be asked while the game runs.
+#[cfg(feature = "tracy")]
+pub(crate) fn trend_of_row(audit: &Audit, row: &Row) -> Option<super::trend::Trend> {
+    trend(&row.live_history, row.idle_samples, audit.frames_per_sample).filter(|_| is_judged(row))
+}
+
+pub(super) fn leaks(audit: &Audit) -> Vec<Finding> {
+    // An observer's allocations are in the rows that triggered it too, and it is the one to name.
+    let rows = || (audit.rows.iter().enumerate()).filter(|(_, row)| is_judged(row));
+    let observers = rows().filter(|(_, row)| row.is_nested);
+    let of_observers: BTreeSet<_> = observers.flat_map(|it| &it.1.sites).map(place).collect();
+    let is_its_own = |row: &Row, site| row.is_nested || !of_observers.contains(&place(site));
+
+    let sites = rows().flat_map(|(index, row)| {
+        let sites = row.sites.iter().filter(move |site| is_its_own(row, site));
+        sites.map(move |site| Part::new(index, Some(site), &site.live_history))
+    });
+    let mut findings = judge(audit, sites.filter(|part| !part.live.is_empty()).collect());
+
+    // A row's history has the lowest value of each sample, and so shows what a site's may not: that
+    // less comes back after each level, where one line loads both what is freed and what is left.
+    let explained: BTreeSet<_> = findings.iter().flat_map(|it| it.rows.clone()).collect();
+    let rest = rows().filter(|(index, _)| !explained.contains(index));
+    let rest = rest.filter_map(|(index, row)| {
+        let grown = row.sites.iter().filter(|site| site.growth_bytes > 0);
+        let site = grown.max_by_key(|site| site.growth_bytes);
+        let part = Part::new(index, site, &row.live_history);
+        site.is_none_or(|site| is_its_own(row, site))
+            .then_some(part)
+    });
+    findings.extend(judge(audit, rest.collect()));
+    findings
+}
+
+impl<'a> Part<'a> {
+    fn new(row: usize, site: Option<&'a CallSite>, live: &'a [u64]) -> Self {
+        Self { row, site, live }
+    }
+}
+
+fn place(site: &CallSite) -> impl Ord + std::hash::Hash + use<> {
+    (site.location(), site.from.clone())
+}
+
+fn judge(audit: &Audit, parts: Vec<Part<'_>>) -> Vec<Finding> {
+    let mut holders = Holders::new(parts.len());
+    let mut places = HashMap::new();
+    for (index, part) in parts.iter().enumerate() {
+        let is_a_thread = matches!(
+            audit.rows[part.row].kind,
+            RowKind::Thread | RowKind::Background
+        );
+        if let Some(site) = part.site.filter(|_| is_a_thread) {
+            holders.join(index, *places.entry(place(site)).or_insert(index));
+        }
+    }
+    let late = join_handovers(&parts, &mut holders);
+
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for index in 0..parts.len() {
+        groups.entry(holders.find(index)).or_default().push(index);
+    }
+    let findings = groups.into_values().filter_map(|group| {
+        let (mut live, mut idle) = (Vec::new(), Samples::ALL);
+        for &index in &group {
+            let part = parts[index];
+            live.resize(live.len().max(part.live.len()), 0_u64);
+            for (sample, (sum, bytes)) in live.iter_mut().zip(part.live).enumerate() {
+                let in_transit = late.get(&(index, sample)).unwrap_or(&0);
+                *sum = sum.saturating_add(*bytes).saturating_add(*in_transit);
+            }
+            idle = idle.both(audit.rows[part.row].idle_samples);
+        }
+        let trend = trend(&live, idle, audit.frames_per_sample)?;
+        let chief = group
+            .iter()
+            .map(|&it| parts[it])
+            .max_by_key(|it| it.live.last())?;
+        let others: BTreeSet<_> = group.iter().map(|&it| parts[it].row).collect();
+        let kind = if trend.is_a_leak {
+            FindingKind::Leak
+        } else {
+            FindingKind::Kept
+        };
+        let mut finding = Finding::new(kind, chief.row, &audit.rows[chief.row], chief.site);
+        finding
+            .rows
+            .extend(others.into_iter().filter(|&row| row != chief.row));
+        (finding.bytes, finding.per_frame) = (trend.bytes, trend.per_frame);
+        Some(finding)
+    });
+    findings.collect()
+}
+
+/// A container grows by doubling, and its new block belongs to whoever made it grow. So one part
+/// loses nearly all that it had just as one that had little gains twice as much, or four times.
+///
+/// A row's history shows a gain one sample late. The result has the bytes that each part lost in
+/// each such sample, which the holder as a whole still had.
+fn join_handovers(parts: &[Part<'_>], holders: &mut Holders) -> HashMap<(usize, usize), u64> {
+    let (mut gains, mut losses) = (BTreeSet::new(), Vec::new());
+    for (index, part) in parts.iter().enumerate() {
+        for (sample, pair) in (1..).zip(part.live.windows(2)) {
+            if pair[1] >= pair[0].saturating_mul(4).saturating_add(LEAST_HANDED_OVER) {
+                gains.insert((sample, pair[1] - pair[0], index));
+            } else if pair[0] - pair[1].min(pair[0]) >= LEAST_HANDED_OVER.max(pair[0] / 4 * 3) {
+                losses.push((sample, pair[0] - pair[1], index));
+            }
+        }
+    }
+    let mut late = HashMap::new();
+    for (sample, lost, giver) in losses {
+        let mut candidates = (1..=4).flat_map(|doublings| [(doublings, 0), (doublings, 1)]);
+        let taker = candidates.find_map(|(doublings, delay)| {
+            let (at, size) = (sample + delay, lost.checked_mul(1 << doublings)?);
+            let about = (at, size - size / 64, 0)..(at, size.checked_add(size / 64)?, usize::MAX);
+            let gain = gains.range(about).find(|gain| gain.2 != giver)?;
+            Some((gain.2, delay))
+        });
+        if let Some((taker, delay)) = taker {
+            holders.join(giver, taker);
+            late.extend((delay > 0).then_some(((giver, sample), lost)));
+        }
+    }
+    late
+}
+
+/// Which parts belong together, as a union-find forest.
+struct Holders(Vec<usize>);
+
+impl Holders {
+    fn new(parts: usize) -> Self {
+        Self((0..parts).collect())
+    }
+
+    fn find(&mut self, mut part: usize) -> usize {
+        while self.0[part] != part {
+            self.0[part] = self.0[self.0[part]];
+            part = self.0[part];
+        }
+        part
+    }
+
+    fn join(&mut self, one: usize, other: usize) {
+        let root = self.find(one);
+        self.0[root] = self.find(other);
+    }
+}
