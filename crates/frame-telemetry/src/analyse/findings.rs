@@ -116,7 +116,7 @@ pub(super) fn is_judged(row: &Row) -> bool {
     !(row.is_nested && row.kind == RowKind::Zone || row.is_the_audit())
 }
 
-/// Like the next rule, this makes no heap call, so it can be asked while the game runs.
+/// This and [`churn_per_frame`] make no heap call, so they can be asked while the game runs.
 pub(crate) fn is_a_spike(audit: &Audit, frame: &SlowFrame) -> bool {
     let mean_ms = 1000.0 * audit.seconds / audit.frames.max(1) as f64;
     // Half a millisecond keeps the jitter of a near-empty app off the list.

@@ -29,28 +29,37 @@ pub(crate) fn trend_of_row(audit: &Audit, row: &Row) -> Option<super::trend::Tre
 }
 
 pub(super) fn leaks(audit: &Audit) -> Vec<Finding> {
-    // An observer's allocations are in the rows that triggered it too, and it is the one to name.
     let rows = || (audit.rows.iter().enumerate()).filter(|(_, row)| is_judged(row));
-    let observers = rows().filter(|(_, row)| row.is_nested);
-    let of_observers: BTreeSet<_> = observers.flat_map(|it| &it.1.sites).map(place).collect();
-    let is_its_own = |row: &Row, site| row.is_nested || !of_observers.contains(&place(site));
+    // An observer's allocations are in the rows that triggered it too, and it is the one to name.
+    let (mut observers_sites, mut observers_growth) = (BTreeSet::new(), HashMap::<_, f64>::new());
+    for trigger in audit.triggers.iter().filter(|it| it.growth_bytes > 0) {
+        let sites = audit
+            .rows
+            .get(trigger.observer)
+            .into_iter()
+            .flat_map(|it| &it.sites);
+        observers_sites.extend(sites.map(|site| (trigger.row, place(site))));
+        *observers_growth.entry(trigger.row).or_default() += trigger.growth_bytes as f64;
+    }
+    let is_its_own = |row: usize, site| !observers_sites.contains(&(row, place(site)));
 
     let sites = rows().flat_map(|(index, row)| {
-        let sites = row.sites.iter().filter(move |site| is_its_own(row, site));
+        let sites = row.sites.iter().filter(move |site| is_its_own(index, site));
         sites.map(move |site| Part::new(index, Some(site), &site.live_history))
     });
     let mut findings = judge(audit, sites.filter(|part| !part.live.is_empty()).collect());
 
-    // A row's history has the lowest value of each sample, and so shows what a site's may not: that
-    // less comes back after each level, where one line loads both what is freed and what is left.
+    // One line may load both what a level frees and what it leaves. A site's history can miss the
+    // moments between levels, but a row's has the lowest value of each sample.
     let explained: BTreeSet<_> = findings.iter().flat_map(|it| it.rows.clone()).collect();
     let rest = rows().filter(|(index, _)| !explained.contains(index));
     let rest = rest.filter_map(|(index, row)| {
         let grown = row.sites.iter().filter(|site| site.growth_bytes > 0);
         let site = grown.max_by_key(|site| site.growth_bytes);
         let part = Part::new(index, site, &row.live_history);
-        site.is_none_or(|site| is_its_own(row, site))
-            .then_some(part)
+        let of_observers = observers_growth.get(&index);
+        let is_its_observers = of_observers.is_some_and(|it| 2.0 * it > row.growth_bytes as f64);
+        (!is_its_observers).then_some(part)
     });
     findings.extend(judge(audit, rest.collect()));
     findings
@@ -78,7 +87,7 @@ fn judge(audit: &Audit, parts: Vec<Part<'_>>) -> Vec<Finding> {
             holders.join(index, *places.entry(place(site)).or_insert(index));
         }
     }
-    let late = join_handovers(&parts, &mut holders);
+    let transits = join_handovers(&parts, &mut holders);
 
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for index in 0..parts.len() {
@@ -90,10 +99,10 @@ fn judge(audit: &Audit, parts: Vec<Part<'_>>) -> Vec<Finding> {
             let part = parts[index];
             live.resize(live.len().max(part.live.len()), 0_u64);
             for (sample, (sum, bytes)) in live.iter_mut().zip(part.live).enumerate() {
-                let in_transit = late.get(&(index, sample)).unwrap_or(&0);
+                let in_transit = transits.get(&(index, sample)).unwrap_or(&0);
                 *sum = sum.saturating_add(*bytes).saturating_add(*in_transit);
             }
-            idle = idle.both(audit.rows[part.row].idle_samples);
+            idle = idle.intersection(audit.rows[part.row].idle_samples);
         }
         let trend = trend(&live, idle, audit.frames_per_sample)?;
         let chief = group
@@ -119,8 +128,8 @@ fn judge(audit: &Audit, parts: Vec<Part<'_>>) -> Vec<Finding> {
 /// A container grows by doubling, and its new block belongs to whoever made it grow. So one part
 /// loses nearly all that it had just as one that had little gains twice as much, or four times.
 ///
-/// A row's history shows a gain one sample late. The result has the bytes that each part lost in
-/// each such sample, which the holder as a whole still had.
+/// A row's history has each sample's lowest value, so it shows the loss a sample before the gain.
+/// The result has the bytes that are in transit in each such sample, by the part that lost them.
 fn join_handovers(parts: &[Part<'_>], holders: &mut Holders) -> HashMap<(usize, usize), u64> {
     let (mut gains, mut losses) = (BTreeSet::new(), Vec::new());
     for (index, part) in parts.iter().enumerate() {
@@ -132,7 +141,7 @@ fn join_handovers(parts: &[Part<'_>], holders: &mut Holders) -> HashMap<(usize, 
             }
         }
     }
-    let mut late = HashMap::new();
+    let mut transits = HashMap::new();
     for (sample, lost, giver) in losses {
         let mut candidates = (1..=4).flat_map(|doublings| [(doublings, 0), (doublings, 1)]);
         let taker = candidates.find_map(|(doublings, delay)| {
@@ -143,10 +152,10 @@ fn join_handovers(parts: &[Part<'_>], holders: &mut Holders) -> HashMap<(usize, 
         });
         if let Some((taker, delay)) = taker {
             holders.join(giver, taker);
-            late.extend((delay > 0).then_some(((giver, sample), lost)));
+            transits.extend((delay > 0).then_some(((giver, sample), lost)));
         }
     }
-    late
+    transits
 }
 
 /// Which parts belong together, as a union-find forest.

@@ -12,7 +12,11 @@ use crate::report::{SAMPLES, Samples};
 /// A smaller leak is told only after a long run, and is folded away.
 pub(crate) const NOTABLE_BYTES: u64 = 64 << 10;
 /// In a shorter time, a small list that is still filling looks just like a leak.
-const FRAMES_FOR_A_SMALL_LEAK: u64 = 600;
+const FRAMES_FOR_A_SMALL_LEAK: f64 = 600.0;
+/// The first tenth of the time may be loading, which is no guide to what follows.
+const LOADING: usize = 10;
+/// Growth that lasts longer is not one load, however small a part of the run it is.
+const LONGEST_LOAD_FRAMES: f64 = 1800.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Trend {
@@ -39,85 +43,99 @@ type Steps = ArrayVec<Step, SAMPLES>;
 /// `idle` has the samples in which the holder's code did not run.
 pub(crate) fn trend(live: &[u64], idle: Samples, frames_per_sample: u64) -> Option<Trend> {
     let live = &live[..live.len().min(SAMPLES)];
-    let (all, swing) = (steps(live), swing(live));
+    let (all, swing) = (steps(live), swing(&live[live.len() / LOADING..]));
     let top = all.last().filter(|_| live.len() >= 16)?.floor;
-    // The last steps may be a level in progress, or noise, up to the most that was ever given back.
-    let sure = &all[..all.partition_point(|step| top - step.floor >= swing)];
-    let troughs: Steps = all.iter().copied().filter(|it| it.is_a_trough).collect();
     let run = Run {
         samples: live.len(),
         idle,
-        frames_per_sample: frames_per_sample.max(1),
+        frames_per_sample: frames_per_sample.max(1) as f64,
     };
-    let plain =
-        (sure.len() >= 3 && top - sure[0].floor >= 3 * swing).then(|| run.judge(sure, swing));
-    let in_cycles = are_even(&troughs).then(|| run.judge(&troughs, 0));
-    let trends = [in_cycles, plain].into_iter().flatten().flatten();
+    // As much as was ever given back may be given back again: the last steps could be a level in
+    // progress, or noise.
+    let settled = &all[..all.partition_point(|step| top - step.floor >= swing)];
+    let troughs: Steps = all.iter().copied().filter(|it| it.is_a_trough).collect();
+    let in_cycles = are_even(&troughs).then(|| run.judge(&troughs, 0)).flatten();
+    let trends = [in_cycles, run.judge(settled, swing)].into_iter().flatten();
     trends.max_by_key(|trend| trend.is_a_leak)
 }
 
 struct Run {
     samples: usize,
     idle: Samples,
-    frames_per_sample: u64,
+    frames_per_sample: f64,
 }
 
 impl Run {
     /// How many samples the code had run in before this one.
-    fn time(&self, sample: usize) -> u64 {
-        (0..sample).filter(|&it| !self.idle.contains(it)).count() as u64
+    fn time(&self, sample: usize) -> f64 {
+        (0..sample).filter(|&it| !self.idle.contains(it)).count() as f64
     }
 
-    /// Takes at least three steps, after which up to `unsure` bytes more may have been gained.
-    fn judge(&self, steps: &[Step], unsure: u64) -> Option<Trend> {
-        let (first, last) = (steps[0], steps[steps.len() - 1]);
-        let bytes = last.floor - first.floor + first.rise;
-        // The first eighth of the run may be loading, which is no guide to what follows.
-        let loaded = steps.partition_point(|step| step.sample < self.samples / 8);
-        let later = &steps[loaded.min(steps.len() - 2)..];
-        let (from, gain) = (later[0], last.floor - later[0].floor);
+    /// After the last of `steps`, up to `unsettled` more bytes may have been gained.
+    fn judge(&self, steps: &[Step], unsettled: u64) -> Option<Trend> {
+        let end_of_loading = (self.time(self.samples) / LOADING as f64).floor();
+        let after_loading =
+            &steps[steps.partition_point(|it| self.time(it.sample) < end_of_loading)..];
+        let (&[first, _, _, ..], &[from, .., last]) = (steps, after_loading) else {
+            return None;
+        };
+        let gain = last.floor - from.floor;
+        if gain / 2 < unsettled {
+            return None;
+        }
         let (began, ended) = (self.time(from.sample), self.time(last.sample));
+        let time_to_gain = |bytes: u64| bytes as f64 / gain as f64 * (ended - began);
 
-        let late = later[1..]
+        let second_half = after_loading[1..]
             .iter()
-            .filter(|it| 2 * self.time(it.sample) > began + ended);
-        let has_slowed = late.map(|step| step.rise).sum::<u64>() < gain / 4 || gain / 2 < unsure;
+            .filter(|it| 2.0 * self.time(it.sample) > began + ended);
+        let has_slowed = second_half.map(|step| step.rise).sum::<u64>() < gain / 4;
 
-        // It may rest for as long as its next step takes to earn, which is twice the last one's time
-        // for a vector that doubles. The unsure bytes take time too, and chance leaves gaps.
-        let time_for = |bytes: u64| (bytes as f64 / gain as f64 * (ended - began) as f64) as u64;
-        let (to_be_sure, grew_for) = (time_for(unsure), ended - self.time(first.sample));
-        let by_chance = grew_for
-            / if steps.len() < 8 {
-                6
+        // A vector that doubles rests twice as long each time, and a leak that strikes by chance
+        // leaves gaps, which are longer if it strikes seldom.
+        let gaps_in_its_time = if steps.len() < 8 {
+            6
+        } else {
+            (steps.len() / 6).clamp(2, 6)
+        };
+        let longest_gap = (ended - self.time(first.sample)) / gaps_in_its_time as f64;
+        let longest_rest = (2.5 * time_to_gain(last.rise) + 1.0).max(longest_gap);
+        let has_stopped = self.time(self.samples) - ended > longest_rest + time_to_gain(unsettled);
+
+        // A level is loaded in a burst, by code that may never run again.
+        let span = (last.sample - first.sample) as f64 + time_to_gain(unsettled);
+        let last_gap = (last.sample - steps[steps.len() - 2].sample) as f64;
+        let since = (self.samples - last.sample) as f64 - time_to_gain(unsettled);
+        let least_share = if since > 3.0 * last_gap {
+            1.0 / 3.0
+        } else {
+            1.0 / 20.0
+        };
+        let is_a_burst = span < (least_share * self.samples as f64).floor()
+            && span * self.frames_per_sample < LONGEST_LOAD_FRAMES;
+
+        let is_a_leak = after_loading.len() >= 3 && !has_slowed && !has_stopped && !is_a_burst;
+        // What came before `from` is part of a leak only if it is in keeping with the rest.
+        let earlier = from.floor - first.floor + first.rise;
+        let bytes = gain
+            + if is_a_leak && earlier <= gain {
+                earlier
             } else {
-                (steps.len() as u64 / 6).clamp(2, 6)
+                from.rise
             };
-        let usual_rest =
-            (time_for(last.rise.saturating_mul(5) / 2) + 1).max(by_chance) + to_be_sure;
-        let has_stopped = self.time(self.samples) - ended > usual_rest;
-
-        // Loading is a burst, whether or not its code runs afterwards.
-        let span = (last.sample - first.sample) as u64 + to_be_sure;
-        let last_wait = last.sample - steps[steps.len() - 2].sample;
-        let is_over =
-            (self.samples - last.sample) as u64 > (3 * last_wait as u64).max(2) + to_be_sure;
-        let is_a_burst = span < self.samples as u64 / if is_over { 3 } else { 20 };
-
-        let is_a_leak = !has_slowed && !has_stopped && !is_a_burst;
-        let counts = match is_a_leak {
-            true => {
-                bytes >= NOTABLE_BYTES || span * self.frames_per_sample >= FRAMES_FOR_A_SMALL_LEAK
-            }
-            false => bytes >= NOTABLE_BYTES && loaded < steps.len() && (has_slowed || has_stopped),
+        let frames_since_it_began = (self.samples - first.sample) as f64 * self.frames_per_sample;
+        let is_beyond_chance = steps.len() >= 6 && frames_since_it_began >= FRAMES_FOR_A_SMALL_LEAK;
+        let is_worth_telling = match is_a_leak {
+            true => bytes >= NOTABLE_BYTES || is_beyond_chance,
+            false => bytes >= NOTABLE_BYTES && (has_slowed || has_stopped),
         };
         // The last step may be of only part of a sample.
-        let until = later[later.len() - 1 - usize::from(later.len() > 3)];
-        let frames = (until.sample - from.sample) as u64 * self.frames_per_sample;
-        counts.then_some(Trend {
+        let until = after_loading[after_loading.len() - 1 - usize::from(after_loading.len() > 3)];
+        let frames = (until.sample - from.sample) as f64 * self.frames_per_sample;
+        is_worth_telling.then_some(Trend {
             is_a_leak,
             bytes,
-            per_frame: (until.floor - from.floor) as f64 / frames as f64,
+            per_frame: (until.floor - from.floor) as f64 / frames,
         })
     }
 }
@@ -163,4 +181,56 @@ fn are_even(steps: &[Step]) -> bool {
             &mut pairs().map(|it| (it[1].sample - it[0].sample) as u64),
             3,
         )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether it is a leak, and its size, for 128 samples of 16 frames.
+    fn verdict(live: impl Fn(u64) -> u64) -> Option<(bool, u64)> {
+        let live: Vec<_> = (0..128).map(live).collect();
+        trend(&live, Samples::default(), 16).map(|it| (it.is_a_leak, it.bytes))
+    }
+
+    #[test]
+    fn loading_is_neither_a_leak_nor_a_part_of_one_nor_a_reason_to_miss_one() {
+        let loaded = |at: u64| at.min(2) * (25 << 20);
+        assert_eq!(verdict(|at| loaded(at) + u64::from(at >= 100) * 1024), None);
+        assert_eq!(
+            verdict(|at| loaded(at) + at * 1024),
+            Some((true, 116 << 10))
+        );
+        let peak = |at| if at == 3 { 100 << 20 } else { 0 };
+        assert!(verdict(|at| peak(at) + at * 1024).unwrap().0);
+    }
+
+    #[test]
+    fn a_small_buffer_that_finds_its_size_is_no_leak() {
+        let doublings = |at| [20, 50, 90].into_iter().filter(|&it| it <= at).count();
+        assert_eq!(verdict(|at| 16 << doublings(at)), None);
+    }
+
+    #[test]
+    fn a_menu_much_longer_than_the_play_hides_no_leak() {
+        let (live, mut idle): (Vec<_>, _) =
+            ((0..128).map(|at| at.min(20) << 20).collect(), Samples::ALL);
+        (0..=20).for_each(|sample| idle.remove(sample));
+        assert!(trend(&live, idle, 128).unwrap().is_a_leak);
+        assert_eq!(trend(&live, idle, 4), None, "80 frames are a load");
+    }
+
+    #[test]
+    fn no_stored_history_overflows() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let mut live: Vec<_> = (0..rng.usize(..200))
+                .map(|_| rng.u64(..) >> rng.u8(..3))
+                .collect();
+            let unsorted = rng.usize(..=live.len().min(20));
+            live[unsorted..].sort_unstable();
+            let found = trend(&live, Samples::default(), rng.u64(..));
+            assert!(found.is_none_or(|it| it.per_frame.is_finite()));
+        }
+    }
 }

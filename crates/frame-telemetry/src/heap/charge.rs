@@ -106,7 +106,8 @@ fn top() -> OpenZone {
 
 fn innermost(audit: u32, role: Role) -> Option<OwnerId> {
     let top = top();
-    // Such a zone counts in the system's row too, which must end when that system does.
+    // A thread that a system started is charged to that system, even in a zone, but only until the
+    // system returns.
     let has_lapsed =
         top.began_for_a_system && role == Role::Unknown && !was_started_by_the_running_system();
     (top.audit == audit && !has_lapsed).then_some(top.owner)

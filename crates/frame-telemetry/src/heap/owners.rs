@@ -160,6 +160,7 @@ impl Owner {
 
     pub(crate) fn forget_time(&self) {
         self.nanoseconds.store(0, Relaxed);
+        self.frees_made.store(0, Relaxed);
     }
 
     pub(crate) fn add_run(&self) {

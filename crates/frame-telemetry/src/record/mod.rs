@@ -216,6 +216,7 @@ impl Recorder {
         self.gauges.forget(&mut self.report);
         self.report.slowest_frames.clear();
         self.heap_at_last_end = heap_stats();
+        self.frame_start = Instant::now();
     }
 
     pub(crate) fn uncollected(&self, row: usize) -> HeapStats {

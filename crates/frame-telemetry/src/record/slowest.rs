@@ -44,12 +44,16 @@ impl Usual {
         counts: &[Counts],
     ) -> SlowFrame {
         self.rows.resize(rows.len(), Cost::default());
+        // A zone's time is summed over its threads, and cannot have delayed the frame by more than
+        // the frame took. If one run took longer, the frame does not wait for its thread.
+        let cost = |counts| Cost {
+            ms: total_cost(counts).ms.min(ms),
+            ..total_cost(counts)
+        };
         let excess = |row: usize| cost(counts[row]).ms - self.rows[row].ms;
-        // A zone that took longer than the frame is on a thread that the frame does not wait for.
         let is_in_the_frame = |&row: &usize| {
-            !rows[row].is_nested
-                && rows[row].kind != RowKind::Background
-                && cost(counts[row]).ms <= ms
+            let fits = total_cost(counts[row]).ms <= ms * counts[row].runs.max(1) as f64;
+            fits && !rows[row].is_nested && rows[row].kind != RowKind::Background
         };
         let slowest = (0..rows.len()).filter(is_in_the_frame);
         let slowest = slowest.max_by(|&a, &b| excess(a).total_cmp(&excess(b)));
@@ -75,7 +79,7 @@ impl Usual {
     }
 }
 
-fn cost(counts: Counts) -> Cost {
+fn total_cost(counts: Counts) -> Cost {
     Cost {
         ms: counts.nanoseconds as f64 / 1e6,
         allocations: counts.allocations as f64,

@@ -9,6 +9,10 @@ mod format_1;
 mod frame;
 mod gauge;
 mod names;
+#[cfg_attr(
+    not(any(feature = "call-sites", feature = "json")),
+    expect(dead_code, reason = "only sites have an origin")
+)]
 mod origin;
 mod samples;
 mod sites;

@@ -21,7 +21,7 @@ impl Samples {
         self.0[sample / 64] &= !(1 << (sample % 64));
     }
 
-    pub(crate) fn both(self, other: Self) -> Self {
+    pub(crate) fn intersection(self, other: Self) -> Self {
         Self([0, 1].map(|half| self.0[half] & other.0[half]))
     }
 

@@ -18,6 +18,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         two_leaks_on_one_background_thread_are_two_findings,
         a_cache_that_fills_is_kept_and_a_short_clean_run_has_no_leak,
         a_slow_frame_is_blamed_on_who_was_slow_and_says_if_memory_had_a_part,
+        an_observers_leak_is_one_finding_and_hides_no_other,
+        a_zone_that_is_slow_on_several_threads_is_blamed,
         time_outside_systems_or_between_frames_is_blamed_on_none,
         only_the_games_own_code_is_told_to_use_an_arena,
     ]
@@ -211,6 +213,33 @@ fn a_slow_frame_is_blamed_on_who_was_slow_and_says_if_memory_had_a_part() {
         (("save", [true, false, false]), "lose")
     );
     assert_eq!(verdict(60), ("clear", [false, false, true]));
+}
+
+fn an_observers_leak_is_one_finding_and_hides_no_other() {
+    for has_sites in [true, false] {
+        let mut telemetry = Telemetry::default();
+        telemetry.start_audit(|_| false, &[]).unwrap();
+        has_sites.then(|| telemetry.record_call_sites());
+        let observer = Account::open("on_hit", RowKind::Observer);
+        let mut findings = play(telemetry, 100, |_| {
+            system("fight", || observer.run(|| lose(9000)));
+            system("log", || lose(5000));
+        });
+        findings.retain(|it| it.kind == FindingKind::Leak);
+        assert!(
+            findings.iter().map(|it| &it.name).eq(["on_hit", "log"]),
+            "{findings:?}"
+        );
+    }
+}
+
+fn a_zone_that_is_slow_on_several_threads_is_blamed() {
+    let spikes = find(FindingKind::Spike, 40, |frame| {
+        let time = Duration::from_millis(if frame == 30 { 300 } else { 0 });
+        let work = move || drop((zone!("physics"), thread::sleep(time)));
+        thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(work)));
+    });
+    assert_eq!(spikes[0].name, "physics");
 }
 
 fn time_outside_systems_or_between_frames_is_blamed_on_none() {

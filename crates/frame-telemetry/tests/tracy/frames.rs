@@ -158,6 +158,26 @@ pub fn detail_adds_each_worker_and_each_row(program: Option<Program>) {
     assert!(!capture.plot_names().contains(&"worker 0 spilled bytes"));
 }
 
+pub fn zones_may_end_in_any_order(program: Option<Program>) {
+    let Some(mut program) = program else {
+        let _session = connect();
+        let (first, ()) = (zone!("first"), allocate(1, 8));
+        let second = zone!("second");
+        drop(first);
+        return drop((allocate(20, 8), second));
+    };
+    let capture = program.view();
+    let zones = capture.zones.iter().filter(|zone| !zone.text.is_empty());
+    let zones: Vec<_> = zones.map(|zone| (&*zone.name, &*zone.text)).collect();
+    assert_eq!(
+        zones,
+        [
+            ("first", "1 heap call, 8 bytes"),
+            ("second", "20 heap calls, 160 bytes")
+        ]
+    );
+}
+
 pub fn findings_arrive_once_with_the_viewers_frame_numbers(program: Option<Program>) {
     let Some(mut program) = program else {
         let (_session, mut telemetry) = (connect(), Telemetry::default());

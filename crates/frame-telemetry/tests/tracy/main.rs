@@ -36,6 +36,7 @@ tracy_stand_in::main![
     frames::totals_rise_from_zero_to_the_reports_figure_while_threads_allocate,
     frames::few_plots_are_shown_with_the_counts_first_and_steady_frames_make_no_heap_call,
     frames::detail_adds_each_worker_and_each_row,
+    frames::zones_may_end_in_any_order,
     frames::findings_arrive_once_with_the_viewers_frame_numbers,
     heap::blocks_have_stacks_and_the_counts_still_hold,
     heap::blocks_obey_the_viewers_rules_across_viewers_and_audits,

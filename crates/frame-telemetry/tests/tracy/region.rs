@@ -31,6 +31,10 @@ pub fn blocks_moves_and_labels_arrive(program: Option<Program>) {
         telemetry.watch_region(&level);
 
         telemetry.begin_frame();
+        let mut another = Telemetry::default();
+        another.watch_region(&level);
+        another.begin_frame();
+        drop(another);
         level.compact([&mut block], usize::MAX);
         block.relabel("forest\n");
         let _empty = [(); 2].map(|()| level.try_alloc(0).unwrap());

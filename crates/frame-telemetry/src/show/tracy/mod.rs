@@ -24,6 +24,7 @@ mod port;
 mod region;
 #[cfg(feature = "tracy-standalone")]
 mod session;
+mod spans;
 mod totals;
 mod zones;
 

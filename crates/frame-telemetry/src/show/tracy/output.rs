@@ -25,6 +25,7 @@ pub(crate) struct Output {
     plots: Plots,
     /// The plots of the heap's running totals, while they are not lent to zones.
     totals: Option<[Plot; 2]>,
+    /// Whether the totals that zones add to are this recorder's.
     has_lent_totals: bool,
     messages: Messages,
     region: Option<RegionPools>,

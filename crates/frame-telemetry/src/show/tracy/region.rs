@@ -1,6 +1,9 @@
 //! A region's blocks in Tracy's Memory window, one pool for each head, and its refused loads.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{
+    Arc, Mutex, MutexGuard, PoisonError,
+    atomic::{AtomicBool, Ordering::SeqCst},
+};
 
 use arrayvec::ArrayVec;
 use streaming_budget::{
@@ -14,6 +17,9 @@ use super::{
     messages::WARNING,
     names::intern,
 };
+
+/// Two recorders could send the same blocks, or clear each other's pools, so only one is attached.
+static IS_ATTACHED: AtomicBool = AtomicBool::new(false);
 
 /// Observes a region for as long as a viewer is connected. Attaching replays the live blocks, so
 /// the viewer never hears of a release without having heard of the block.
@@ -41,7 +47,7 @@ impl RegionPools {
     pub(super) fn follow_viewer(&mut self) {
         if !is_connected() {
             self.detach();
-        } else if self.attached.is_none() {
+        } else if self.attached.is_none() && !IS_ATTACHED.swap(true, SeqCst) {
             self.attached = Some(self.head.add_observer(self.observer.clone()));
         }
     }
@@ -53,6 +59,7 @@ impl RegionPools {
                 self.observer.bottom.clear(&client);
                 self.observer.top.clear(&client);
             }
+            IS_ATTACHED.store(false, SeqCst);
         }
     }
 }

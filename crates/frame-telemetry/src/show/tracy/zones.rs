@@ -2,6 +2,7 @@
 
 use std::{
     fmt::Write,
+    marker::PhantomData,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
@@ -9,7 +10,8 @@ use tracy_client::Client;
 
 use super::{
     client::{IS_OURS, on_this_threads_queue, recording},
-    ffi::{Location, Span},
+    ffi::Location,
+    spans::{self, SpanId},
     totals,
 };
 use crate::{
@@ -22,7 +24,7 @@ use crate::{
 
 static ENGINE_SHOWS_SYSTEMS: AtomicBool = AtomicBool::new(false);
 /// Follows work that has no zone of ours, if it called the heap.
-static AFTERWORD: Location = Location::new(c"heap calls", c"heap calls", c"", 0);
+static HEAP_CALLS: Location = Location::new(c"heap calls", c"heap calls", c"", 0);
 
 pub(crate) fn leave_systems_to_the_engine() {
     ENGINE_SHOWS_SYSTEMS.store(true, Relaxed);
@@ -32,9 +34,10 @@ pub(crate) fn leave_systems_to_the_engine() {
 #[derive(Debug)]
 pub(crate) struct OpenZone {
     name: &'static str,
-    span: Option<Span>,
+    span: Option<SpanId>,
     reach: Reach,
     start: Option<HeapStats>,
+    stays_on_its_thread: PhantomData<*const ()>,
 }
 
 impl OpenZone {
@@ -55,8 +58,8 @@ impl OpenZone {
         location: Option<&'static Location>,
     ) -> Option<Self> {
         let client = recording()?;
-        let has_a_zone = ENGINE_SHOWS_SYSTEMS.load(Relaxed) && !IS_OURS.load(Relaxed);
-        let location = location.filter(|_| !has_a_zone);
+        let engine_shows_it = ENGINE_SHOWS_SYSTEMS.load(Relaxed) && !IS_OURS.load(Relaxed);
+        let location = location.filter(|_| !engine_shows_it);
         Self::begin(&client, name, location, mirror::reach_of_a_system())
     }
 
@@ -67,7 +70,7 @@ impl OpenZone {
         reach: Reach,
     ) -> Option<Self> {
         on_this_threads_queue(|| {
-            let span = location.map(|location| Span::begin(client, location));
+            let span = location.and_then(|location| spans::begin(client, location));
             totals::add_point(client, false);
             let start = mirror::calls_so_far(reach);
             Self {
@@ -75,6 +78,7 @@ impl OpenZone {
                 span,
                 reach,
                 start,
+                stays_on_its_thread: PhantomData,
             }
         })
     }
@@ -91,12 +95,12 @@ impl OpenZone {
                 totals::add_point(&client, true);
                 if span.is_none() {
                     let _ = write!(text, " in {}", Printable(self.name));
-                    span = Some(Span::begin(&client, &AFTERWORD));
+                    span = spans::begin(&client, &HEAP_CALLS);
                 }
             }
         }
         // A zone ends even if the session has been dropped since it began.
-        span.into_iter().for_each(|span| span.end(&text.0));
+        span.into_iter().for_each(|span| spans::end(span, &text.0));
     }
 }
 
