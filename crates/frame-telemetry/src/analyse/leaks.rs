@@ -10,7 +10,7 @@ use super::{
     findings::{Finding, FindingKind, is_judged},
     trend::trend,
 };
-use crate::report::{Audit, CallSite, Row, RowKind, Samples};
+use crate::report::{Audit, CallSite, RowKind, Samples};
 
 /// A smaller container that changes hands could be mistaken for any other change of that size.
 const LEAST_HANDED_OVER: u64 = 1024;
@@ -24,7 +24,7 @@ struct Part<'a> {
 
 /// The row's own trend. It makes no heap call, so it can be asked while the game runs.
 #[cfg(feature = "tracy")]
-pub(crate) fn trend_of_row(audit: &Audit, row: &Row) -> Option<super::trend::Trend> {
+pub(crate) fn trend_of_row(audit: &Audit, row: &crate::report::Row) -> Option<super::trend::Trend> {
     trend(&row.live_history, row.idle_samples, audit.frames_per_sample).filter(|_| is_judged(row))
 }
 

@@ -80,7 +80,7 @@ impl Run {
             return None;
         };
         let gain = last.floor - from.floor;
-        if gain / 2 < unsettled {
+        if gain / 3 < unsettled {
             return None;
         }
         let (began, ended) = (self.time(from.sample), self.time(last.sample));

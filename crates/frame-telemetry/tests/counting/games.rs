@@ -192,8 +192,8 @@ impl Game {
             _ => {
                 let mut level = Vec::new();
                 self.add("leak", When::Entry, move |_| {
-                    level = black_box(vec![0_u8; rng.usize(20 << 20..40 << 20)]);
-                    black_box(&level);
+                    let next = black_box(vec![0_u8; rng.usize(20 << 20..40 << 20)]);
+                    drop(std::mem::replace(&mut level, next));
                     kept.push(black_box(vec![0_u8; 1 << 20]));
                 });
                 "beside a level's data"
