@@ -1,9 +1,11 @@
 //! Turns the tracker's raw stacks into call sites, with functions, files and lines.
 
+mod files;
+mod symbols;
+
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, HashMap},
-    ptr,
 };
 
 use super::{ledger, stack_history::StackHistory};
@@ -11,6 +13,8 @@ use crate::{
     heap::stacks::{self, Recorded},
     report::{Audit, CallSite, CodeLocation, Engine, Origin, Row},
 };
+use files::Roots;
+use symbols::Function;
 
 /// How many of a site's nearest callers are kept.
 const MAX_CALLERS: usize = 12;
@@ -60,16 +64,21 @@ pub(super) fn of_row(audit: &Audit, row: usize, engine: Engine) -> Vec<CallSite>
 }
 
 struct Symbols {
-    /// The functions at each return address, innermost first. There are several if some were
-    /// inlined.
-    known: HashMap<usize, Vec<CodeLocation>>,
+    /// The functions at each return address.
+    known: HashMap<usize, Vec<Function>>,
     engine: Engine,
+    roots: Roots,
+    bare_names_are_right: bool,
 }
 
 impl Symbols {
     fn new(engine: Engine) -> Self {
-        let known = HashMap::new();
-        Self { known, engine }
+        Self {
+            known: HashMap::new(),
+            engine,
+            roots: Roots::of_this_program(),
+            bare_names_are_right: symbols::bare_names_are_right(),
+        }
     }
 
     fn sites(
@@ -86,7 +95,10 @@ impl Symbols {
 
         let mut sites = BTreeMap::new();
         for recorded in stacks {
-            let (addresses, totals) = (&recorded.addresses, recorded.totals);
+            let (addresses, totals) = (
+                self.without_the_runtime(&recorded.addresses),
+                recorded.totals,
+            );
             let mut stack = addresses.iter().flat_map(|address| &frames[address]);
             let own = stack.clone().find(|(_, origin)| *origin == Origin::Game);
             let own = own.map(|(location, _)| location);
@@ -106,12 +118,31 @@ impl Symbols {
         sites
     }
 
+    /// A stack less its outermost frames that are not Rust, such as the C library's that start a
+    /// thread. They would be the site wherever the program's own functions have no names.
+    fn without_the_runtime<'a>(&self, addresses: &'a [usize]) -> &'a [usize] {
+        let is_rust = |address| self.known[address].iter().any(Function::is_rust);
+        let outermost = addresses.iter().rposition(is_rust);
+        &addresses[..outermost.map_or(0, |index| index + 1)]
+    }
+
     /// The functions at a return address, less those whose origin is `Origin::Plumbing`.
     fn frames_at(&mut self, address: usize, row: &Row) -> Vec<(CodeLocation, Origin)> {
-        let locations = (self.known.entry(address)).or_insert_with(|| resolve(address));
-        let origins = locations.iter().map(|it| (it, self.engine.origin(it, row)));
-        let shown = origins.filter(|(_, origin)| *origin != Origin::Plumbing);
-        shown.map(|(it, origin)| (it.clone(), origin)).collect()
+        let functions = self.known.entry(address).or_insert_with(|| {
+            let mut functions = symbols::functions_at(address);
+            functions.retain(|it| self.bare_names_are_right || it.location.file.is_some());
+            functions
+        });
+        let shown = functions.iter().filter_map(|Function { location, home }| {
+            // The origin needs the whole path.
+            let origin = self.engine.origin_in(home.as_deref(), location, row);
+            (origin != Origin::Plumbing).then(|| {
+                let mut location = location.clone();
+                location.file = location.file.map(|file| self.roots.shorten(&file));
+                (location, origin)
+            })
+        });
+        shown.collect()
     }
 }
 
@@ -139,19 +170,6 @@ fn thin_history(site: &mut CallSite) {
     {
         site.live_history = Vec::new();
     }
-}
-
-fn resolve(address: usize) -> Vec<CodeLocation> {
-    let mut locations = Vec::new();
-    backtrace::resolve(ptr::with_exposed_provenance_mut(address), |symbol| {
-        let name = symbol.name().map(|name| format!("{name:#}"));
-        locations.push(CodeLocation {
-            function: name.unwrap_or_default(),
-            file: symbol.filename().map(|file| file.display().to_string()),
-            line: symbol.lineno().filter(|&line| line > 0),
-        });
-    });
-    locations
 }
 
 fn new_site<'a>(

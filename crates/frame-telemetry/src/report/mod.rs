@@ -8,7 +8,7 @@ mod file;
 mod format_1;
 mod frame;
 mod gauge;
-mod names;
+pub(crate) mod names;
 #[cfg_attr(
     not(any(feature = "call-sites", feature = "json")),
     expect(dead_code, reason = "only sites have an origin")

@@ -33,7 +33,7 @@ pub(super) fn names(path: &str) -> impl Iterator<Item = &str> {
 
 /// The paths of the functions that `name` is made of, each up to its generic arguments. For a
 /// trait's method, they are the paths of the type and of the trait.
-pub(super) fn paths(name: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn paths(name: &str) -> impl Iterator<Item = &str> {
     let is_in_a_path = |c: char| c.is_alphanumeric() || "_:{}#".contains(c);
     // A function pointer's type names its parameters, and not the function.
     let is_a_pointer = name.starts_with("fn(") || name.starts_with("for<");

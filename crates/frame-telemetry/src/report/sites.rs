@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub struct CodeLocation {
     /// The function's name.
     pub function: String,
-    /// Its source file.
+    /// Its source file, from the workspace's folder, or from its package's if it is elsewhere.
     pub file: Option<String>,
     /// The line, from 1.
     pub line: Option<u32>,
@@ -21,9 +21,9 @@ pub struct CodeLocation {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CallSite {
-    /// The function's name.
+    /// The function's name, or `unknown`.
     pub function: String,
-    /// Its source file, if the program has debug information.
+    /// Its source file, as in [`CodeLocation::file`], if the program has debug information.
     pub file: Option<String>,
     /// The line, from 1, if the program has debug information.
     pub line: Option<u32>,

@@ -6,7 +6,7 @@ use super::{
     findings,
     text::{Table, change, label, size},
 };
-use crate::report::{Audit, Report, Row};
+use crate::report::{Audit, CallSite, Report, Row};
 
 /// How many rows a table shows before it sums up the rest.
 pub(super) const LISTED_ROWS: usize = 30;
@@ -68,7 +68,12 @@ pub(super) fn remainder(rows: &[&Row]) -> String {
 /// Warnings about what the audit did not measure, or measured only in part.
 pub(super) fn warnings(audit: &Audit) -> impl Iterator<Item = &'static str> {
     let sites = || audit.rows.iter().flat_map(|row| &row.sites);
-    let has_no_lines = sites().next().is_some() && sites().all(|site| site.line.is_none());
+    // A C library may have lines where the program has none.
+    let is_rust = |file: &str| file.ends_with(".rs");
+    let has_a_line =
+        |site: &CallSite| site.line.is_some() && site.file.as_deref().is_some_and(is_rust);
+    let has_no_lines = sites().next().is_some() && !sites().any(has_a_line);
+    let has_no_names = has_no_lines && sites().all(|site| site.function == "unknown");
     let warnings = [
         (
             !audit.counter_installed,
@@ -97,7 +102,13 @@ pub(super) fn warnings(audit: &Audit) -> impl Iterator<Item = &'static str> {
             "Call sites are incomplete: the audit ran out of room for more stacks.",
         ),
         (
-            has_no_lines,
+            has_no_names,
+            "Call sites have no function, file or line: the program has no symbols. To get them, \
+             set `debug = \"line-tables-only\"` and `strip = false` in this build's profile in \
+             Cargo.toml, and keep any .pdb or .dSYM beside the program.",
+        ),
+        (
+            has_no_lines && !has_no_names,
             "Call sites have no file or line. To get them, set `debug = \"line-tables-only\"` \
              in this build's profile in Cargo.toml, and do not set `strip`.",
         ),
