@@ -6,7 +6,7 @@ use std::{
     fmt::{Display, Write},
     hint::black_box,
     sync::{
-        LazyLock, Mutex, PoisonError,
+        LazyLock, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
@@ -66,6 +66,14 @@ macro_rules! zone {
 }
 
 const MAX_NAMES: usize = 10_000;
+
+/// The accounts that were named at run time.
+pub(crate) type Accounts = HashMap<RowKind, HashMap<&'static str, &'static Account>>;
+
+pub(crate) fn lock_accounts() -> MutexGuard<'static, Accounts> {
+    static ACCOUNTS: LazyLock<Mutex<Accounts>> = LazyLock::new(Mutex::default);
+    ACCOUNTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// A span of time on one thread, from [`zone!`] until it is dropped.
 #[derive(Debug, Default)]
@@ -192,10 +200,8 @@ impl Account {
 
     /// The one account of that name and kind, or `self` if there are too many zones.
     fn renamed(&'static self, name: &str, kind: RowKind) -> &'static Self {
-        type Accounts = HashMap<RowKind, HashMap<&'static str, &'static Account>>;
-        static ACCOUNTS: LazyLock<Mutex<Accounts>> = LazyLock::new(Mutex::default);
         as_the_audit(|| {
-            let mut accounts = ACCOUNTS.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut accounts = lock_accounts();
             let alike = accounts.entry(kind).or_default();
             let is_full = kind == RowKind::Zone && alike.len() >= MAX_NAMES;
             let known = alike.get(name).copied().or(is_full.then_some(self));

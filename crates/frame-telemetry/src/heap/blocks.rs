@@ -112,6 +112,11 @@ pub(super) fn remove_older(address: usize) -> Option<u64> {
     shard(address).lock().remove(address as u64)
 }
 
+#[cfg(unix)]
+pub(super) fn locks() -> impl Iterator<Item = &'static SpinLock<Table>> {
+    SHARDS.iter().map(|shard| &shard.0)
+}
+
 /// Forgets every block, and gives the memory back.
 pub(super) fn clear() {
     for place in &RECENT {

@@ -12,7 +12,7 @@ use super::{HeapStats, charge, lock::SpinLock, owners::OwnerId, run, thread_heap
 static IS_ON: AtomicBool = AtomicBool::new(false);
 /// The calls and bytes of all threads while they worked for a system.
 static FOR_SYSTEMS: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
-static BLOCKS: SpinLock<Option<Blocks>> = SpinLock::new(None);
+pub(super) static BLOCKS: SpinLock<Option<Blocks>> = SpinLock::new(None);
 
 thread_local! {
     /// The calls and bytes that were the audit's own.

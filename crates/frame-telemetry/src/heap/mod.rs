@@ -7,12 +7,18 @@
 mod allocator;
 mod blocks;
 pub(crate) mod charge;
+#[cfg(unix)]
+mod fork;
 mod list;
 mod lock;
 #[cfg(feature = "tracy")]
 pub(crate) mod mirror;
 pub(crate) mod owners;
+#[cfg(feature = "call-sites")]
+mod paths;
 pub(crate) mod run;
+#[cfg(feature = "call-sites")]
+mod spare_stack;
 #[cfg(feature = "call-sites")]
 pub(crate) mod stacks;
 mod stats;

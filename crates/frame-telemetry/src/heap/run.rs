@@ -24,7 +24,7 @@ const PROFILER: u8 = 2;
 static OWNER: AtomicU32 = AtomicU32::new(0);
 /// A unique number for the system run in progress, or 0 if there is none.
 static NUMBER: AtomicU64 = AtomicU64::new(0);
-static CALLS: SpinLock<Calls> = SpinLock::new(None);
+pub(super) static CALLS: SpinLock<Calls> = SpinLock::new(None);
 
 /// The count of heap calls on the running system's thread, and its value as the run began.
 type Calls = Option<(&'static AtomicU64, u64)>;

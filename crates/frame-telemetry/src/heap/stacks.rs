@@ -3,26 +3,43 @@
 use std::{
     hint::black_box,
     ops::Range,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::atomic::{
+        AtomicBool, AtomicUsize,
+        Ordering::{Relaxed, SeqCst},
+    },
 };
+
+use arrayvec::ArrayVec;
 
 use super::{
     charge,
     list::{self, List},
     lock::SpinLock,
     owners::{self, OwnerId},
+    paths::{Paths, Start, mix},
+    spare_stack,
     table::Table,
-    thread_stack::StackAbove,
+    thread_stack::{self, StackAbove},
     threads,
-    unwind::{self, Frames, Paths, Start},
+    unwind::{self, Frame, Frames, MAX_FRAMES},
 };
 
 /// The most stacks recorded. Past it, a new stack's allocations are charged only to their row, and
 /// the report says that sites are missing.
 const MAX_STACKS: usize = 250_000;
+/// Past this many stacks with recursion in them, a new one is cut off where it first recurses.
+const MAX_WHOLE_RECURSIVE: usize = 20_000;
+/// The most stacks with recursion in them, so that they leave room for the rest.
+const MAX_RECURSIVE: usize = 50_000;
+/// With less stack left than this, the unwinder runs on a spare one.
+const ROOM_TO_UNWIND: usize = 32 << 10;
 
 static RECORDING: AtomicBool = AtomicBool::new(false);
 static LOST_A_STACK: AtomicBool = AtomicBool::new(false);
+/// How many threads are in the unwinder, which may take locks of its own.
+static UNWINDING: AtomicUsize = AtomicUsize::new(0);
+/// Set in a child that was forked while another thread may have held such a lock.
+static UNWINDER_IS_STUCK: AtomicBool = AtomicBool::new(false);
 static STORE: SpinLock<Store> = SpinLock::new(Store::new());
 
 /// What one stack has allocated, up to the last frame that ended.
@@ -51,6 +68,8 @@ struct Store {
     /// From the hash of an owner and a stack's addresses to that stack's own owner.
     known: Table,
     paths: Paths,
+    /// How many of `stacks` had recursion in them.
+    recursive: usize,
 }
 
 impl Store {
@@ -60,17 +79,48 @@ impl Store {
             addresses: list::empty(),
             known: Table::new(),
             paths: Paths::new(),
+            recursive: 0,
         }
     }
 
+    /// Every path through a recursive function is another stack, so only each function's innermost
+    /// frame is kept. The site is among those.
     fn find_or_add(&mut self, charged: OwnerId, frames: &Frames) -> Option<OwnerId> {
-        let addresses = frames.iter().map(|frame| frame.return_address);
-        let seed = unwind::mix(0x1319_8a2e_0370_7344, charged.to_bits().into());
-        let key = (addresses.clone()).fold(seed, |key, address| unwind::mix(key, address as u64));
+        let appears_in = |others: &[Frame], frame: &Frame| {
+            others.iter().any(|other| other.function == frame.function)
+        };
+        let is_innermost = |&index: &usize| !appears_in(&frames[..index], &frames[index]);
+        let kept: ArrayVec<_, MAX_FRAMES> = (0..frames.len()).filter(is_innermost).collect();
+        let addresses = kept.iter().map(|&index| frames[index].return_address);
+        if kept.len() == frames.len() {
+            return self.owner_of(charged, addresses, true);
+        }
+
+        let known = self.stacks.len();
+        let has_room = self.recursive < MAX_WHOLE_RECURSIVE;
+        let owner = self
+            .owner_of(charged, addresses.clone(), has_room)
+            .or_else(|| {
+                let recurs = |&index: &usize| appears_in(&frames[index + 1..], &frames[index]);
+                let inner = addresses.take(kept.iter().position(recurs)? + 1);
+                self.owner_of(charged, inner, self.recursive < MAX_RECURSIVE)
+            });
+        self.recursive += self.stacks.len() - known;
+        owner
+    }
+
+    fn owner_of(
+        &mut self,
+        charged: OwnerId,
+        addresses: impl Iterator<Item = usize> + Clone,
+        may_add: bool,
+    ) -> Option<OwnerId> {
+        let seed = mix(0x1319_8a2e_0370_7344, charged.to_bits().into());
+        let key = (addresses.clone()).fold(seed, |key, address| mix(key, address as u64));
         if let Some(owner) = self.known.get(key) {
             return Some(OwnerId::from_bits(owner as u32));
         }
-        if self.stacks.len() == MAX_STACKS {
+        if !may_add || self.stacks.len() == MAX_STACKS {
             return None;
         }
         let start = self.addresses.len();
@@ -93,7 +143,19 @@ impl Store {
 }
 
 pub(crate) fn start() {
+    thread_stack::prepare();
     RECORDING.store(true, Relaxed);
+}
+
+#[cfg(unix)]
+pub(super) fn lock() -> &'static dyn super::fork::Lock {
+    &STORE
+}
+
+/// Call it in a child of `fork`.
+#[cfg(unix)]
+pub(super) fn after_fork() {
+    UNWINDER_IS_STUCK.fetch_or(UNWINDING.load(SeqCst) > 0, Relaxed);
 }
 
 pub(super) fn stop() {
@@ -121,28 +183,49 @@ pub(super) fn owner_for_this_stack(charged: OwnerId) -> OwnerId {
     let marker = 0_u8;
     let start = Start {
         top: black_box(&raw const marker).addr(),
+        frame_pointer: thread_stack::frame_pointer(),
         thread: threads::number(),
         owner: charged.to_bits(),
     };
     let live = StackAbove::new(&marker);
     let recognised = (live.as_ref()).and_then(|live| STORE.lock().paths.recognise(start, live));
-    let owner = recognised.map_or_else(|| unwind_and_learn(start, live), OwnerId::from_bits);
+    let owner = match recognised {
+        Some(owner) => OwnerId::from_bits(owner),
+        None => owner_for_a_new_stack(start, live),
+    };
     // Prevents a tail call, which would pop this stack frame while the walk still starts from
     // `marker`.
     black_box(&marker);
     owner
 }
 
+/// This may be running on a small stack, so it leaves all large variables to `unwind_and_learn`.
 #[cold]
 #[inline(never)]
-fn unwind_and_learn(start: Start, live: Option<StackAbove<'_>>) -> OwnerId {
-    let charged = OwnerId::from_bits(start.owner);
-    let frames = charge::as_the_audit(|| unwind::unwind(start.top, charge::stack_base()));
+fn owner_for_a_new_stack(start: Start, live: Option<StackAbove<'_>>) -> OwnerId {
+    let owner = if UNWINDER_IS_STUCK.load(Relaxed) {
+        None
+    } else if thread_stack::has_room(start.top, ROOM_TO_UNWIND) {
+        Some(unwind_and_learn(start, live, 0..0))
+    } else {
+        spare_stack::run(|spare| unwind_and_learn(start, live, spare))
+    };
+    owner.unwrap_or_else(|| lose_this_stack(start))
+}
+
+fn lose_this_stack(start: Start) -> OwnerId {
+    LOST_A_STACK.store(true, Relaxed);
+    OwnerId::from_bits(start.owner)
+}
+
+#[inline(never)]
+fn unwind_and_learn(start: Start, live: Option<StackAbove<'_>>, spare: Range<usize>) -> OwnerId {
+    UNWINDING.fetch_add(1, SeqCst);
+    let frames = charge::as_the_audit(|| unwind::unwind(start.top, charge::stack_base(), spare));
+    UNWINDING.fetch_sub(1, SeqCst);
     let mut store = STORE.lock();
-    let owner = store.find_or_add(charged, &frames).unwrap_or_else(|| {
-        LOST_A_STACK.store(true, Relaxed);
-        charged
-    });
+    let owner = store.find_or_add(OwnerId::from_bits(start.owner), &frames);
+    let owner = owner.unwrap_or_else(|| lose_this_stack(start));
     if let Some(live) = live {
         store.paths.learn(start, &live, &frames, owner.to_bits());
     }

@@ -1,7 +1,7 @@
 //! Reads words from the calling thread's stack, and from nowhere else.
 #![allow(
     unsafe_code,
-    reason = "asks the system for the stack's bounds, and reads it in assembly, on x86-64 only"
+    reason = "asks the system for the stack's bounds, and reads it in assembly on x86-64"
 )]
 
 use std::ops::Range;
@@ -19,10 +19,13 @@ impl<'a> StackAbove<'a> {
     /// mapping may take.
     const MAX_LEN: usize = 1 << 28;
 
-    /// `None` if the variable is elsewhere, such as on a coroutine's stack, or if this platform
-    /// keeps return addresses in no fixed place.
+    /// `None` if the variable is elsewhere, such as on a coroutine's stack, or if this platform's
+    /// unwinder does not tell where return addresses are kept.
     #[inline]
     pub(super) fn new(variable: &'a u8) -> Option<Self> {
+        if !cfg!(all(target_arch = "x86_64", target_os = "linux")) {
+            return None;
+        }
         let address = (&raw const *variable).addr();
         let len = bounds().filter(|stack| stack.contains(&address))?.end - address;
         (len < Self::MAX_LEN).then_some(Self { variable, len })
@@ -56,8 +59,36 @@ impl<'a> StackAbove<'a> {
     }
 }
 
+/// Whether `bytes` of the thread's stack lie below `address`. A coroutine's stack has no known
+/// size, so it has no room. Where the system does not give the bounds, every stack has.
+pub(super) fn has_room(address: usize, bytes: usize) -> bool {
+    bounds().is_none_or(|stack| stack.contains(&address) && address - stack.start >= bytes)
+}
+
+/// Asks for the calling thread's bounds now. For the main thread Linux parses a file, which takes
+/// more stack than a coroutine may have.
+pub(super) fn prepare() {
+    bounds();
+}
+
+/// The caller's `rbp`, or 0 on another processor.
+#[inline(always)]
+pub(super) fn frame_pointer() -> usize {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    {
+        let pointer: u64;
+        // SAFETY: it only copies a register.
+        unsafe {
+            std::arch::asm!("mov {}, rbp", out(reg) pointer, options(nomem, nostack, preserves_flags));
+        }
+        pointer as usize
+    }
+    #[cfg(not(all(target_arch = "x86_64", not(miri))))]
+    0
+}
+
 cfg_select! {
-    all(target_arch = "x86_64", target_os = "linux", not(miri)) => {
+    all(target_os = "linux", not(miri)) => {
         #[inline]
         fn bounds() -> Option<Range<usize>> {
             thread_local! {
@@ -81,7 +112,7 @@ cfg_select! {
             }
         }
     }
-    all(target_arch = "x86_64", windows, not(miri)) => {
+    all(windows, not(miri)) => {
         /// These are not cached, since Windows gives the bounds of the running fiber.
         #[inline]
         fn bounds() -> Option<Range<usize>> {
@@ -92,6 +123,19 @@ cfg_select! {
             let (mut start, mut end) = (0, 0);
             GetCurrentThreadStackLimits(&mut start, &mut end);
             Some(start..end)
+        }
+    }
+    all(target_os = "macos", not(miri)) => {
+        fn bounds() -> Option<Range<usize>> {
+            unsafe extern "C" {
+                safe fn pthread_self() -> usize;
+                fn pthread_get_stackaddr_np(thread: usize) -> usize;
+                fn pthread_get_stacksize_np(thread: usize) -> usize;
+            }
+            let thread = pthread_self();
+            // SAFETY: the calling thread is alive.
+            let (end, len) = unsafe { (pthread_get_stackaddr_np(thread), pthread_get_stacksize_np(thread)) };
+            Some(end.saturating_sub(len)..end)
         }
     }
     _ => {

@@ -34,8 +34,8 @@ thread_local! {
 }
 
 /// Says whether the calling thread is a worker.
-static SORTER: SpinLock<Option<fn() -> bool>> = SpinLock::new(None);
-static ROWS: SpinLock<ArrayVec<ThreadRow, 256>> = SpinLock::new(ArrayVec::new_const());
+pub(super) static SORTER: SpinLock<Option<fn() -> bool>> = SpinLock::new(None);
+pub(super) static ROWS: SpinLock<ArrayVec<ThreadRow, 256>> = SpinLock::new(ArrayVec::new_const());
 /// Once there are this many rows, no more are given to single threads that have no name.
 const ROWS_FOR_UNNAMED: usize = 64;
 

@@ -5,7 +5,7 @@
 use std::{
     collections::HashMap,
     mem,
-    sync::{LazyLock, Mutex, PoisonError},
+    sync::{LazyLock, Mutex, MutexGuard, PoisonError},
 };
 
 use crate::{
@@ -36,7 +36,7 @@ impl Charge {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     /// The rows that the report does not have yet. They follow the first `reported`.
     new_rows: Vec<Row>,
     reported: usize,
@@ -48,11 +48,15 @@ pub(super) struct Ledger {
     threads_seen: usize,
 }
 
+pub(crate) fn lock() -> MutexGuard<'static, Ledger> {
+    static LEDGER: LazyLock<Mutex<Ledger>> = LazyLock::new(Mutex::default);
+    LEDGER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Runs `work` on the ledger, once that has a row for each thread that the allocator has met.
 pub(super) fn with<R>(work: impl FnOnce(&mut Ledger) -> R) -> R {
-    static LEDGER: LazyLock<Mutex<Ledger>> = LazyLock::new(Mutex::default);
     as_the_audit(|| {
-        let mut ledger = LEDGER.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut ledger = lock();
         ledger.add_new_threads();
         work(&mut ledger)
     })

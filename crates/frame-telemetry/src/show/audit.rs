@@ -99,7 +99,7 @@ pub(super) fn warnings(audit: &Audit) -> impl Iterator<Item = &'static str> {
         ),
         (
             audit.lost_sites,
-            "Call sites are incomplete: the audit ran out of room for more stacks.",
+            "Call sites are incomplete: the audit had no room to record some stacks.",
         ),
         (
             has_no_names,

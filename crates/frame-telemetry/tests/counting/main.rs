@@ -13,6 +13,8 @@ macro_rules! trials {
 mod findings;
 #[cfg(all(feature = "call-sites", feature = "html", feature = "json"))]
 mod games;
+#[cfg(feature = "call-sites")]
+mod sites;
 #[cfg(all(feature = "call-sites", feature = "html", feature = "json"))]
 mod zones;
 
@@ -388,6 +390,8 @@ fn main() {
         .into_iter()
         .flatten()
         .collect();
+    #[cfg(feature = "call-sites")]
+    let trials = [trials, sites::trials()].into_iter().flatten().collect();
     let arguments = Arguments {
         test_threads: Some(1),
         ..Arguments::from_args()
