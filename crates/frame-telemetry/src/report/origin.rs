@@ -1,5 +1,12 @@
 //! Whose code a system or a stack frame is: the game's, a dependency's, or *plumbing* (code such as
 //! `Vec`, which allocates only on its caller's behalf).
+#![cfg_attr(
+    not(any(feature = "call-sites", feature = "json")),
+    allow(
+        dead_code,
+        reason = "with neither feature there are no stack frames to classify"
+    )
+)]
 
 use super::{
     audit::{Row, RowKind},
