@@ -53,6 +53,8 @@ mod report;
 mod analyse;
 mod show;
 
+#[cfg(unix)]
+mod fork;
 mod telemetry;
 mod zone;
 

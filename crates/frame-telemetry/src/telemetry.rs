@@ -92,7 +92,7 @@ impl Telemetry {
     #[must_use]
     #[track_caller]
     pub fn with_audit(mut self) -> Self {
-        if let Err(error) = self.recorder.start_audit(Engine::default()) {
+        if let Err(error) = self.audit(Engine::default()) {
             panic!("{error}");
         }
         #[cfg(feature = "call-sites")]
@@ -302,10 +302,16 @@ impl Telemetry {
         is_the_engines: fn(&str) -> bool,
         plumbing: &'static [&'static str],
     ) -> Result<(), AuditInUse> {
-        self.recorder.start_audit(Engine {
+        self.audit(Engine {
             has_crate: Some(is_the_engines),
             plumbing,
         })
+    }
+
+    fn audit(&mut self, engine: Engine) -> Result<(), AuditInUse> {
+        #[cfg(unix)]
+        crate::fork::register_handlers();
+        self.recorder.start_audit(engine)
     }
 
     /// Has this audit record the stack of each allocation from now on.

@@ -89,7 +89,8 @@ impl Run {
         let second_half = after_loading[1..]
             .iter()
             .filter(|it| 2.0 * self.time(it.sample) > began + ended);
-        let has_slowed = second_half.map(|step| step.rise).sum::<u64>() < gain / 4;
+        let has_slowed = second_half.map(|step| step.rise).sum::<u64>()
+            < (gain / 4).max(unsettled + unsettled / 4);
 
         // A vector that doubles rests twice as long each time, and a leak that strikes by chance
         // leaves gaps, which are longer if it strikes seldom.

@@ -4,11 +4,11 @@
 //! [`tracker`], which asks [`charge`] whose call it is, adds it to that [owner](owners), and notes
 //! the block in [`blocks`] so that its free finds the same owner.
 
+#[cfg(unix)]
+pub(crate) mod all_locks;
 mod allocator;
 mod blocks;
 pub(crate) mod charge;
-#[cfg(unix)]
-mod fork;
 mod list;
 mod lock;
 #[cfg(feature = "tracy")]

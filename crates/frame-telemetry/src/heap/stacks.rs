@@ -148,13 +148,13 @@ pub(crate) fn start() {
 }
 
 #[cfg(unix)]
-pub(super) fn lock() -> &'static dyn super::fork::Lock {
+pub(super) fn lock() -> &'static SpinLock<impl Sized> {
     &STORE
 }
 
 /// Call it in a child of `fork`.
 #[cfg(unix)]
-pub(super) fn after_fork() {
+pub(crate) fn after_fork() {
     UNWINDER_IS_STUCK.fetch_or(UNWINDING.load(SeqCst) > 0, Relaxed);
 }
 

@@ -31,8 +31,6 @@ static FRAME: AtomicU32 = AtomicU32::new(0);
 
 /// Clears all state and starts tracking. No other audit may call this until [`stop`] is called.
 pub(crate) fn start() {
-    #[cfg(unix)]
-    super::fork::register_handlers();
     // A thread that was inside the allocator when the last audit stopped may have left an entry.
     stop();
     LOST_A_BLOCK.store(!owners::reset(), Relaxed);

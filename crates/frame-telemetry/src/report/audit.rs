@@ -19,7 +19,7 @@ pub struct Audit {
     pub lost_blocks: bool,
     /// Whether the rows have their [`sites`](Row::sites).
     pub has_sites: bool,
-    /// Whether some of those are missing, since the audit ran out of room for stacks.
+    /// Whether some of those are missing, since some stacks found no room or could not be unwound.
     pub lost_sites: bool,
     /// The first frame that the rows cover. They leave out the warm-up, once it has ended.
     pub first_frame: u64,

@@ -10,16 +10,12 @@
 use std::{
     cell::Cell,
     ffi::c_int,
-    mem::{self, ManuallyDrop},
+    mem::ManuallyDrop,
     sync::{MutexGuard, Once},
 };
 
-#[cfg(feature = "tracy")]
-use super::mirror;
-#[cfg(feature = "call-sites")]
-use super::stacks;
-use super::{blocks, lock::SpinLock, run, threads};
 use crate::{
+    heap::all_locks::each_lock,
     record::ledger::{self, Ledger},
     zone::{self, Accounts},
 };
@@ -32,41 +28,7 @@ thread_local! {
     static GUARDS: Cell<Option<ManuallyDrop<Guards>>> = const { Cell::new(None) };
 }
 
-/// A lock that can be held with no guard.
-pub(super) trait Lock {
-    fn hold(&self);
-
-    /// # Safety
-    ///
-    /// The calling thread must have called `hold`, and not released the lock since.
-    unsafe fn release(&self);
-}
-
-impl<T> Lock for SpinLock<T> {
-    fn hold(&self) {
-        mem::forget(self.lock());
-    }
-
-    unsafe fn release(&self) {
-        // SAFETY: the caller holds the lock, and its guard is forgotten.
-        unsafe { self.force_unlock() };
-    }
-}
-
-/// The tracker's locks, each before any that a thread may take while holding it. `Guards` come
-/// before them all. Owners are created only under one of these, so their lock is free too.
-fn each_lock(mut visit: impl FnMut(&dyn Lock)) {
-    #[cfg(feature = "call-sites")]
-    visit(stacks::lock());
-    visit(&threads::ROWS);
-    visit(&threads::SORTER);
-    visit(&run::CALLS);
-    #[cfg(feature = "tracy")]
-    visit(&mirror::BLOCKS);
-    blocks::locks().for_each(|lock| visit(lock));
-}
-
-pub(super) fn register_handlers() {
+pub(crate) fn register_handlers() {
     unsafe extern "C" {
         fn pthread_atfork(
             before: extern "C" fn(),
@@ -95,6 +57,6 @@ extern "C" fn release_all() {
 
 extern "C" fn in_child() {
     #[cfg(feature = "call-sites")]
-    stacks::after_fork();
+    crate::heap::stacks::after_fork();
     release_all();
 }
