@@ -9,10 +9,6 @@ mod format_1;
 mod frame;
 mod gauge;
 pub(crate) mod names;
-#[cfg_attr(
-    not(any(feature = "call-sites", feature = "json")),
-    expect(dead_code, reason = "only sites have an origin")
-)]
 mod origin;
 mod samples;
 mod sites;
