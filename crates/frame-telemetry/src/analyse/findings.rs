@@ -13,7 +13,8 @@ use crate::report::{Audit, CallSite, Report, Row, RowKind, SlowFrame};
 #[non_exhaustive]
 pub enum FindingKind {
     /// Memory grew for as long as its code ran, or again in each cycle of play, and was not given
-    /// back. It takes three rises to tell, and under 64 KiB it takes 600 frames.
+    /// back. It takes three rises to tell. It takes 600 frames if it is under 64 KiB, or if it comes
+    /// in lumps and is under 8 MiB.
     Leak,
     /// At least 64 KiB grew after loading, then stopped or slowed while its code still ran, and was
     /// not given back: a cache, or a leak that paused.
@@ -93,7 +94,7 @@ impl Report {
 
 impl SlowFrame {
     /// Whether the row's bytes, its calls and its frees, in that order, could each account for a
-    /// quarter of its extra time. If none could, memory was not the cause.
+    /// tenth of its extra time. If none could, memory was not the cause.
     #[must_use]
     pub fn memory_had_a_part(&self) -> [bool; 3] {
         // What each may cost in an unoptimised build under the audit, with the work that goes with it.
@@ -101,7 +102,8 @@ impl SlowFrame {
         const MS_PER_CALL: f64 = 2e-3;
         let (cost, usual) = (self.cost, self.usual);
         let could_explain = |now: f64, usual_amount: f64, ms_each: f64| {
-            now > 2.0 * usual_amount && (now - usual_amount) * ms_each >= (cost.ms - usual.ms) / 4.0
+            now > 2.0 * usual_amount
+                && (now - usual_amount) * ms_each >= (cost.ms - usual.ms) / 10.0
         };
         [
             could_explain(cost.bytes, usual.bytes, MS_PER_BYTE),

@@ -11,8 +11,10 @@ use crate::report::{SAMPLES, Samples};
 
 /// A smaller leak is told only after a long run, and is folded away.
 pub(crate) const NOTABLE_BYTES: u64 = 64 << 10;
+/// A larger leak is told however short the run.
+const GLARING_BYTES: u64 = 8 << 20;
 /// In a shorter time, a small list that is still filling looks just like a leak.
-const FRAMES_FOR_A_SMALL_LEAK: f64 = 600.0;
+const LONG_FRAMES: f64 = 600.0;
 /// The first tenth of the time may be loading, which is no guide to what follows.
 const LOADING: usize = 10;
 /// Growth that lasts longer is not one load, however small a part of the run it is.
@@ -124,10 +126,14 @@ impl Run {
             } else {
                 from.rise
             };
-        let frames_since_it_began = (self.samples - first.sample) as f64 * self.frames_per_sample;
-        let is_beyond_chance = steps.len() >= 6 && frames_since_it_began >= FRAMES_FOR_A_SMALL_LEAK;
+        let has_lasted =
+            (self.samples - first.sample) as f64 * self.frames_per_sample >= LONG_FRAMES;
+        // A short run may be all loading, which comes in lumps, as when shaders compile.
+        let is_regular = after_loading.len() as f64 >= 0.75 * (ended - began)
+            || are_even(&after_loading[..after_loading.len() - 1]);
         let is_worth_telling = match is_a_leak {
-            true => bytes >= NOTABLE_BYTES || is_beyond_chance,
+            true if bytes < NOTABLE_BYTES => has_lasted && steps.len() >= 6,
+            true => has_lasted || is_regular || bytes >= GLARING_BYTES,
             false => bytes >= NOTABLE_BYTES && (has_slowed || has_stopped),
         };
         // The last step may be of only part of a sample.
@@ -219,6 +225,23 @@ mod tests {
         (0..=20).for_each(|sample| idle.remove(sample));
         assert!(trend(&live, idle, 128).unwrap().is_a_leak);
         assert_eq!(trend(&live, idle, 4), None, "80 frames are a load");
+    }
+
+    #[test]
+    fn a_short_run_tells_only_regular_or_glaring_growth() {
+        let is_a_leak = |live: &dyn Fn(u64) -> u64, frames_per_sample| {
+            let live: Vec<_> = (0..100).map(live).collect();
+            trend(&live, Samples::default(), frames_per_sample).is_some_and(|it| it.is_a_leak)
+        };
+        let lumps = |at| {
+            [2, 12, 13, 23, 28, 29, 42, 57, 63, 90, 91, 97]
+                .iter()
+                .filter(|&&it| it <= at)
+                .count() as u64
+        };
+        assert!(!is_a_leak(&|at| lumps(at) << 16, 1) && is_a_leak(&|at| lumps(at) << 16, 8));
+        assert!(is_a_leak(&|at| lumps(at) << 20, 1));
+        assert!(is_a_leak(&|at| at << 10, 1) && is_a_leak(&|at| (at / 10) << 14, 1));
     }
 
     #[test]

@@ -3,14 +3,14 @@
 
 use std::alloc::System;
 
-pub(super) type List<T> = allocator_api2::vec::Vec<T, System>;
+pub(crate) type List<T> = allocator_api2::vec::Vec<T, System>;
 
-pub(super) const fn empty<T>() -> List<T> {
+pub(crate) const fn empty<T>() -> List<T> {
     List::new_in(System)
 }
 
 /// `len` default values, if there is memory for them.
-pub(super) fn of_defaults<T: Default>(len: usize) -> Option<List<T>> {
+pub(crate) fn of_defaults<T: Default>(len: usize) -> Option<List<T>> {
     let mut list = empty();
     list.try_reserve_exact(len).ok()?;
     list.resize_with(len, T::default);
@@ -18,6 +18,6 @@ pub(super) fn of_defaults<T: Default>(len: usize) -> Option<List<T>> {
 }
 
 #[cfg(feature = "call-sites")]
-pub(super) fn try_push<T>(list: &mut List<T>, value: T) -> Option<()> {
+pub(crate) fn try_push<T>(list: &mut List<T>, value: T) -> Option<()> {
     list.try_reserve(1).ok().map(|()| list.push(value))
 }

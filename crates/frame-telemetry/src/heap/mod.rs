@@ -9,7 +9,7 @@ pub(crate) mod all_locks;
 mod allocator;
 mod blocks;
 pub(crate) mod charge;
-mod list;
+pub(crate) mod list;
 mod lock;
 #[cfg(feature = "tracy")]
 pub(crate) mod mirror;

@@ -56,7 +56,7 @@ impl Collector {
             counts: Vec::new(),
             usual: slowest::Usual::default(),
             #[cfg(feature = "call-sites")]
-            stacks: StackHistory::default(),
+            stacks: StackHistory::new(),
         };
         Ok((collector, audit))
     }
@@ -95,7 +95,7 @@ impl Collector {
         #[cfg(feature = "call-sites")]
         {
             stacks::clear();
-            self.stacks = StackHistory::default();
+            self.stacks = StackHistory::new();
         }
     }
 

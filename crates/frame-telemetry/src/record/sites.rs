@@ -103,7 +103,10 @@ impl Symbols {
             let own = stack.clone().find(|(_, origin)| *origin == Origin::Game);
             let own = own.map(|(location, _)| location);
             let place = stack.next().map(|(location, _)| location);
-            let site = (sites.entry((place, own)))
+            // With no lines, a leak would be one site with all else that its function holds.
+            let is_vague = place.is_some_and(|it| it.line.is_none()) && totals.growth_bytes > 0;
+            let call = (addresses.iter()).find(|address| is_vague && !frames[address].is_empty());
+            let site = (sites.entry((place, own, call)))
                 .or_insert_with(|| new_site(place, stack.map(|(location, _)| location), own));
             add_history(&mut site.live_history, recorded);
             site.total += totals.allocations;

@@ -17,7 +17,8 @@ pub struct CodeLocation {
 /// One place where a row allocates: the innermost frame outside the standard library, the usual
 /// container crates and these crates.
 ///
-/// A place in a dependency is listed once for each line of the game that leads to it.
+/// A place in a dependency is listed once for each line of the game that leads to it. In a function
+/// with no line numbers, each call whose memory has grown is listed apart.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CallSite {

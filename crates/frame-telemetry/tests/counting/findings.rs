@@ -10,6 +10,7 @@ use crate::allocate;
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     trials![
+        a_sites_history_costs_the_game_no_heap_call,
         a_menu_before_quitting_hides_no_leak,
         a_leak_in_the_last_tenth_has_its_true_rate,
         what_each_level_leaves_is_found_beside_what_it_frees,
@@ -35,6 +36,15 @@ fn play(mut telemetry: Telemetry, frames: u64, mut frame: impl FnMut(u64)) -> Ve
         telemetry.end_frame([]);
     }
     telemetry.findings()
+}
+
+fn a_sites_history_costs_the_game_no_heap_call() {
+    let mut telemetry = Telemetry::default().with_audit();
+    for frame in 0..300 {
+        system("fire", || (frame > 50).then(|| lose(8)));
+        telemetry.end_frame([]);
+    }
+    assert_eq!(telemetry.system("the audit itself").unwrap().total, 0);
 }
 
 /// The findings of one kind, with call sites.
