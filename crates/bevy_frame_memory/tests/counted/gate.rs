@@ -67,8 +67,10 @@ fn one_bad_frame_fails_with_its_system_count_and_number() {
         .lines()
         .partition(|line| line.starts_with("    47 at "));
     // The release profile has no debug information.
-    let has_its_line =
-        |site: &str| site.contains("allocate (tests/counted/main.rs:") || !cfg!(debug_assertions);
+    let has_its_line = |site: &str| {
+        site.contains("allocate (crates/bevy_frame_memory/tests/counted/main.rs:")
+            || !cfg!(debug_assertions)
+    };
     assert!(matches!(sites[..], [site] if has_its_line(site)), "{text}");
     assert_eq!(
         rest.join("\n"),
