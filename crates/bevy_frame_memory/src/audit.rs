@@ -5,9 +5,12 @@ use bevy_ecs::prelude::*;
 use frame_telemetry::{Account, AuditInUse, Row, RowKind, as_the_audit};
 
 use crate::{
+    bevy_crates::is_bevys,
     hooks::{
         charging::{
-            self, pass,
+            self,
+            makers::Makers,
+            pass,
             threads::{self, MarkedPools},
         },
         frame::{self, EndFrame, FrameStep},
@@ -18,15 +21,6 @@ use crate::{
 
 /// The row that is charged from the end of one frame to the start of the next.
 pub(crate) const BETWEEN: &str = "between updates";
-
-/// Bevy's own crates and this one, without the `bevy_` prefix. The prefix alone is no test, since
-/// games and other plugins use it too.
-const BEVY: &str = "a11y animation anti_alias app asset audio camera camera_controller clipboard \
-    color core_pipeline curve dev_tools diagnostic ecs extract feathers gilrs gizmos gizmos_render \
-    gltf image input input_focus internal light log material math mesh pbr picking platform \
-    post_process ptr reflect remote render scene settings shader shape solari sprite sprite_render \
-    state tasks text time transform ui ui_render ui_widgets utils window winit world_serialization \
-    frame_memory";
 
 /// The resource to read an audit's results from. An app has one recorder, so this is the same one
 /// that has its frames and gauges.
@@ -41,7 +35,8 @@ pub type AllocationAudit = FrameTelemetry;
 /// allocate. Commands and observers are charged to the system that caused them, and a nested
 /// schedule's systems only to themselves. Rendering is not pipelined.
 ///
-/// It includes [`FrameTelemetryPlugin`].
+/// It includes [`FrameTelemetryPlugin`] and its [census](FrameTelemetryPlugin::with_census), to
+/// which it adds the system that made each entity and asset.
 ///
 /// ```
 /// # use bevy_app::{App, Update};
@@ -78,7 +73,7 @@ pub struct AllocationAuditPlugin {
 impl Default for AllocationAuditPlugin {
     fn default() -> Self {
         let plugin = Self {
-            telemetry: FrameTelemetryPlugin::default(),
+            telemetry: FrameTelemetryPlugin::default().with_census(),
             call_sites: false,
         };
         plugin.with_print_on_exit(true)
@@ -93,7 +88,7 @@ impl AllocationAuditPlugin {
     }
 
     /// As [`FrameTelemetryPlugin::with_report`].
-    #[cfg(all(feature = "html", feature = "json"))]
+    #[cfg(feature = "html")]
     pub fn with_report(mut self, path: impl Into<std::path::PathBuf>) -> Self {
         self.telemetry = self.telemetry.with_report(path);
         self
@@ -129,6 +124,7 @@ impl AllocationAuditPlugin {
         as_the_audit(|| {
             end_frame();
             if !std::mem::replace(&mut schedules::take_over(app).is_audited, true) {
+                app.init_resource::<Makers>();
                 // Mark the pools now, while they are most likely to be idle.
                 (app.world_mut().get_resource_or_init::<MarkedPools>()).mark_new();
                 frame::add_systems(app, FrameStep::Begin, begin_frame);
@@ -162,10 +158,6 @@ impl Plugin for AllocationAuditPlugin {
     fn cleanup(&self, app: &mut App) {
         sub_apps::follow(app);
     }
-}
-
-fn is_bevys(name: &str) -> bool {
-    (name.strip_prefix("bevy_")).is_some_and(|name| BEVY.split(' ').any(|known| known == name))
 }
 
 fn begin_frame(mut pools: If<ResMut<MarkedPools>>) {

@@ -37,10 +37,15 @@
 //!
 //! # Features
 //!
-//! - `audit` (default): the audit and the gate. It keeps systems' names in the binary.
+//! - `audit` (default): the audit, the census and the gate. It keeps systems' and components' names
+//!   in the binary.
+//! - `render`: images, meshes, fonts and the GPU in the census. It depends on `bevy_render`, which
+//!   needs `--ignore-rust-version` before Rust 1.97.1.
+//! - `audio`: sounds in the census. It depends on `bevy_audio`.
+//! - `assets`: the census of other assets, and `MeasureAssets`. Those two and `streaming` include it.
 //! - `json` (default): `to_json` and `from_json` on reports.
-//! - `html` (default): `HtmlReport`, one offline page of charts. With `json`, `with_report` on the
-//!   plugins saves both at exit.
+//! - `html` (default): that, `HtmlReport`, and `with_report` on the plugins, which keeps a page and its
+//!   JSON up to date.
 //! - `streaming`: `FileStreamingPlugin` and `AssetBudgetPlugin`. It depends on `bevy_asset`.
 //! - `tracy`: plots, zones, messages and memory, beside Bevy's `trace_tracy`.
 //! - `tracy-standalone`: the same without `trace_tracy`, through `TracyPlugin`.
@@ -52,9 +57,16 @@
 //!   `hotpatching` turns on both.
 
 // Each module imports only those in the groups above it.
+#[cfg(feature = "audit")]
+mod bevy_crates;
 mod hooks;
 
+#[cfg(feature = "audit")]
+mod census;
 mod parallel;
+
+#[cfg(feature = "assets")]
+mod measures;
 mod telemetry;
 
 mod arenas;
@@ -77,6 +89,8 @@ pub use arenas::{
 pub use audit::{AllocationAudit, AllocationAuditPlugin};
 #[cfg(feature = "audit")]
 pub use gate::{AllocationGate, BudgetKind, GateError, Overrun};
+#[cfg(feature = "assets")]
+pub use measures::MeasureAssets;
 #[cfg(feature = "rayon")]
 pub use parallel::ParQuery;
 pub use parallel::SerialExecutorPlugin;
@@ -101,6 +115,8 @@ pub mod prelude {
     pub use frame_telemetry::{CountingAllocator, mark_background_thread, zone};
     pub use streaming_budget::{Block, Head, OutOfBudget, Region};
 
+    #[cfg(feature = "assets")]
+    pub use crate::MeasureAssets;
     #[cfg(feature = "rayon")]
     pub use crate::ParQuery;
     #[cfg(feature = "tracy-standalone")]

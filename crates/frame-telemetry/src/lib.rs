@@ -31,7 +31,8 @@
 //! | [`Telemetry`] | Record each frame in fixed memory, audit it, and send it to Tracy |
 //! | [`zone!`] | Give a span of one thread's time a name, in the audit and in Tracy |
 //! | [`Gauge`] | Follow how full an allocator is |
-//! | [`Report`] | Read the findings, the sizes to set and the slowest frames, now or from a file |
+//! | [`Census`] | Follow the process's memory, and an engine's entities, assets and GPU |
+//! | [`Report`] | Read the findings, the holders, the sizes to set and the slowest frames, now or from a file |
 //!
 //! Nothing here calls the heap in a steady frame.
 //!
@@ -39,8 +40,7 @@
 //!
 //! - `call-sites` (default): the function, file and line of an audit's allocations.
 //! - `json` (default): `to_json` and `from_json` on [`Report`].
-//! - `html` (default): `HtmlReport`, one offline page of charts. With `json`, also
-//!   `Telemetry::with_report`.
+//! - `html` (default): that, `HtmlReport`, and `Telemetry::with_report`.
 //! - `gpu`: the statistics of `frame-gpu`'s arena convert into a [`Gauge`].
 //! - `tracy`: output to a Tracy client that something else starts.
 //! - `tracy-standalone`: that, and `tracy::Session`, a loopback-only client that starts on request.
@@ -55,20 +55,24 @@ mod show;
 
 #[cfg(unix)]
 mod fork;
+mod lent;
+#[cfg(feature = "html")]
+mod saver;
 mod telemetry;
 mod zone;
 
-pub use analyse::{Finding, FindingKind, Growth, RowGrowth, Summary};
+pub use analyse::{Cycle, Finding, FindingKind, Growth, Holder, RowGrowth, Summary};
 pub use heap::{
-    CountingAllocator, HeapStats,
+    CountingAllocator, HeapStats, Uncounted,
     charge::{as_the_audit, mark_background_thread},
     counter_misses_calls, heap_stats, thread_heap_stats,
     threads::is_background_thread,
+    uncounted,
 };
 pub use record::AuditInUse;
 pub use report::{
-    Audit, CallSite, CodeLocation, Cost, FrameRecord, Gauge, Metric, Report, Row, RowKind,
-    SlowFrame, Unit,
+    Asset, Audit, CallSite, Census, CodeLocation, Cost, FrameRecord, Gauge, Group, Memory, Metric,
+    Report, Row, RowKind, SlowFrame, Unit,
 };
 #[cfg(feature = "html")]
 pub use show::HtmlReport;

@@ -3,7 +3,7 @@
 use std::{
     fmt::Display,
     io::{self, Write},
-    path::PathBuf,
+    thread,
 };
 
 use frame_memory::{ArenaStats, PoolStats};
@@ -11,9 +11,10 @@ use streaming_budget::{Head, ResidencyStats};
 
 use crate::{
     analyse::Finding,
-    heap::{HeapStats, charge::as_the_audit, threads},
-    record::{AuditInUse, Recorder},
-    report::{Engine, FrameRecord, Gauge, Metric, Report, Row},
+    heap::{HeapStats, charge::as_the_audit, threads, uncounted},
+    lent::Lent,
+    record::{AuditInUse, Purpose, Recorder},
+    report::{Census, Engine, FrameRecord, Gauge, Metric, Report, Row},
     show::tracy,
 };
 
@@ -24,10 +25,10 @@ use crate::{
 /// [crate's example](crate) shows a whole loop.
 #[derive(Debug)]
 pub struct Telemetry {
-    recorder: Recorder,
+    recorder: Lent<Recorder>,
     tracy: tracy::Output,
-    /// Where to save the report, without extensions.
-    paths: Vec<PathBuf>,
+    #[cfg(feature = "html")]
+    saver: Option<crate::saver::Saver>,
     prints_on_exit: bool,
     is_finished: bool,
 }
@@ -50,9 +51,10 @@ impl Telemetry {
     #[track_caller]
     pub fn new(history_frames: usize) -> Self {
         Self {
-            recorder: Recorder::new(Self::DEFAULT_WARMUP_FRAMES),
+            recorder: Lent::new(Recorder::new(Self::DEFAULT_WARMUP_FRAMES)),
             tracy: tracy::Output::default(),
-            paths: Vec::new(),
+            #[cfg(feature = "html")]
+            saver: None,
             prints_on_exit: false,
             is_finished: false,
         }
@@ -80,6 +82,14 @@ impl Telemetry {
         self
     }
 
+    /// Takes a [`Census`]: the process's memory and the heap's over time, and whatever an engine
+    /// [adds](Self::update_census). An audit and a saved report each include it.
+    #[must_use]
+    pub fn with_census(mut self) -> Self {
+        self.recorder.start_census();
+        self
+    }
+
     /// Starts an audit, which charges each heap allocation to its thread's innermost
     /// [zone](crate::zone) or else to the thread, and follows the block until it is freed. With the
     /// `call-sites` feature it also records where each is made.
@@ -100,15 +110,17 @@ impl Telemetry {
         self
     }
 
-    /// Saves the report as `PATH.html` and `PATH.json` when this is [finished](Self::finish) or
-    /// dropped, and says so on standard error.
-    #[cfg(all(feature = "html", feature = "json"))]
+    /// Keeps the report up to date in `PATH.html` and `PATH.json`, and says so on standard error.
+    ///
+    /// Another thread saves both every few seconds, so a game that is killed leaves a report. They
+    /// are saved for the last time when this is [finished](Self::finish) or dropped. If saving fails,
+    /// that is said once, and the earlier files stay as they were.
+    #[cfg(feature = "html")]
     #[must_use]
-    pub fn with_report(mut self, path: impl Into<PathBuf>) -> Self {
-        let stem = crate::show::save::prepare(path.into());
-        self.paths.retain(|other| *other != stem);
-        self.paths.push(stem);
-        self
+    pub fn with_report(mut self, path: impl Into<std::path::PathBuf>) -> Self {
+        let start = || crate::saver::Saver::start(&mut self.recorder);
+        self.saver.get_or_insert_with(start).add(&path.into());
+        self.with_census()
     }
 
     /// Sets whether the audit's findings and rows go to standard error when this is
@@ -135,6 +147,20 @@ impl Telemetry {
     pub fn begin_frame(&mut self) {
         self.recorder.begin_frame();
         self.tracy.begin_frame(&self.recorder);
+        self.lend();
+    }
+
+    /// Lets the saver copy the recorder while the game does its frame's work.
+    fn lend(&mut self) {
+        if self.live().frames > 0 {
+            self.recorder.offer();
+        }
+    }
+
+    /// Says that the game has entered the state of this name in the frame in progress: a menu, say,
+    /// or a level. The census compares one visit with the next, and so finds what each leaves behind.
+    pub fn enter_state(&mut self, name: &str) {
+        self.recorder.enter_state(name);
     }
 
     /// Notes an allocator's statistics, or a [`Gauge`] of your own, under `name`. Call it in each
@@ -174,7 +200,9 @@ impl Telemetry {
     /// The heap count runs from the end of the previous frame, so no call between frames is lost.
     pub fn end_frame(&mut self, arenas: impl IntoIterator<Item = ArenaStats>) -> FrameRecord {
         self.record_arenas("", arenas);
-        self.tracy.end_frame(&mut self.recorder)
+        let frame = self.tracy.end_frame(&mut self.recorder);
+        self.lend();
+        frame
     }
 
     /// Ends the warm-up now, or makes it last until now: when a loading screen ends, say. Rows keep
@@ -189,18 +217,24 @@ impl Telemetry {
     /// ended it does nothing, so an earlier run's report stays as it is.
     pub fn finish(&mut self) {
         self.is_finished = self.live().frames > 0;
+        #[cfg(feature = "html")]
+        let saves = self.saver.is_some();
+        #[cfg(not(feature = "html"))]
+        let saves = false;
         let prints = self.prints_on_exit && self.live().audit.is_some();
-        if !self.is_finished || !prints && self.paths.is_empty() {
+        if !self.is_finished || !prints && !saves {
             return;
         }
-        as_the_audit(|| {
-            let report = self.report();
+        self.recorder.close_desk();
+        uncounted(|| {
+            let mut report = self.copy(usize::MAX, Purpose::LastFile);
+            report.is_unfinished = thread::panicking();
             if prints {
                 // A closed standard error is no reason to fail an exit.
                 let _ = io::stderr().write_all(report.allocations().to_string().as_bytes());
             }
-            #[cfg(all(feature = "html", feature = "json"))]
-            (self.paths.iter()).for_each(|stem| crate::show::save::save(&report, stem));
+            #[cfg(feature = "html")]
+            self.saver.iter().for_each(|it| it.save_the_last(&report));
         });
     }
 }
@@ -215,8 +249,8 @@ impl Drop for Telemetry {
 
 /// Results, up to the last frame that ended.
 ///
-/// Those with call sites read the program's symbols, which can take seconds the first time, so they
-/// are not for every frame. The others make no heap call.
+/// Those with call sites are not for every frame. In a large program's first seconds they also wait
+/// for its symbols, which another thread reads. The others make no heap call.
 impl Telemetry {
     /// The report as the recorder holds it, with no copy made and no call sites.
     #[must_use]
@@ -245,24 +279,18 @@ impl Telemetry {
     /// A copy of the whole report, with its call sites.
     #[must_use]
     pub fn report(&self) -> Report {
-        self.copy(usize::MAX)
+        self.copy(usize::MAX, Purpose::Caller)
     }
 
     /// As [`report`](Self::report), with only the last frame of the history. It is small enough to
     /// keep, to see later [what has grown since](Report::growth_since).
     #[must_use]
     pub fn snapshot(&self) -> Report {
-        self.copy(1)
+        self.copy(1, Purpose::Caller)
     }
 
-    fn copy(&self, frames: usize) -> Report {
-        as_the_audit(|| {
-            let mut report = self.live().clone();
-            (report.history).drain(..report.history.len().saturating_sub(frames));
-            report.history.shrink_to_fit();
-            self.recorder.add_sites(&mut report);
-            report
-        })
+    fn copy(&self, frames: usize, purpose: Purpose) -> Report {
+        as_the_audit(|| self.recorder.draft(frames).finish(purpose))
     }
 
     /// The report's [findings](Report::findings), with their call sites.
@@ -283,7 +311,13 @@ impl Telemetry {
     #[cfg(feature = "call-sites")]
     #[must_use]
     pub fn call_sites(&self, name: &str) -> Vec<crate::report::CallSite> {
-        as_the_audit(|| self.recorder.sites_of(name)).unwrap_or_default()
+        let audit = self.live().audit.as_ref();
+        let sites = || {
+            self.recorder
+                .raw_stacks()?
+                .of_row(audit?, audit?.position(name)?)
+        };
+        as_the_audit(sites).unwrap_or_default()
     }
 }
 
@@ -312,6 +346,16 @@ impl Telemetry {
         #[cfg(unix)]
         crate::fork::register_handlers();
         self.recorder.start_audit(engine)
+    }
+
+    /// Lets the engine bring the [census](Self::with_census)'s groups, assets and GPU figures up to date,
+    /// if there is one. Call it before each frame ends. `update` runs [`uncounted`], and is told whether
+    /// this frame's figures will be read. If not, it may skip whatever is costly.
+    pub fn update_census(&mut self, update: impl FnOnce(&mut Census, bool)) {
+        let is_due = self.recorder.census_is_due();
+        if let Some(census) = &mut self.recorder.report.census {
+            uncounted(|| update(census, is_due));
+        }
     }
 
     /// Has this audit record the stack of each allocation from now on.

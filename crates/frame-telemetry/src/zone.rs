@@ -198,6 +198,12 @@ impl Account {
         account
     }
 
+    /// The name of its row.
+    #[must_use]
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
     /// The one account of that name and kind, or `self` if there are too many zones.
     fn renamed(&'static self, name: &str, kind: RowKind) -> &'static Self {
         as_the_audit(|| {

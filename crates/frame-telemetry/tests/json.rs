@@ -29,9 +29,23 @@ fn assert_keeps(old: &Value, new: &Value) {
             .iter()
             .for_each(|(key, old)| assert_keeps(old, &new[key])),
         Value::Array(old) => {
+            // A history's repeats are now folded.
+            let unfold = |it: Value| match it.as_array().filter(|_| old[0].is_u64()) {
+                Some(run) => vec![run[0].clone(); run[1].as_u64().unwrap() as usize],
+                None => vec![it],
+            };
+            let new: Vec<_> = list(new)
+                .into_iter()
+                .take(old.len())
+                .flat_map(unfold)
+                .collect();
             (old.iter().enumerate()).for_each(|(at, old)| assert_keeps(old, &new[at]))
         }
-        _ => assert_eq!(old, new),
+        // A frame's figures of arenas and regions are left out where they are 0.
+        _ => assert!(
+            old == new || old == 0 && new.is_null(),
+            "{old} became {new}"
+        ),
     }
 }
 
@@ -203,6 +217,14 @@ fn bad_json_is_refused_with_its_cause() {
         (
             r#"{"format": 1, "frames": 3}"#,
             "missing field `warmup_frames`",
+        ),
+        (
+            &SECOND.replacen(
+                r#""live_history":["#,
+                r#""live_history":[[1,99999999999],"#,
+                1,
+            ),
+            "a history has more than 128 values",
         ),
         (
             r#"{"format": 3}"#,

@@ -1,4 +1,4 @@
-//! Plays the game in a window under the audit. Closing the window saves the report.
+//! Plays the game in a window under the audit. The report is kept up to date meanwhile.
 
 use std::path::PathBuf;
 
@@ -13,7 +13,7 @@ use bevy::{
     winit::WinitSettings,
 };
 use bevy_frame_memory::prelude::*;
-use game::{Fault, GamePlugin};
+use game::{Fault, GamePlugin, Pacing};
 
 #[global_allocator]
 static HEAP: CountingAllocator = CountingAllocator::system();
@@ -21,12 +21,15 @@ static HEAP: CountingAllocator = CountingAllocator::system();
 /// A small game whose memory the audit explains. The arrow keys turn the turret.
 #[derive(argh::FromArgs)]
 struct Flags {
-    /// plant a leak, a spike and some churn
+    /// plant four leaks, a spike and some churn
     #[argh(switch)]
     faults: bool,
     /// close the window after this many frames
     #[argh(option)]
     frames: Option<u32>,
+    /// make each level last this many frames, and the menu a third as many
+    #[argh(option)]
+    level_frames: Option<u32>,
     /// where to save the report, less its extension; the default is target/memory
     #[argh(option, default = "\"target/memory\".into()")]
     report: PathBuf,
@@ -44,12 +47,17 @@ fn main() -> AppExit {
         ..default()
     };
     let audit = AllocationAuditPlugin::default().with_warmup_frames(30);
+    let pacing = (flags.level_frames).map(|level| Pacing {
+        menu: level / 3,
+        level,
+    });
     let is_over = move |count: Res<FrameCount>| Some(count.0) == flags.frames;
 
     App::new()
         .add_plugins((DefaultPlugins.set(window), DiagnosticsOverlayPlugin))
         .add_plugins(audit.with_call_sites().with_report(flags.report))
         .add_plugins(GamePlugin(faults))
+        .insert_resource(pacing.unwrap_or_default())
         .insert_resource(WinitSettings::continuous())
         .add_systems(Startup, show_overlay)
         .add_systems(Update, close_window.run_if(is_over))

@@ -4,7 +4,10 @@ use std::fmt::Write;
 
 use bevy::prelude::*;
 
-use crate::combat::{DRONES, Drone, Score, Turret};
+use crate::{
+    combat::{DRONES, Drone, Score, Turret},
+    screens::Screen,
+};
 
 #[derive(Resource)]
 pub struct Floor(pub Handle<Image>);
@@ -12,7 +15,7 @@ pub struct Floor(pub Handle<Image>);
 #[derive(Component)]
 pub struct ScoreText;
 
-pub fn spawn(
+pub fn spawn_arena(
     mut commands: Commands,
     assets: Res<AssetServer>,
     mut meshes: ResMut<Assets<Mesh>>,
@@ -25,10 +28,26 @@ pub fn spawn(
         MeshMaterial3d(materials.add(floor)),
         Transform::from_rotation(Quat::from_rotation_x(-std::f32::consts::FRAC_PI_2)),
     ));
+    let looking_down_from = |x, y, z| Transform::from_xyz(x, y, z).looking_at(Vec3::ZERO, Vec3::Y);
+    commands.spawn((
+        DirectionalLight::default(),
+        looking_down_from(-3.0, 8.0, 4.0),
+    ));
+    commands.spawn((Camera3d::default(), looking_down_from(0.0, 10.0, 14.0)));
+}
 
+pub fn spawn_level(
+    mut commands: Commands,
+    mut meshes: ResMut<Assets<Mesh>>,
+    mut materials: ResMut<Assets<StandardMaterial>>,
+    mut score: ResMut<Score>,
+) {
+    score.0 = 0;
+    let in_the_level = || DespawnOnExit(Screen::Level);
     let steel = MeshMaterial3d(materials.add(Color::srgb(0.4, 0.8, 0.9)));
     commands.spawn((
         Turret,
+        in_the_level(),
         Mesh3d(meshes.add(Cylinder::new(0.7, 1.2))),
         steel.clone(),
         children![(
@@ -41,17 +60,17 @@ pub fn spawn(
     let body = Mesh3d(meshes.add(Cuboid::from_length(0.45)));
     let paint = MeshMaterial3d(materials.add(Color::srgb(1.0, 0.45, 0.2)));
     for number in 0..DRONES {
-        commands.spawn((Drone::new(number), body.clone(), paint.clone()));
+        commands.spawn((
+            Drone::new(number),
+            in_the_level(),
+            body.clone(),
+            paint.clone(),
+        ));
     }
 
-    let looking_down_from = |x, y, z| Transform::from_xyz(x, y, z).looking_at(Vec3::ZERO, Vec3::Y);
-    commands.spawn((
-        DirectionalLight::default(),
-        looking_down_from(-3.0, 8.0, 4.0),
-    ));
-    commands.spawn((Camera3d::default(), looking_down_from(0.0, 10.0, 14.0)));
     commands.spawn((
         ScoreText,
+        in_the_level(),
         Text(String::with_capacity(32)),
         Node {
             position_type: PositionType::Absolute,

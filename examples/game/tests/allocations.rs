@@ -11,7 +11,7 @@ use bevy::{
     winit::WinitPlugin,
 };
 use bevy_frame_memory::{BudgetKind, GateError, prelude::*};
-use game::{Fault, GamePlugin};
+use game::{Fault, GamePlugin, Pacing};
 
 #[global_allocator]
 static HEAP: CountingAllocator = CountingAllocator::system();
@@ -38,7 +38,11 @@ fn headless(faults: Vec<Fault>) -> App {
         .disable::<WinitPlugin>()
         .disable::<LogPlugin>();
     let mut app = App::new();
-    app.add_plugins((plugins, GamePlugin(faults)));
+    app.add_plugins((plugins, GamePlugin(faults)))
+        .insert_resource(Pacing {
+            menu: 1,
+            level: u32::MAX,
+        });
     app
 }
 

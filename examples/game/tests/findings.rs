@@ -2,39 +2,99 @@
 
 use std::{fs, path::Path, process::Command};
 
-use bevy_frame_memory::frame_telemetry::{Finding, FindingKind, Report, Row, RowKind};
+use bevy_frame_memory::frame_telemetry::{Finding, FindingKind, Memory, Report, Row, RowKind};
 
+/// The one finding that names the system, which must point at a line that has `code`.
 #[track_caller]
-fn assert_first_points_at(findings: &[Finding], kind: FindingKind, system: &str, code: &str) {
-    let finding = findings.iter().find(|it| it.kind == kind).unwrap();
-    assert_eq!(finding.name, format!("game::faults::{system}"));
-    let site = finding.site.as_ref().unwrap();
-    let source = fs::read_to_string(site.file.as_ref().unwrap()).unwrap();
-    let line = source.lines().nth(site.line.unwrap() as usize - 1).unwrap();
-    assert!(line.contains(code), "{site:?} is `{line}`");
+fn found<'a>(report: &Report, findings: &'a [Finding], system: &str, code: &str) -> &'a Finding {
+    let rows = &report.audit.as_ref().unwrap().rows;
+    let names_it = |it: &&Finding| {
+        it.rows
+            .iter()
+            .any(|&row| rows[row].name == format!("game::faults::{system}"))
+    };
+    let mut all = findings.iter().filter(names_it);
+    let finding = all.next().unwrap_or_else(|| panic!("{system}: {report}"));
+    assert!(
+        all.all(|it| it.kind != FindingKind::Leak),
+        "{system}: {report}"
+    );
+    let place = finding
+        .place
+        .as_ref()
+        .unwrap_or_else(|| panic!("{system}: {report}"));
+    let source = fs::read_to_string(place.file.as_ref().unwrap()).unwrap();
+    let line = source
+        .lines()
+        .nth(place.line.unwrap() as usize - 1)
+        .unwrap();
+    assert!(line.contains(code), "{place:?} is `{line}`");
+    finding
 }
 
 #[test]
 #[ignore = "it needs a display and a Vulkan driver"]
-fn the_leak_the_spike_and_the_churn_are_found_down_to_the_line() {
+fn each_fault_is_found_down_to_the_line() {
     let stem = Path::new(env!("CARGO_TARGET_TMPDIR")).join("findings");
     let _ = fs::remove_file(stem.with_extension("json"));
     let mut game = Command::new(env!("CARGO_BIN_EXE_game"));
-    game.args(["--faults", "--frames", "130", "--report"]);
+    game.args([
+        "--faults",
+        "--level-frames",
+        "18",
+        "--frames",
+        "150",
+        "--report",
+    ]);
     assert!(game.arg(&stem).status().unwrap().success());
 
     let json = fs::read_to_string(stem.with_extension("json")).unwrap();
+    assert!(json.len() < 2_000_000, "{} bytes", json.len());
     let report = Report::from_json(&json).unwrap();
-    let audit = report.audit.as_ref().unwrap();
-    let findings = report.findings();
-    assert_first_points_at(
-        &findings,
-        FindingKind::Leak,
-        "record_replay",
-        "with_capacity",
+    let (audit, findings) = (report.audit.as_ref().unwrap(), report.findings());
+    let found = |system, code| found(&report, &findings, system, code);
+    assert_eq!(found("autosave", "collect").kind, FindingKind::Spike);
+    assert_eq!(found("label_drones", "format!").kind, FindingKind::Churn);
+    let replay = found("record_replay", "with_capacity");
+    assert_eq!(
+        (replay.kind, replay.memory),
+        (FindingKind::Leak, Memory::Heap)
     );
-    assert_first_points_at(&findings, FindingKind::Spike, "autosave", "collect");
-    assert_first_points_at(&findings, FindingKind::Churn, "label_drones", "format!");
+    for (system, code, memory, name, count, mib) in [
+        ("drop_casings", "spawn", Memory::Entities, "Casing", 90, 0),
+        ("paint_minimap", "images.add", Memory::Assets, "Image", 1, 4),
+        (
+            "upload_terrain",
+            "create_buffer",
+            Memory::Gpu,
+            "terrain",
+            1,
+            2,
+        ),
+    ] {
+        let leak = found(system, code);
+        assert_eq!(
+            (leak.kind, leak.memory, &*leak.name),
+            (FindingKind::Leak, memory, name)
+        );
+        let cycle = leak.cycle.as_ref().unwrap();
+        assert_eq!(
+            (&*cycle.state, cycle.count, cycle.bytes >> 20),
+            ("Menu", count, mib)
+        );
+    }
+    // The image is on the GPU too, and that is no second leak.
+    let on_the_gpu = |it: &&Finding| it.kind == FindingKind::Leak && it.memory == Memory::Gpu;
+    assert_eq!(findings.iter().filter(on_the_gpu).count(), 1, "{report}");
+    let floor = report
+        .holders()
+        .into_iter()
+        .find(|it| it.name == "floor.png")
+        .unwrap();
+    assert!(
+        floor.gpu_bytes > Some(0) && floor.gpu_bytes < Some(floor.bytes),
+        "{floor:?}"
+    );
     let page = fs::read_to_string(stem.with_extension("html")).unwrap();
     assert!(page.contains("src/faults.rs:") && page.contains("Growing"));
 

@@ -91,7 +91,7 @@ impl FrameMemoryPlugin {
     }
 
     /// As [`FrameTelemetryPlugin::with_report`].
-    #[cfg(all(feature = "html", feature = "json"))]
+    #[cfg(feature = "html")]
     pub fn with_report(mut self, path: impl Into<std::path::PathBuf>) -> Self {
         self.telemetry = self.telemetry.with_report(path);
         self

@@ -16,6 +16,7 @@ use super::{
     wanted::{Key, StreamingSystems},
     wanted_asset::{Measure, StreamedAsset, WantedAsset},
 };
+use crate::measures::MeasureAssets;
 use crate::telemetry::WatchGauges;
 
 /// Loads the asset of each entity with a [`WantedAsset`], and keeps all such assets under one
@@ -69,8 +70,8 @@ impl AssetBudgetPlugin {
         }
     }
 
-    /// Puts assets of type `A` under the budget. `size` gives an asset's bytes, and is called once,
-    /// when the asset has loaded.
+    /// Puts assets of type `A` under the budget. `size` gives an asset's bytes, as it does for
+    /// [the census](crate::MeasureAssets::measure_asset). The budget asks once, when the asset has loaded.
     pub fn measuring<A: Asset>(mut self, size: fn(&A) -> usize) -> Self {
         self.types.push(Box::new(move |app, place| {
             // The types' systems run in a fixed order, so that ties between priorities always break
@@ -79,7 +80,8 @@ impl AssetBudgetPlugin {
             let turn = want
                 .after(Step::Want(place.wrapping_sub(1)))
                 .before(Step::Update);
-            app.insert_resource(Measure(size))
+            app.measure_asset(size)
+                .insert_resource(Measure(size))
                 .configure_sets(PreUpdate, turn.in_set(Step::All))
                 .add_systems(
                     PreUpdate,

@@ -3,7 +3,7 @@
 use bevy_diagnostic::{Diagnostic, DiagnosticMeasurement, DiagnosticPath, DiagnosticsStore};
 use bevy_ecs::prelude::*;
 use bevy_platform::time::Instant;
-use frame_telemetry::{Metric, Printable, Unit};
+use frame_telemetry::{Metric, Printable, Unit, as_the_audit};
 
 use super::resource::FrameTelemetry;
 
@@ -25,6 +25,24 @@ impl FrameTelemetry {
     /// The peak of the busiest of those arenas, spill included.
     pub const ARENA_PEAK_BYTES: DiagnosticPath =
         DiagnosticPath::const_new("frame_memory/arena_peak_bytes");
+}
+
+/// The paths of the [census](crate::FrameTelemetryPlugin::with_census)'s diagnostics. Each is there
+/// from the end of the first frame, if it can be measured.
+impl FrameTelemetry {
+    /// The process's resident memory.
+    pub const PROCESS_BYTES: DiagnosticPath =
+        DiagnosticPath::const_new("frame_memory/process_bytes");
+    /// The bytes of all buffers and textures.
+    pub const GPU_BYTES: DiagnosticPath = DiagnosticPath::const_new("frame_memory/gpu_bytes");
+    /// How many entities there are, resources aside.
+    pub const ENTITIES: DiagnosticPath = DiagnosticPath::const_new("frame_memory/entities");
+    /// The bytes of their components.
+    pub const ENTITY_BYTES: DiagnosticPath = DiagnosticPath::const_new("frame_memory/entity_bytes");
+    /// How many assets there are, of the types that are counted.
+    pub const ASSETS: DiagnosticPath = DiagnosticPath::const_new("frame_memory/assets");
+    /// Their bytes, on the heap and on the GPU together.
+    pub const ASSET_BYTES: DiagnosticPath = DiagnosticPath::const_new("frame_memory/asset_bytes");
 }
 
 /// The path of each metric, in the order of the metrics.
@@ -64,7 +82,7 @@ pub(super) fn publish(
     mut paths: ResMut<Paths>,
 ) {
     let (time, metrics) = (Instant::now(), telemetry.metrics());
-    paths.register(metrics, &mut store);
+    as_the_audit(|| paths.register(metrics, &mut store));
     for (metric, path) in metrics.iter().zip(&paths.0) {
         if let Some(diagnostic) = store.get_mut(path).filter(|found| found.is_enabled) {
             let value = metric.last as f64;

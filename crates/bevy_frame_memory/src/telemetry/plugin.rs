@@ -7,6 +7,8 @@ use bevy_ecs::{message::MessageCursor, prelude::*};
 use frame_telemetry::Telemetry;
 
 use super::{diagnostics, resource::FrameTelemetry};
+#[cfg(feature = "audit")]
+use crate::census::CensusTaker;
 use crate::hooks::{
     frame::{self, EndFrame, FrameStep},
     sub_apps,
@@ -30,8 +32,9 @@ pub struct FrameTelemetryPlugin {
     history_frames: Option<usize>,
     warmup_frames: Option<u64>,
     has_tracy_detail: bool,
+    has_census: bool,
     pub(crate) prints_on_exit: Option<bool>,
-    #[cfg(all(feature = "html", feature = "json"))]
+    #[cfg(feature = "html")]
     report: Option<std::path::PathBuf>,
 }
 
@@ -49,11 +52,20 @@ impl FrameTelemetryPlugin {
         self
     }
 
-    /// Writes the report to `PATH.html` and `PATH.json` when the app exits or is dropped.
-    #[cfg(all(feature = "html", feature = "json"))]
+    /// Takes a [census](frame_telemetry::Census) of the process, the heap and the GPU, and of entities
+    /// and assets. The [findings](Telemetry::findings) then have their leaks, and the diagnostics
+    /// their totals. Entities need the `audit` feature, and the rest need `render`.
+    pub fn with_census(mut self) -> Self {
+        self.has_census = true;
+        self
+    }
+
+    /// Takes a [census](Self::with_census), and [keeps the report](Telemetry::with_report) up to date
+    /// in `PATH.html` and `PATH.json`.
+    #[cfg(feature = "html")]
     pub fn with_report(mut self, path: impl Into<std::path::PathBuf>) -> Self {
         self.report = Some(path.into());
-        self
+        self.with_census()
     }
 
     /// Has Tracy plot [every metric, and each system's heap calls](Telemetry::with_tracy_detail).
@@ -71,13 +83,16 @@ impl FrameTelemetryPlugin {
             all.warmup_frames = self.warmup_frames;
             telemetry = telemetry.with_warmup_frames(self.warmup_frames.unwrap_or(0));
         }
+        if self.has_census {
+            telemetry = telemetry.with_census();
+        }
         if self.has_tracy_detail {
             telemetry = telemetry.with_tracy_detail();
         }
         if let Some(print) = self.prints_on_exit {
             telemetry = telemetry.with_print_on_exit(print);
         }
-        #[cfg(all(feature = "html", feature = "json"))]
+        #[cfg(feature = "html")]
         if let Some(path) = &self.report {
             telemetry = telemetry.with_report(path);
         }
@@ -110,6 +125,11 @@ impl Plugin for FrameTelemetryPlugin {
             .into_inner()
             .0;
         *telemetry = self.apply(mem::replace(telemetry, Telemetry::new(0)), &mut all);
+        #[cfg(feature = "audit")]
+        if self.has_census && !mem::replace(&mut all.has_census, true) {
+            let system = take_census(CensusTaker::new(app.world_mut()));
+            app.add_systems(EndFrame, system.before(end_frame).ambiguous_with_all());
+        }
         app.insert_resource(all);
     }
 
@@ -126,6 +146,23 @@ impl Plugin for FrameTelemetryPlugin {
 fn begin_first_frame(mut telemetry: If<ResMut<FrameTelemetry>>) {
     if telemetry.live().frames == 0 {
         telemetry.begin_frame();
+    }
+}
+
+/// The census reads the whole world, so the telemetry is swapped out of it meanwhile. Removing the
+/// resource would call the heap, and would trigger the game's observers.
+#[cfg(feature = "audit")]
+fn take_census(mut taker: CensusTaker) -> impl FnMut(&mut World) {
+    let mut outside = Telemetry::new(0);
+    move |world| {
+        let swap = |world: &mut World, outside: &mut Telemetry| {
+            let telemetry = world.get_resource_mut::<FrameTelemetry>();
+            telemetry.map(|mut inside| mem::swap(&mut inside.0, outside))
+        };
+        if swap(world, &mut outside).is_some() {
+            taker.take(world, &mut outside);
+            swap(world, &mut outside);
+        }
     }
 }
 

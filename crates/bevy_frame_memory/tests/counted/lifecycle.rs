@@ -165,11 +165,11 @@ fn the_warm_up_is_left_out_and_the_table_is_sorted() {
     (0..10).for_each(|_| app.update());
 
     let table = "
-last  mean  worst  mean bytes  worst bytes  temporary  live  growth  name
-   7  7.00      7        56 B         56 B       100%   0 B     0 B  counted::lifecycle::seven (run condition)
-   5  5.00      5        40 B         40 B       100%   0 B     0 B  counted::lifecycle::five
-   4  4.00      4        32 B         32 B       100%   0 B     0 B  counted::lifecycle::the_warm_up_is_left_out_and_the_table_is_sorted::settling
-   3  3.00      3        24 B         24 B       100%   0 B     0 B  counted::lifecycle::three
+last  mean  worst  mean bytes  worst bytes  temporary  live  peak  growth  name
+   7  7.00      7        56 B         56 B       100%   0 B   8 B     0 B  counted::lifecycle::seven (run condition)
+   5  5.00      5        40 B         40 B       100%   0 B   8 B     0 B  counted::lifecycle::five
+   4  4.00      4        32 B         32 B       100%   0 B   8 B     0 B  counted::lifecycle::the_warm_up_is_left_out_and_the_table_is_sorted::settling
+   3  3.00      3        24 B         24 B       100%   0 B   8 B     0 B  counted::lifecycle::three
 ";
     let stored = Report::from_json(&audit(&app).to_json()).unwrap();
     assert_eq!(&stored, audit(&app).live());
@@ -186,7 +186,7 @@ fn the_table_prints_once_at_exit() {
         update(&mut app, 2);
     });
     assert!(
-        printed.starts_with("Heap allocations a frame, over 2 frames"),
+        printed.starts_with("The game holds") && printed.contains("a frame, over 2 frames"),
         "{printed}"
     );
     assert_eq!(printed.matches("Heap allocations a frame").count(), 1);

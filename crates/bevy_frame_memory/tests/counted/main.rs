@@ -32,6 +32,7 @@ macro_rules! trials {
 mod attribution;
 mod baseline;
 mod budgets;
+mod census;
 mod defaults;
 mod gate;
 mod lifecycle;
@@ -160,6 +161,7 @@ fn main() {
         verdicts::trials,
         names::trials,
         defaults::trials,
+        census::trials,
     ];
     let arguments = Arguments {
         test_threads: Some(1),

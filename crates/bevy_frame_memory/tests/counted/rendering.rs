@@ -272,11 +272,7 @@ fn a_report_that_cannot_be_saved_says_why() {
         App::new().add_plugins(plugin).update();
     });
     assert!(
-        printed.starts_with("The memory report will not be saved at"),
+        printed.starts_with("Cannot save the memory report at") && printed.lines().count() == 1,
         "{printed}"
-    );
-    assert_eq!(
-        printed.matches("Cannot save the memory report at").count(),
-        2
     );
 }

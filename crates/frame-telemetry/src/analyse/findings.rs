@@ -1,11 +1,14 @@
-//! What an audit's figures suggest: leaks, spikes, and allocations that an arena could take.
+//! What a report's figures suggest: leaks, spikes, and allocations that an arena could take.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, hash_map::Entry},
+};
 
 use serde::Serialize;
 
-use super::leaks::leaks;
-use crate::report::{Audit, CallSite, Report, Row, RowKind, SlowFrame};
+use super::{census_leaks, cycles::Cycle, leaks::leaks, trend::NOTABLE_BYTES, views};
+use crate::report::{Audit, CallSite, CodeLocation, Memory, Report, Row, RowKind, SlowFrame};
 
 /// What is wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -14,7 +17,7 @@ use crate::report::{Audit, CallSite, Report, Row, RowKind, SlowFrame};
 pub enum FindingKind {
     /// Memory grew for as long as its code ran, or again in each cycle of play, and was not given
     /// back. It takes three rises to tell. It takes 600 frames if it is under 64 KiB, or if it comes
-    /// in lumps and is under 8 MiB.
+    /// in lumps and is under 8 MiB, unless each return to a state shows it.
     Leak,
     /// At least 64 KiB grew after loading, then stopped or slowed while its code still ran, and was
     /// not given back: a cache, or a leak that paused.
@@ -33,34 +36,91 @@ pub enum FindingKind {
 pub struct Finding {
     /// What is wrong.
     pub kind: FindingKind,
-    /// The name of its first row, or for a spike that has none, the frame's number.
+    /// The view that it is in.
+    pub memory: Memory,
+    /// What leaks, such as entities' components or an asset type. For the heap it is the name of its
+    /// first row, and for a spike that has none, the frame's number.
     pub name: String,
-    /// The indices of its rows: several, if they share one container, or are threads at one site.
+    /// The indices of its rows: several, if they share one container, make the same things, or are
+    /// threads at one site. There are none with no audit.
     pub rows: Vec<usize>,
-    /// Whether its first row is the game's own.
+    /// Whether its first row is the game's own, or with no row, what it names.
     pub is_the_games_own: bool,
     /// The bytes that grew and stayed; that a spike's row asked for; or churn's bytes a frame.
     pub bytes: u64,
+    /// How many entities, assets or GPU allocations those bytes are.
+    pub count: Option<u64>,
     /// The bytes gained in a frame while it grew; or churn's calls a frame.
     pub per_frame: f64,
+    /// What each return to a state adds, if the game has states and it grew in each cycle.
+    pub cycle: Option<Cycle>,
     /// Where, if sites were recorded.
     pub site: Option<CallSite>,
+    /// The line to change, if it is known: the one that made the things, or the game's own that led to
+    /// the site, or else the site's.
+    pub place: Option<CodeLocation>,
+    /// What its holder held in each stretch of frames, if it grew.
+    pub history: Vec<u64>,
+    /// The same leak as other views see it, such as the tables that leaked entities fill.
+    pub also: Vec<Finding>,
     /// A spike's frame, and what its row did there.
     pub spike: Option<SlowFrame>,
 }
 
 impl Finding {
-    pub(super) fn new(kind: FindingKind, index: usize, row: &Row, site: Option<&CallSite>) -> Self {
+    pub(super) fn new(kind: FindingKind, name: String) -> Self {
         Self {
             kind,
+            memory: Memory::Heap,
+            name,
+            rows: Vec::new(),
+            is_the_games_own: false,
+            bytes: 0,
+            count: None,
+            per_frame: 0.0,
+            cycle: None,
+            site: None,
+            place: None,
+            history: Vec::new(),
+            also: Vec::new(),
+            spike: None,
+        }
+    }
+
+    pub(super) fn in_row(self, index: usize, row: &Row, site: Option<&CallSite>) -> Self {
+        Self {
             name: row.name.clone(),
             rows: vec![index],
             is_the_games_own: row.is_the_games_own,
-            bytes: 0,
-            per_frame: 0.0,
             site: site.cloned(),
-            spike: None,
+            ..self
         }
+    }
+
+    pub(super) fn add_rows(&mut self, rows: &[usize]) {
+        for row in rows {
+            if !self.rows.contains(row) {
+                self.rows.push(*row);
+            }
+        }
+    }
+
+    pub(super) fn grow_by(&mut self, more: &Self) {
+        self.bytes = self.bytes.saturating_add(more.bytes);
+        self.per_frame += more.per_frame;
+        self.history
+            .resize(self.history.len().max(more.history.len()), 0);
+        let samples = self.history.iter_mut().zip(&more.history);
+        samples.for_each(|(sum, more)| *sum = sum.saturating_add(*more));
+        if let Some((cycle, more)) = self.cycle.as_mut().zip(more.cycle.as_ref()) {
+            cycle.bytes = cycle.bytes.saturating_add(more.bytes);
+        }
+    }
+
+    /// Whether it is a heap leak too small to list with the rest. Things count however small they are.
+    #[must_use]
+    pub fn is_minor(&self) -> bool {
+        self.kind == FindingKind::Leak && self.memory == Memory::Heap && self.bytes < NOTABLE_BYTES
     }
 
     fn weight(&self) -> f64 {
@@ -73,20 +133,41 @@ impl Finding {
 }
 
 impl Report {
-    /// The audit's findings, in the order of their [kinds](FindingKind). Within a kind the largest
-    /// comes first, whoever's code it is in.
+    /// The findings, in the order of their [kinds](FindingKind). Within a kind the largest comes
+    /// first, whoever's code it is in. With a census but no audit, there are leaks with no systems.
     #[must_use]
     pub fn findings(&self) -> Vec<Finding> {
-        let Some(audit) = &self.audit else {
-            return Vec::new();
+        let mut findings = match (&self.audit, &self.census) {
+            (Some(audit), _) => leaks(self, audit),
+            (None, Some(census)) => census_leaks::of_the_heap(self, census)
+                .into_iter()
+                .collect(),
+            (None, None) => Vec::new(),
         };
-        let rows = audit.rows.iter().enumerate();
-        let mut findings = join_threads(
-            audit,
-            rows.flat_map(|(index, row)| churn(audit, index, row)),
-        );
-        findings.extend(leaks(audit));
-        findings.extend(audit.slow_frames.iter().filter_map(|it| spike(audit, it)));
+        if let Some(census) = &self.census {
+            findings.sort_by_key(|it| Reverse(it.bytes));
+            findings = views::join(
+                self,
+                census,
+                census_leaks::of_groups(self, census),
+                findings,
+            );
+            findings.extend(census_leaks::of_the_process(self, census, &findings));
+        }
+        if let Some(audit) = &self.audit {
+            let rows = audit.rows.iter().enumerate();
+            findings.extend(join_threads(
+                audit,
+                rows.flat_map(|(index, row)| churn(audit, index, row)),
+            ));
+            findings.extend(audit.slow_frames.iter().filter_map(|it| spike(audit, it)));
+        }
+        for finding in &mut findings {
+            finding.place = finding
+                .place
+                .take()
+                .or_else(|| Some(finding.site.as_ref()?.place()));
+        }
         findings.sort_by(|a, b| a.kind.cmp(&b.kind).then(b.weight().total_cmp(&a.weight())));
         findings
     }
@@ -143,7 +224,7 @@ fn spike(audit: &Audit, slow: &SlowFrame) -> Option<Finding> {
         rows: index.into_iter().collect(),
         bytes: slow.cost.bytes as u64,
         spike: Some(slow.clone()),
-        ..Finding::new(FindingKind::Spike, 0, row, slow.site.as_ref())
+        ..Finding::new(FindingKind::Spike, String::new()).in_row(0, row, slow.site.as_ref())
     })
 }
 
@@ -161,7 +242,7 @@ fn churn(audit: &Audit, index: usize, row: &Row) -> impl Iterator<Item = Finding
         Some(Finding {
             per_frame: churn_per_frame(audit, row, temporary, total)?,
             bytes: (bytes as f64 / frames).round() as u64,
-            ..Finding::new(FindingKind::Churn, index, row, site)
+            ..Finding::new(FindingKind::Churn, String::new()).in_row(index, row, site)
         })
     })
 }

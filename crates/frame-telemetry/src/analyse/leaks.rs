@@ -7,10 +7,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
-    findings::{Finding, FindingKind, is_judged},
-    trend::trend,
+    cycles::Course,
+    findings::{Finding, is_judged},
+    verdict::verdict,
 };
-use crate::report::{Audit, CallSite, RowKind, Samples};
+use crate::report::{Audit, CallSite, Memory, Report, RowKind, Samples, VISITS};
 
 /// A smaller container that changes hands could be mistaken for any other change of that size.
 const LEAST_HANDED_OVER: u64 = 1024;
@@ -20,15 +21,18 @@ struct Part<'a> {
     row: usize,
     site: Option<&'a CallSite>,
     live: &'a [u64],
+    at_visits: &'a [u64],
+    now: u64,
 }
 
 /// The row's own trend. It makes no heap call, so it can be asked while the game runs.
 #[cfg(feature = "tracy")]
 pub(crate) fn trend_of_row(audit: &Audit, row: &crate::report::Row) -> Option<super::trend::Trend> {
-    trend(&row.live_history, row.idle_samples, audit.frames_per_sample).filter(|_| is_judged(row))
+    super::trend::trend(&row.live_history, row.idle_samples, audit.frames_per_sample)
+        .filter(|_| is_judged(row))
 }
 
-pub(super) fn leaks(audit: &Audit) -> Vec<Finding> {
+pub(super) fn leaks(report: &Report, audit: &Audit) -> Vec<Finding> {
     let rows = || (audit.rows.iter().enumerate()).filter(|(_, row)| is_judged(row));
     // An observer's allocations are in the rows that triggered it too, and it is the one to name.
     let (mut observers_sites, mut observers_growth) = (BTreeSet::new(), HashMap::<_, f64>::new());
@@ -45,9 +49,19 @@ pub(super) fn leaks(audit: &Audit) -> Vec<Finding> {
 
     let sites = rows().flat_map(|(index, row)| {
         let sites = row.sites.iter().filter(move |site| is_its_own(index, site));
-        sites.map(move |site| Part::new(index, Some(site), &site.live_history))
+        sites.map(move |site| Part {
+            row: index,
+            site: Some(site),
+            live: &site.live_history,
+            at_visits: &site.live_at_visits,
+            now: site.live_bytes,
+        })
     });
-    let mut findings = judge(audit, sites.filter(|part| !part.live.is_empty()).collect());
+    let mut findings = judge(
+        report,
+        audit,
+        sites.filter(|part| !part.live.is_empty()).collect(),
+    );
 
     // One line may load both what a level frees and what it leaves. A site's history can miss the
     // moments between levels, but a row's has the lowest value of each sample.
@@ -56,26 +70,26 @@ pub(super) fn leaks(audit: &Audit) -> Vec<Finding> {
     let rest = rest.filter_map(|(index, row)| {
         let grown = row.sites.iter().filter(|site| site.growth_bytes > 0);
         let site = grown.max_by_key(|site| site.growth_bytes);
-        let part = Part::new(index, site, &row.live_history);
+        let part = Part {
+            row: index,
+            site,
+            live: &row.live_history,
+            at_visits: &row.live_at_visits,
+            now: row.live_bytes,
+        };
         let of_observers = observers_growth.get(&index);
         let is_its_observers = of_observers.is_some_and(|it| 2.0 * it > row.growth_bytes as f64);
         (!is_its_observers).then_some(part)
     });
-    findings.extend(judge(audit, rest.collect()));
+    findings.extend(judge(report, audit, rest.collect()));
     findings
-}
-
-impl<'a> Part<'a> {
-    fn new(row: usize, site: Option<&'a CallSite>, live: &'a [u64]) -> Self {
-        Self { row, site, live }
-    }
 }
 
 fn place(site: &CallSite) -> impl Ord + std::hash::Hash + use<> {
     (site.location(), site.from.clone())
 }
 
-fn judge(audit: &Audit, parts: Vec<Part<'_>>) -> Vec<Finding> {
+fn judge(report: &Report, audit: &Audit, parts: Vec<Part<'_>>) -> Vec<Finding> {
     let mut holders = Holders::new(parts.len());
     let mut places = HashMap::new();
     for (index, part) in parts.iter().enumerate() {
@@ -87,7 +101,7 @@ fn judge(audit: &Audit, parts: Vec<Part<'_>>) -> Vec<Finding> {
             holders.join(index, *places.entry(place(site)).or_insert(index));
         }
     }
-    let transits = join_handovers(&parts, &mut holders);
+    let transits = join_handovers(audit, &parts, &mut holders);
 
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for index in 0..parts.len() {
@@ -95,6 +109,7 @@ fn judge(audit: &Audit, parts: Vec<Part<'_>>) -> Vec<Finding> {
     }
     let findings = groups.into_values().filter_map(|group| {
         let (mut live, mut idle) = (Vec::new(), Samples::ALL);
+        let (mut visits, mut now) = ([0_u64; VISITS], 0_u64);
         for &index in &group {
             let part = parts[index];
             live.resize(live.len().max(part.live.len()), 0_u64);
@@ -102,24 +117,33 @@ fn judge(audit: &Audit, parts: Vec<Part<'_>>) -> Vec<Finding> {
                 let in_transit = transits.get(&(index, sample)).unwrap_or(&0);
                 *sum = sum.saturating_add(*bytes).saturating_add(*in_transit);
             }
+            for (sum, bytes) in visits.iter_mut().zip(part.at_visits) {
+                *sum = sum.saturating_add(*bytes);
+            }
+            now = now.saturating_add(part.now);
             idle = idle.intersection(audit.rows[part.row].idle_samples);
         }
-        let trend = trend(&live, idle, audit.frames_per_sample)?;
+        let (samples, visits) = (&live[..], &visits[..]);
+        let finding = verdict(
+            report,
+            Memory::Heap,
+            Course {
+                samples,
+                visits,
+                now,
+            },
+            None,
+            idle,
+        )?;
         let chief = group
             .iter()
             .map(|&it| parts[it])
             .max_by_key(|it| it.live.last())?;
         let others: BTreeSet<_> = group.iter().map(|&it| parts[it].row).collect();
-        let kind = if trend.is_a_leak {
-            FindingKind::Leak
-        } else {
-            FindingKind::Kept
-        };
-        let mut finding = Finding::new(kind, chief.row, &audit.rows[chief.row], chief.site);
+        let mut finding = finding.in_row(chief.row, &audit.rows[chief.row], chief.site);
         finding
             .rows
             .extend(others.into_iter().filter(|&row| row != chief.row));
-        (finding.bytes, finding.per_frame) = (trend.bytes, trend.per_frame);
         Some(finding)
     });
     findings.collect()
@@ -130,9 +154,15 @@ fn judge(audit: &Audit, parts: Vec<Part<'_>>) -> Vec<Finding> {
 ///
 /// A row's history has each sample's lowest value, so it shows the loss a sample before the gain.
 /// The result has the bytes that are in transit in each such sample, by the part that lost them.
-fn join_handovers(parts: &[Part<'_>], holders: &mut Holders) -> HashMap<(usize, usize), u64> {
+fn join_handovers(
+    audit: &Audit,
+    parts: &[Part<'_>],
+    holders: &mut Holders,
+) -> HashMap<(usize, usize), u64> {
     let (mut gains, mut losses) = (BTreeSet::new(), Vec::new());
-    for (index, part) in parts.iter().enumerate() {
+    // Background threads come and go so much that some of their changes match any other by chance.
+    let is_in_the_frame = |part: &Part<'_>| audit.rows[part.row].kind != RowKind::Background;
+    for (index, part) in parts.iter().enumerate().filter(|it| is_in_the_frame(it.1)) {
         for (sample, pair) in (1..).zip(part.live.windows(2)) {
             if pair[1] >= pair[0].saturating_mul(4).saturating_add(LEAST_HANDED_OVER) {
                 gains.insert((sample, pair[1] - pair[0], index));

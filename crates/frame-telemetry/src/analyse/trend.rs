@@ -14,7 +14,7 @@ pub(crate) const NOTABLE_BYTES: u64 = 64 << 10;
 /// A larger leak is told however short the run.
 const GLARING_BYTES: u64 = 8 << 20;
 /// In a shorter time, a small list that is still filling looks just like a leak.
-const LONG_FRAMES: f64 = 600.0;
+pub(super) const LONG_FRAMES: f64 = 500.0;
 /// The first tenth of the time may be loading, which is no guide to what follows.
 const LOADING: usize = 10;
 /// Growth that lasts longer is not one load, however small a part of the run it is.

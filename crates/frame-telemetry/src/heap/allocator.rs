@@ -2,7 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-use super::{tally, tracker};
+use super::{own_bytes, tally, tracker};
 
 /// A global allocator that counts calls and frees, and passes each one to the allocator that it
 /// wraps.
@@ -118,6 +118,10 @@ fn note_allocation(block: *mut u8, size: usize) -> *mut u8 {
     #[cold]
     #[inline(never)]
     fn rarely(block: *mut u8, size: usize) -> *mut u8 {
+        if own_bytes::is_on() {
+            own_bytes::add(if block.is_null() { 0 } else { size });
+            return block;
+        }
         if block.is_null() {
             // A call that failed is still a call, but it holds no bytes.
             tally::count_allocation(0);
@@ -145,14 +149,15 @@ impl<A: GlobalAlloc> CountingAllocator<A> {
         let old = tracker::forget(ptr.addr());
         // SAFETY: the arguments are those of `realloc`'s caller.
         let block = unsafe { self.inner.realloc(ptr, layout, new_size) };
-        let block = note_allocation(block, new_size);
-        if !block.is_null() {
-            tally::count_free(layout.size());
-        }
+        // The old block goes first, so that no peak has both.
         match old {
             Some(old) if block.is_null() => _ = old.remember(ptr.addr(), layout.size()),
             Some(old) => old.freed(layout.size()),
             None => {}
+        }
+        let block = note_allocation(block, new_size);
+        if !block.is_null() {
+            tally::count_free(layout.size());
         }
         block
     }

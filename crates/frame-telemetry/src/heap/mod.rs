@@ -7,12 +7,14 @@
 #[cfg(unix)]
 pub(crate) mod all_locks;
 mod allocator;
+pub(crate) mod apart;
 mod blocks;
 pub(crate) mod charge;
 pub(crate) mod list;
 mod lock;
 #[cfg(feature = "tracy")]
 pub(crate) mod mirror;
+mod own_bytes;
 pub(crate) mod owners;
 #[cfg(feature = "call-sites")]
 mod paths;
@@ -34,13 +36,16 @@ mod unwind;
 use std::{hint::black_box, sync::OnceLock};
 
 pub use allocator::CountingAllocator;
+pub use apart::{Uncounted, uncounted};
+pub(crate) use own_bytes::bytes as uncounted_bytes;
 pub use stats::HeapStats;
 
 /// What all threads have asked of the heap since the process started, or `None` if the global
 /// allocator is not a [`CountingAllocator`].
 ///
 /// The reading includes every call that happened before it, such as those of a joined thread or a
-/// finished task. The first call in a process allocates one byte, to see whether it is counted.
+/// finished task, except the [`uncounted`] ones that take a census or save a report. The first call
+/// in a process allocates one byte, to see whether it is counted.
 #[must_use]
 pub fn heap_stats() -> Option<HeapStats> {
     is_installed().then(tally::of_all_threads)

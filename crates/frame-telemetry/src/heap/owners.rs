@@ -5,7 +5,7 @@ use std::{
     sync::{
         OnceLock,
         atomic::{
-            AtomicU64,
+            AtomicI64, AtomicU32, AtomicU64,
             Ordering::{Acquire, Relaxed, Release},
         },
     },
@@ -73,6 +73,7 @@ pub(crate) fn create() -> Option<OwnerId> {
     let id = OwnerId(*created);
     *created += 1;
     id.get().take();
+    id.get().parent.store(0, Relaxed);
     Some(id)
 }
 
@@ -82,11 +83,16 @@ pub(crate) struct Owner {
     allocations: AtomicU64,
     bytes: AtomicU64,
     freed_bytes: AtomicU64,
-    temporary: AtomicU64,
-    overlapped: AtomicU64,
-    runs: AtomicU64,
+    /// The highest that `bytes` less `freed_bytes` has been.
+    rise: AtomicI64,
     nanoseconds: AtomicU64,
     frees_made: AtomicU64,
+    temporary: AtomicU32,
+    overlapped: AtomicU32,
+    runs: AtomicU32,
+    /// For a stack, one more than the id of the owner that it is charged to. That owner is given the
+    /// stack's bytes at once, since its rise cannot be worked out from those of its stacks.
+    parent: AtomicU32,
 }
 
 /// An owner's counts, once collected.
@@ -95,6 +101,8 @@ pub(crate) struct Counts {
     pub(crate) allocations: u64,
     pub(crate) bytes: u64,
     pub(crate) freed_bytes: u64,
+    /// The most by which its live bytes were above those at the last collection.
+    pub(crate) rise: u64,
     pub(crate) temporary: u64,
     pub(crate) overlapped: u64,
     pub(crate) runs: u64,
@@ -108,6 +116,7 @@ impl Counts {
         self.allocations += more.allocations;
         self.bytes = self.bytes.wrapping_add(more.bytes);
         self.freed_bytes = self.freed_bytes.wrapping_add(more.freed_bytes);
+        self.rise = self.rise.max(more.rise);
         self.temporary += more.temporary;
         self.overlapped += more.overlapped;
         self.runs += more.runs;
@@ -127,9 +136,11 @@ impl Owner {
             allocations: AtomicU64::new(0),
             bytes: AtomicU64::new(0),
             freed_bytes: AtomicU64::new(0),
-            temporary: AtomicU64::new(0),
-            overlapped: AtomicU64::new(0),
-            runs: AtomicU64::new(0),
+            rise: AtomicI64::new(0),
+            temporary: AtomicU32::new(0),
+            overlapped: AtomicU32::new(0),
+            runs: AtomicU32::new(0),
+            parent: AtomicU32::new(0),
             nanoseconds: AtomicU64::new(0),
             frees_made: AtomicU64::new(0),
         }
@@ -138,7 +149,35 @@ impl Owner {
     #[inline(always)]
     pub(super) fn add_allocation(&self, bytes: usize) {
         self.allocations.fetch_add(1, Release);
-        self.bytes.fetch_add(bytes as u64, Release);
+        self.add_bytes(bytes as u64);
+    }
+
+    /// As `add_allocation`, for an owner that may be a stack's.
+    #[inline(always)]
+    pub(super) fn add_allocation_with_parent(&self, bytes: usize) {
+        self.add_allocation(bytes);
+        self.parent()
+            .inspect(|parent| parent.add_bytes(bytes as u64));
+    }
+
+    #[inline(always)]
+    fn add_bytes(&self, bytes: u64) {
+        let total = self.bytes.fetch_add(bytes, Release).wrapping_add(bytes);
+        let rise = total.wrapping_sub(self.freed_bytes.load(Relaxed));
+        if rise.cast_signed() > self.rise.load(Relaxed) {
+            self.rise.store(rise.cast_signed(), Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    fn parent(&self) -> Option<&'static Self> {
+        let id = self.parent.load(Relaxed).checked_sub(1);
+        id.map(|id| OwnerId(id).get())
+    }
+
+    #[cfg(feature = "call-sites")]
+    pub(super) fn set_parent(&self, parent: OwnerId) {
+        self.parent.store(parent.0 + 1, Relaxed);
     }
 
     #[inline(always)]
@@ -146,6 +185,9 @@ impl Owner {
         self.freed_bytes.fetch_add(bytes as u64, Release);
         if is_temporary {
             self.temporary.fetch_add(1, Release);
+        }
+        if let Some(parent) = self.parent() {
+            parent.freed_bytes.fetch_add(bytes as u64, Release);
         }
     }
 
@@ -167,13 +209,11 @@ impl Owner {
         self.runs.fetch_add(1, Relaxed);
     }
 
-    /// Adds the allocations and frees that were counted for one of this owner's stacks.
+    /// Adds the calls that were counted for one of this owner's stacks. It has their bytes already.
     #[cfg(feature = "call-sites")]
     pub(super) fn add(&self, counts: Counts) {
         self.allocations.fetch_add(counts.allocations, Relaxed);
-        self.bytes.fetch_add(counts.bytes, Relaxed);
-        self.freed_bytes.fetch_add(counts.freed_bytes, Relaxed);
-        self.temporary.fetch_add(counts.temporary, Relaxed);
+        self.temporary.fetch_add(counts.temporary as u32, Relaxed);
     }
 
     /// The allocations and bytes that have not been collected yet.
@@ -188,17 +228,29 @@ impl Owner {
             0 => 0,
             _ => count.swap(0, Acquire),
         };
+        let take_small = |count: &AtomicU32| match count.load(Relaxed) {
+            0 => 0,
+            _ => u64::from(count.swap(0, Acquire)),
+        };
+        let rise = self.rise.load(Relaxed).max(0).cast_unsigned();
         // Frees are read first, so that none is collected before its allocation.
-        Counts {
-            temporary: take(&self.temporary),
+        let mut counts = Counts {
+            temporary: take_small(&self.temporary),
             freed_bytes: take(&self.freed_bytes),
             bytes: take(&self.bytes),
             allocations: take(&self.allocations),
-            overlapped: take(&self.overlapped),
-            runs: take(&self.runs),
+            overlapped: take_small(&self.overlapped),
+            runs: take_small(&self.runs),
             nanoseconds: take(&self.nanoseconds),
             frees_made: take(&self.frees_made),
+            rise,
+        };
+        // A thread that allocated meanwhile saw the frees gone and the bytes still there.
+        if counts.bytes | rise != 0 {
+            self.rise.store(0, Relaxed);
+            counts.rise = rise.min(counts.bytes);
         }
+        counts
     }
 }
 

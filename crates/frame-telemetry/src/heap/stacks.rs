@@ -36,7 +36,7 @@ const ROOM_TO_UNWIND: usize = 32 << 10;
 
 static RECORDING: AtomicBool = AtomicBool::new(false);
 static LOST_A_STACK: AtomicBool = AtomicBool::new(false);
-/// How many threads are in the unwinder, which may take locks of its own.
+/// How many threads are in the unwinder or are reading symbols. Both take locks of their own.
 static UNWINDING: AtomicUsize = AtomicUsize::new(0);
 /// Set in a child that was forked while another thread may have held such a lock.
 static UNWINDER_IS_STUCK: AtomicBool = AtomicBool::new(false);
@@ -128,6 +128,7 @@ impl Store {
             list::try_push(&mut self.addresses, address)?;
         }
         let owner = owners::create()?;
+        owner.get().set_parent(charged);
         list::try_push(
             &mut self.stacks,
             Stack {
@@ -156,6 +157,17 @@ pub(super) fn lock() -> &'static SpinLock<impl Sized> {
 #[cfg(unix)]
 pub(crate) fn after_fork() {
     UNWINDER_IS_STUCK.fetch_or(UNWINDING.load(SeqCst) > 0, Relaxed);
+}
+
+/// Runs `work`, which reads symbols, unless a fork has left their locks held for good.
+pub(crate) fn reading_symbols<R>(work: impl FnOnce() -> R) -> Option<R> {
+    if UNWINDER_IS_STUCK.load(Relaxed) {
+        return None;
+    }
+    UNWINDING.fetch_add(1, SeqCst);
+    let result = work();
+    UNWINDING.fetch_sub(1, SeqCst);
+    Some(result)
 }
 
 pub(super) fn stop() {
@@ -250,12 +262,11 @@ pub(crate) fn collect() {
     }
 }
 
-/// The allocations and bytes not yet collected, of the stacks under the owners that are wanted.
-pub(crate) fn uncollected(is_wanted: impl Fn(OwnerId) -> bool) -> (u64, u64) {
+/// The allocations not yet collected, of the stacks under the owners that are wanted.
+pub(crate) fn uncollected(is_wanted: impl Fn(OwnerId) -> bool) -> u64 {
     let store = STORE.lock();
     let wanted = store.stacks.iter().filter(|stack| is_wanted(stack.charged));
-    let counts = wanted.map(|stack| stack.owner.get().uncollected());
-    counts.fold((0, 0), |sum, more| (sum.0 + more.0, sum.1 + more.1))
+    wanted.map(|stack| stack.owner.get().uncollected().0).sum()
 }
 
 /// Forgets all totals but the live bytes.
@@ -276,30 +287,43 @@ pub(crate) fn for_each(mut visit: impl FnMut(OwnerId, OwnerId, &Totals)) {
     }
 }
 
-/// A copy of one stack.
+/// A copy of one stack's figures.
+#[derive(Clone, Copy)]
 pub(crate) struct Recorded {
+    /// Stacks are numbered from 0, in the order in which they were met.
+    pub(crate) number: usize,
     pub(crate) owner: OwnerId,
     pub(crate) charged: OwnerId,
-    /// Return addresses, innermost first.
-    pub(crate) addresses: Vec<usize>,
     pub(crate) totals: Totals,
 }
 
-/// Copies out the stacks that have anything to show, under the owners that are `wanted`.
-pub(crate) fn recorded(wanted: impl Fn(OwnerId) -> bool) -> Vec<Recorded> {
-    charge::as_the_audit(|| {
+/// Copies out the stacks that have anything to show. Every allocation needs the store's lock, so
+/// this holds it for only a few stacks at a time.
+pub(crate) fn recorded() -> Vec<Recorded> {
+    const BATCH: usize = 64;
+    let len = STORE.lock().stacks.len();
+    let mut recorded = Vec::with_capacity(len);
+    for first in (0..len).step_by(BATCH) {
         let store = STORE.lock();
-        (store.stacks.iter())
-            .filter(|Stack { totals, .. }| {
-                totals.allocations > 0 || totals.live_bytes != 0 || totals.growth_bytes != 0
-            })
-            .filter(|stack| wanted(stack.charged))
-            .map(|stack| Recorded {
-                owner: stack.owner,
-                charged: stack.charged,
-                addresses: store.addresses[stack.addresses.clone()].to_vec(),
-                totals: stack.totals,
-            })
-            .collect()
-    })
+        for (number, stack) in (first..len.min(first + BATCH)).zip(store.stacks.iter().skip(first))
+        {
+            let totals = stack.totals;
+            if totals.allocations > 0 || totals.live_bytes != 0 || totals.growth_bytes != 0 {
+                recorded.push(Recorded {
+                    number,
+                    owner: stack.owner,
+                    charged: stack.charged,
+                    totals,
+                });
+            }
+        }
+    }
+    recorded
+}
+
+/// The return addresses of the stack with this number, innermost first.
+pub(crate) fn addresses(number: usize) -> Option<ArrayVec<usize, MAX_FRAMES>> {
+    let store = STORE.lock();
+    let range = store.stacks.get(number)?.addresses.clone();
+    store.addresses[range].try_into().ok()
 }

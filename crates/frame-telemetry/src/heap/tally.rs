@@ -15,7 +15,7 @@ use std::{
 
 use crossbeam_utils::CachePadded;
 
-use super::{run, stats::HeapStats};
+use super::{own_bytes, run, stats::HeapStats};
 
 /// A request this large takes the cold path, which counts it only once the heap has granted it.
 const LARGE: usize = 4096;
@@ -137,8 +137,15 @@ pub(super) fn held() -> Option<&'static Tally> {
 
 fn find() -> Option<&'static Tally> {
     let tally = &LEASE.try_with(|lease| lease.slot).ok()??.tally;
-    TALLY.set(tally);
+    if !own_bytes::is_on() {
+        TALLY.set(tally);
+    }
     Some(tally)
+}
+
+/// Sends this thread's next call to the cold path, which finds its tally again.
+pub(super) fn let_go() {
+    TALLY.set(&NO_TALLY);
 }
 
 /// Counts an allocation for a thread that may have no tally yet.
@@ -155,6 +162,9 @@ pub(super) fn count_allocation(bytes: usize) {
 pub(super) fn count_free(bytes: usize) {
     #[cold]
     fn without_a_tally(bytes: usize) {
+        if own_bytes::is_on() {
+            return own_bytes::subtract(bytes);
+        }
         if let Some(tally) = find() {
             return tally.count_free(bytes);
         }

@@ -87,7 +87,7 @@ pub(super) fn allocated(start: *mut u8, size: usize) -> *mut u8 {
 #[inline(never)]
 fn allocated_slowly(start: *mut u8, size: usize) -> *mut u8 {
     if let Some(block) = owner_of_this_call().map(Block::new) {
-        block.owner().add_allocation(size);
+        block.owner().add_allocation_with_parent(size);
         match () {
             #[cfg(feature = "tracy")]
             () if mirror::is_on() => block.remember_and_mirror(start.addr(), size),

@@ -6,9 +6,9 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
+use super::{histories, ledger, rows, slowest};
 #[cfg(feature = "call-sites")]
-use super::stack_history::StackHistory;
-use super::{ledger, rows, slowest};
+use super::{sites::Names, stack_history::StackHistory};
 #[cfg(feature = "call-sites")]
 use crate::heap::stacks;
 use crate::{
@@ -21,12 +21,14 @@ static IN_USE: AtomicBool = AtomicBool::new(false);
 /// The right to run the process's one audit. Dropping it ends the audit.
 #[derive(Debug)]
 pub(super) struct Collector {
-    pub(super) engine: Engine,
+    engine: Engine,
     /// What was collected last, for each row.
     counts: Vec<Counts>,
     usual: slowest::Usual,
     #[cfg(feature = "call-sites")]
     pub(super) stacks: StackHistory,
+    #[cfg(feature = "call-sites")]
+    pub(super) names: Names,
 }
 
 impl Collector {
@@ -44,6 +46,8 @@ impl Collector {
             slow_frames: Vec::with_capacity(slowest::KEPT),
             ..Audit::default()
         };
+        #[cfg(feature = "call-sites")]
+        let names = Names::start(engine);
         // Under the ledger's lock, so that no zone finds an owner of the last audit.
         ledger::with(|ledger| {
             ledger.reset();
@@ -57,6 +61,8 @@ impl Collector {
             usual: slowest::Usual::default(),
             #[cfg(feature = "call-sites")]
             stacks: StackHistory::new(),
+            #[cfg(feature = "call-sites")]
+            names,
         };
         Ok((collector, audit))
     }
@@ -81,6 +87,17 @@ impl Collector {
             self.stacks.note_the_largest(list, &slow);
             list.insert(place, slow);
         }
+    }
+
+    /// Notes the live bytes as of the last frame, with which the census's visit has ended.
+    pub(super) fn end_visit(&mut self, audit: &mut Audit, visit: usize) {
+        charge::as_the_audit(|| {
+            for row in &mut audit.rows {
+                histories::set(&mut row.live_at_visits, visit, row.live_bytes);
+            }
+            #[cfg(feature = "call-sites")]
+            self.stacks.end_visit(visit);
+        });
     }
 
     /// Drops the time that zones have taken since the last frame, as the next frame's clock does.
@@ -152,7 +169,7 @@ impl Collector {
             let is_the_rows = |owner| ledger.charges_row(owner, row);
             let counts = (owners.filter(|&it| is_the_rows(it))).map(|it| it.get().uncollected());
             #[cfg(feature = "call-sites")]
-            let counts = counts.chain([stacks::uncollected(is_the_rows)]);
+            let counts = counts.chain([(stacks::uncollected(is_the_rows), 0)]);
             counts.fold(HeapStats::default(), |sum, (allocations, bytes)| {
                 HeapStats {
                     allocations: sum.allocations + allocations,

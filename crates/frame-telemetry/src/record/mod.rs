@@ -2,8 +2,11 @@
 //! that report.
 
 mod audit;
+pub(crate) mod census;
 mod gauges;
+mod histories;
 pub(crate) mod ledger;
+mod process;
 mod rows;
 #[cfg(feature = "call-sites")]
 mod sites;
@@ -18,11 +21,12 @@ use streaming_budget::{Head, RegionStats};
 use web_time::Instant;
 
 use crate::{
-    heap::{HeapStats, heap_stats},
-    report::{Engine, FrameRecord, Gauge, Metric, Report, Unit},
+    heap::{HeapStats, charge::as_the_audit, heap_stats, uncounted},
+    report::{Census, Engine, FrameRecord, Gauge, Metric, Report, Unit},
 };
 pub use audit::AuditInUse;
 use audit::Collector;
+use census::CensusTaker;
 use gauges::Gauges;
 
 type Field = fn(&FrameRecord) -> Option<u64>;
@@ -57,6 +61,41 @@ pub(crate) struct Recorder {
     gauges: Gauges,
     region: Option<Head>,
     collector: Option<Collector>,
+    census: CensusTaker,
+}
+
+/// A copy of all that a report is made from, so that making it need not hold up the recorder.
+pub(crate) struct Draft {
+    report: Report,
+    #[cfg(feature = "call-sites")]
+    stacks: Option<sites::RawStacks>,
+}
+
+/// Who a report is for, which decides how long it waits for symbols and how much of them it keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// It waits for every site, and keeps them all.
+    Caller,
+    /// It waits only for the game's own rows and those that grew.
+    LastFile,
+    /// It waits for none.
+    #[cfg_attr(not(feature = "html"), allow(dead_code, reason = "nothing is saved"))]
+    FileSoFar,
+}
+
+impl Draft {
+    #[cfg_attr(
+        not(feature = "call-sites"),
+        expect(unused_mut, reason = "only sites are added")
+    )]
+    pub(crate) fn finish(mut self, _purpose: Purpose) -> Report {
+        #[cfg(feature = "call-sites")]
+        if let Some((stacks, audit)) = self.stacks.zip(self.report.audit.as_mut()) {
+            let visits = self.report.census.as_ref().map_or(0, |it| it.visits.len());
+            stacks.fill_in(audit, visits, _purpose);
+        }
+        self.report
+    }
 }
 
 impl Recorder {
@@ -84,6 +123,7 @@ impl Recorder {
             gauges,
             region: None,
             collector: None,
+            census: CensusTaker::default(),
         }
     }
 
@@ -102,8 +142,67 @@ impl Recorder {
         if self.collector.is_none() {
             let (collector, audit) = Collector::start(engine, self.report.frames)?;
             (self.collector, self.report.audit) = (Some(collector), Some(audit));
+            // The two share their samples.
+            self.start_census();
+            self.forget_census();
         }
         Ok(())
+    }
+
+    pub(crate) fn start_census(&mut self) {
+        if self.report.census.is_none() {
+            self.report.census = Some(Census::default());
+            self.forget_census();
+        }
+    }
+
+    fn forget_census(&mut self) {
+        if let Some(census) = &mut self.report.census {
+            uncounted(|| self.census.forget(census, self.report.frames));
+        }
+    }
+
+    pub(crate) fn census_is_due(&self) -> bool {
+        let ends_the_warm_up = self.report.frames == self.report.warmup_frames;
+        (self.report.census.as_ref()).is_some_and(|it| ends_the_warm_up || self.census.is_due(it))
+    }
+
+    pub(crate) fn enter_state(&mut self, name: &str) {
+        let (report, taker) = (&mut self.report, &mut self.census);
+        let ended = uncounted(|| taker.enter(report.census.as_mut()?, name, report.frames));
+        if let (Some(visit), Some(collector), Some(audit)) =
+            (ended, &mut self.collector, &mut report.audit)
+        {
+            collector.end_visit(audit, visit);
+        }
+    }
+
+    fn add_to_census(&mut self, frame: &FrameRecord) {
+        let is_due = self.census_is_due();
+        if frame.frame == self.report.warmup_frames {
+            self.forget_census();
+        }
+        let Some(census) = &mut self.report.census else {
+            return;
+        };
+        uncounted(|| self.census.end_frame(census, frame, is_due));
+        if !is_due {
+            return;
+        }
+        let totals = census::METRICS.map(|(name, unit, total)| (name, unit, total(census)));
+        for (index, (name, unit, total)) in self.census.metrics.iter_mut().zip(totals) {
+            let Some(total) = total else { continue };
+            let index = *index.get_or_insert_with(|| {
+                let metric = || Metric {
+                    name: name.to_owned(),
+                    unit,
+                    ..Metric::default()
+                };
+                as_the_audit(|| self.gauges.add_metric(&mut self.report, metric()));
+                self.report.metrics.len() - 1
+            });
+            self.report.metrics[index].last = total;
+        }
     }
 
     pub(crate) fn record(&mut self, name: impl Display, gauge: Gauge) {
@@ -161,6 +260,7 @@ impl Recorder {
             ..mem::take(&mut self.frame)
         };
         self.count_heap_calls(&mut frame);
+        self.add_to_census(&frame);
 
         let report = &mut self.report;
         let values = RECORDED.into_iter().filter_map(|(.., field)| field(&frame));
@@ -213,6 +313,7 @@ impl Recorder {
             collector.skip(audit);
             collector.forget(audit);
         }
+        self.forget_census();
         self.gauges.forget(&mut self.report);
         self.report.slowest_frames.clear();
         self.heap_at_last_end = heap_stats();
@@ -223,17 +324,29 @@ impl Recorder {
         (self.collector.as_ref()).map_or_else(HeapStats::default, |it| it.uncollected(row))
     }
 
-    /// Gives a copy of the report its call sites, if they are being recorded.
-    pub(crate) fn add_sites(&self, _report: &mut Report) {
-        #[cfg(feature = "call-sites")]
-        if let Some((collector, audit)) = self.collector.as_ref().zip(_report.audit.as_mut()) {
-            sites::fill_in(audit, collector.engine, &collector.stacks);
+    /// It has only the last `frames` of the history.
+    pub(crate) fn draft(&self, frames: usize) -> Draft {
+        let mut report = self.report.clone();
+        (report.history).drain(..report.history.len().saturating_sub(frames));
+        report.history.shrink_to_fit();
+        Draft {
+            report,
+            #[cfg(feature = "call-sites")]
+            stacks: self.raw_stacks(),
         }
     }
 
+    /// The stacks, if they are being recorded.
     #[cfg(feature = "call-sites")]
-    pub(crate) fn sites_of(&self, name: &str) -> Option<Vec<crate::report::CallSite>> {
-        let (audit, engine) = (self.report.audit.as_ref()?, self.collector.as_ref()?.engine);
-        Some(sites::of_row(audit, audit.position(name)?, engine))
+    pub(crate) fn raw_stacks(&self) -> Option<sites::RawStacks> {
+        let collector = self.collector.as_ref()?;
+        let is_measured = self.report.audit.as_ref()?.counter_installed;
+        is_measured.then(|| sites::RawStacks::copy(&collector.names, &collector.stacks))?
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        uncounted(|| self.report.census = None);
     }
 }

@@ -2,9 +2,10 @@
 
 use std::mem;
 
+use super::histories::{self, Step, halve, note_lowest};
 use crate::{
     heap::owners::Counts,
-    report::{Audit, Row, SAMPLES, Trigger},
+    report::{Audit, Row, Trigger},
 };
 
 /// Clears every figure gathered from past frames, except each row's live bytes.
@@ -17,6 +18,7 @@ pub(super) fn forget(audit: &mut Audit) {
         *row = Row {
             is_the_games_own: row.is_the_games_own,
             live_bytes: row.live_bytes,
+            peak_bytes: row.live_bytes,
             live_history: mem::take(&mut row.live_history),
             ..Row::new(mem::take(&mut row.name), row.kind, row.is_nested)
         };
@@ -29,20 +31,18 @@ pub(super) fn forget(audit: &mut Audit) {
 /// Adds a frame, given the counts of each row.
 pub(super) fn add_frame(audit: &mut Audit, counts: &[Counts]) {
     let index = audit.frames;
-    audit.frames += 1;
-    let is_full = index == SAMPLES as u64 * audit.frames_per_sample;
-    audit.frames_per_sample <<= u8::from(is_full);
-    let sample = (index / audit.frames_per_sample) as usize;
+    let Step { sample, halves } =
+        histories::add_frame(&mut audit.frames, &mut audit.frames_per_sample);
     for (row, counts) in audit.rows.iter_mut().zip(counts) {
         add_to_row(row, index, *counts);
-        if is_full {
-            halve(&mut row.live_history);
+        if halves {
+            halve(&mut row.live_history, u64::min);
             row.idle_samples = row.idle_samples.halved();
         }
         if counts.runs | counts.allocations != 0 {
             row.idle_samples.remove(sample);
         }
-        note_live_bytes(row, sample);
+        note_lowest(&mut row.live_history, sample, row.live_bytes);
     }
 }
 
@@ -76,25 +76,10 @@ fn add_to_row(row: &mut Row, index: u64, counts: Counts) {
     row.mean = row.total as f64 / (index + 1) as f64;
     row.mean_bytes = row.total_bytes as f64 / (index + 1) as f64;
     row.mean_ms += (counts.nanoseconds as f64 / 1e6 - row.mean_ms) / (index + 1) as f64;
+    let highest = row.live_bytes.saturating_add(counts.rise);
     row.live_bytes = row.live_bytes.saturating_add_signed(counts.growth());
+    row.peak_bytes = row.peak_bytes.max(highest).max(row.live_bytes);
     row.growth_bytes += counts.growth();
     row.temporary += counts.temporary;
     row.overlapped += counts.overlapped;
-}
-
-fn halve(history: &mut Vec<u64>) {
-    for index in 0..history.len() / 2 {
-        history[index] = history[2 * index].min(history[2 * index + 1]);
-    }
-    history.truncate(history.len() / 2);
-}
-
-fn note_live_bytes(row: &mut Row, sample: usize) {
-    let history = &mut row.live_history;
-    if let Some(lowest) = history.get_mut(sample) {
-        *lowest = row.live_bytes.min(*lowest);
-    } else if row.live_bytes > 0 || !history.is_empty() {
-        history.resize(sample, 0);
-        history.push(row.live_bytes);
-    }
 }

@@ -1,192 +1,372 @@
 //! Turns the tracker's raw stacks into call sites, with functions, files and lines.
 
 mod files;
+mod names;
 mod symbols;
+mod tree;
 
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, HashMap},
+    time::Duration,
 };
 
-use super::{ledger, stack_history::StackHistory};
-use crate::{
-    heap::stacks::{self, Recorded},
-    report::{Audit, CallSite, CodeLocation, Engine, Origin, Row},
+use web_time::Instant;
+
+use super::{
+    Purpose,
+    ledger::{self, Charge},
+    stack_history::{StackHistory, bytes},
 };
-use files::Roots;
-use symbols::Function;
+use crate::{
+    heap::{
+        owners::OwnerId,
+        stacks::{self, Recorded, Totals},
+    },
+    report::{Audit, CallSite, Row, SAMPLES, VISITS},
+};
+pub(crate) use names::Names;
+use names::Table;
+use tree::Tree;
 
 /// How many of a site's nearest callers are kept.
 const MAX_CALLERS: usize = 12;
-
-/// In a report, a row's top sites keep all their callers: this many by calls, and this many by
-/// live bytes.
+/// In a report, a row's top sites keep their callers: this many by calls, and this many by live bytes.
 const CHIEF_SITES: usize = 5;
+/// A file has this many sites by calls and as many by live bytes, beyond those that findings need.
+/// It has as many whole stacks by calls, by live bytes and by growth. Start-up alone leaves thousands.
+const STORED: usize = 300;
+/// In a row that has grown by this much, the sites are worth waiting for.
+const MUCH_GROWTH: i64 = 64 << 10;
 
-/// Fills in the sites of every row in a copy of the audit, if stacks are being recorded.
-pub(super) fn fill_in(audit: &mut Audit, engine: Engine, history: &StackHistory) {
-    if !stacks::are_recorded() || !audit.counter_installed {
-        return;
-    }
-    (audit.has_sites, audit.lost_sites) = (true, !stacks::are_complete());
-    let recorded = stacks::recorded(|_| true);
-    let mut by_row = vec![Vec::new(); audit.rows.len()];
-    let charges: HashMap<_, _> = ledger::with(|ledger| ledger.owners.iter().copied().collect());
-    for stack in &recorded {
-        for row in (charges.get(&stack.charged).into_iter()).flat_map(|charge| charge.rows()) {
-            by_row
-                .get_mut(row)
-                .into_iter()
-                .for_each(|list| list.push(stack));
-        }
-    }
-    let mut symbols = Symbols::new(engine);
-    for (row, stacks) in by_row.into_iter().enumerate() {
-        let add_history = |sum: &mut _, stack: &_| history.add_to(sum, audit, stack);
-        let mut sites = symbols.sites(&audit.rows[row], stacks, add_history);
-        thin_callers(&mut sites);
-        sites.iter_mut().for_each(thin_history);
-        audit.rows[row].sites = sites;
-    }
-    for slow in &mut audit.slow_frames {
-        let noted = history.slow.iter().find(|it| it.0 == slow.frame);
-        let stack = noted.and_then(|noted| recorded.iter().find(|it| it.owner == noted.1));
-        if let Some((row, stack)) = slow.row.zip(stack) {
-            slow.site = (symbols.sites(&audit.rows[row], vec![stack], |_, _| ())).pop();
-        }
-    }
+/// A copy of the stacks' figures, with no names yet.
+pub(crate) struct RawStacks {
+    names: Names,
+    is_complete: bool,
+    stacks: Vec<Raw>,
+    slow: Vec<(u64, OwnerId)>,
 }
 
-/// The sites of one row, with all their callers.
-pub(super) fn of_row(audit: &Audit, row: usize, engine: Engine) -> Vec<CallSite> {
-    let stacks = ledger::with(|ledger| stacks::recorded(|owner| ledger.charges_row(owner, row)));
-    Symbols::new(engine).sites(&audit.rows[row], stacks.iter().collect(), |_, _| ())
+struct Raw {
+    stack: Recorded,
+    charge: Charge,
+    history: Option<Vec<u64>>,
 }
 
-struct Symbols {
-    /// The functions at each return address.
-    known: HashMap<usize, Vec<Function>>,
-    engine: Engine,
-    roots: Roots,
-    bare_names_are_right: bool,
+/// The stacks of one row that share a site.
+struct Site<'a> {
+    stacks: Vec<&'a Raw>,
+    /// The frames of the first.
+    frames: &'a [u32],
+    /// The innermost of those that is the game's own.
+    own: Option<u32>,
+    /// It has only the figures and the histories.
+    sum: CallSite,
 }
 
-impl Symbols {
-    fn new(engine: Engine) -> Self {
-        Self {
-            known: HashMap::new(),
-            engine,
-            roots: Roots::of_this_program(),
-            bare_names_are_right: symbols::bare_names_are_right(),
+impl RawStacks {
+    pub(super) fn copy(names: &Names, history: &StackHistory) -> Option<Self> {
+        if !stacks::are_recorded() {
+            return None;
         }
-    }
-
-    fn sites(
-        &mut self,
-        row: &Row,
-        mut stacks: Vec<&Recorded>,
-        add_history: impl Fn(&mut Vec<u64>, &Recorded),
-    ) -> Vec<CallSite> {
-        stacks.sort_by_key(|stack| Reverse((stack.totals.allocations, stack.totals.live_bytes)));
-        let mut frames = HashMap::new();
-        for &address in stacks.iter().flat_map(|stack| &stack.addresses) {
-            (frames.entry(address)).or_insert_with(|| self.frames_at(address, row));
-        }
-
-        let mut sites = BTreeMap::new();
-        for recorded in stacks {
-            let (addresses, totals) = (
-                self.without_the_runtime(&recorded.addresses),
-                recorded.totals,
-            );
-            let mut stack = addresses.iter().flat_map(|address| &frames[address]);
-            let own = stack.clone().find(|(_, origin)| *origin == Origin::Game);
-            let own = own.map(|(location, _)| location);
-            let place = stack.next().map(|(location, _)| location);
-            // With no lines, a leak would be one site with all else that its function holds.
-            let is_vague = place.is_some_and(|it| it.line.is_none()) && totals.growth_bytes > 0;
-            let call = (addresses.iter()).find(|address| is_vague && !frames[address].is_empty());
-            let site = (sites.entry((place, own, call)))
-                .or_insert_with(|| new_site(place, stack.map(|(location, _)| location), own));
-            add_history(&mut site.live_history, recorded);
-            site.total += totals.allocations;
-            site.total_bytes = site.total_bytes.saturating_add(totals.bytes);
-            site.worst_frame_bytes = site.worst_frame_bytes.max(totals.worst_frame_bytes);
-            site.temporary += totals.temporary;
-            site.live_bytes += totals.live_bytes.max(0).cast_unsigned();
-            site.growth_bytes += totals.growth_bytes;
-        }
-        let mut sites: Vec<_> = sites.into_values().collect();
-        sites.sort_by_key(|site| Reverse((site.total, site.total_bytes, site.live_bytes)));
-        sites
-    }
-
-    /// A stack less its outermost frames that are not Rust, such as the C library's that start a
-    /// thread. They would be the site wherever the program's own functions have no names.
-    fn without_the_runtime<'a>(&self, addresses: &'a [usize]) -> &'a [usize] {
-        let is_rust = |address| self.known[address].iter().any(Function::is_rust);
-        let outermost = addresses.iter().rposition(is_rust);
-        &addresses[..outermost.map_or(0, |index| index + 1)]
-    }
-
-    /// The functions at a return address, less those whose origin is `Origin::Plumbing`.
-    fn frames_at(&mut self, address: usize, row: &Row) -> Vec<(CodeLocation, Origin)> {
-        let functions = self.known.entry(address).or_insert_with(|| {
-            let mut functions = symbols::functions_at(address);
-            functions.retain(|it| self.bare_names_are_right || it.location.file.is_some());
-            functions
-        });
-        let shown = functions.iter().filter_map(|Function { location, home }| {
-            // The origin needs the whole path.
-            let origin = self.engine.origin_in(home.as_deref(), location, row);
-            (origin != Origin::Plumbing).then(|| {
-                let mut location = location.clone();
-                location.file = location.file.map(|file| self.roots.shorten(&file));
-                (location, origin)
+        let owners = ledger::lock().owners.clone();
+        let charges: HashMap<_, _> = owners.into_iter().collect();
+        let stacks = stacks::recorded().into_iter().filter_map(|stack| {
+            Some(Raw {
+                charge: *charges.get(&stack.charged)?,
+                history: history.of(&stack),
+                stack,
             })
         });
-        shown.collect()
+        Some(Self {
+            names: names.clone(),
+            is_complete: stacks::are_complete(),
+            stacks: stacks.collect(),
+            slow: history.slow.to_vec(),
+        })
     }
-}
 
-/// Drops the callers of each site outside the top `CHIEF_SITES`. A game's start-up leaves thousands
-/// of such sites.
-fn thin_callers(sites: &mut [CallSite]) {
-    let mut live: Vec<_> = sites.iter().map(|site| Reverse(site.live_bytes)).collect();
-    live.sort_unstable();
-    let much = live.get(CHIEF_SITES).map_or(0, |bytes| bytes.0);
-    for site in sites.iter_mut().skip(CHIEF_SITES) {
-        if site.live_bytes <= much {
-            site.callers = Vec::new();
+    /// Fills in the sites of each row whose stacks could all be named in time.
+    pub(crate) fn fill_in(&self, audit: &mut Audit, visits: usize, purpose: Purpose) {
+        let mut by_row = vec![Vec::new(); audit.rows.len()];
+        for raw in &self.stacks {
+            let lists = raw.charge.rows().filter(|&row| row < audit.rows.len());
+            lists.for_each(|row| by_row[row].push(raw));
+        }
+        self.name(audit, &by_row, purpose);
+        (audit.has_sites, audit.lost_sites) = (true, !self.is_complete);
+        let is_filled = self.names.read(|table| {
+            let mut sites = Vec::new();
+            for (row, stacks) in audit.rows.iter().zip(by_row) {
+                let named = self.sites(table, audit, row, stacks, visits);
+                audit.awaits_symbols |= named.is_none();
+                sites.push(named.unwrap_or_default());
+            }
+            if purpose != Purpose::Caller {
+                keep_the_chief(&mut sites, &audit.rows);
+            }
+            let mut tree = Tree::new(table);
+            for (row, sites) in audit.rows.iter_mut().zip(sites) {
+                let own_crates = self.names.engine().own_crates(row);
+                let has_callers = has_callers(&sites, purpose);
+                let sites = sites.into_iter().zip(has_callers);
+                let sites =
+                    sites.map(|(site, callers)| site.finish(&mut tree, &own_crates, callers));
+                row.sites = sites.collect();
+            }
+            self.add_slow_sites(&mut tree, audit);
+            self.add_weights(&mut tree, audit);
+            audit.stacks = tree.stacks;
+        });
+        audit.lost_sites |= is_filled.is_none();
+    }
+
+    /// The sites of one row, with their callers.
+    pub(crate) fn of_row(&self, audit: &Audit, index: usize) -> Option<Vec<CallSite>> {
+        let is_the_rows = |raw: &&Raw| raw.charge.rows().any(|row| row == index);
+        let stacks: Vec<_> = self.stacks.iter().filter(is_the_rows).collect();
+        stacks
+            .iter()
+            .for_each(|raw| self.names.name(raw.stack.number));
+        self.names.read(|table| {
+            let sites = self.sites(table, audit, &audit.rows[index], stacks, 0)?;
+            Some(
+                sites
+                    .into_iter()
+                    .map(|site| site.into_call_site(table, true))
+                    .collect(),
+            )
+        })?
+    }
+
+    /// Names what the symbols' own thread has not got to, for as long as the purpose allows.
+    fn name(&self, audit: &Audit, by_row: &[Vec<&Raw>], purpose: Purpose) {
+        let deadline = Instant::now() + Duration::from_millis(500);
+        let is_needed = |row: &Row| match purpose {
+            Purpose::Caller => true,
+            Purpose::LastFile => row.is_the_games_own || row.growth_bytes >= MUCH_GROWTH,
+            Purpose::FileSoFar => false,
+        };
+        let is_worth_trying = purpose != Purpose::FileSoFar || self.names.has_caught_up();
+        for needs_it in [true, false] {
+            let rows = audit.rows.iter().zip(by_row);
+            let stacks = rows
+                .filter(|it| is_needed(it.0) == needs_it)
+                .flat_map(|it| it.1);
+            for raw in stacks {
+                if needs_it || is_worth_trying && Instant::now() < deadline {
+                    self.names.name(raw.stack.number);
+                }
+            }
+        }
+    }
+
+    /// Most calls first. It is `None` unless every stack has its names, since a part would mislead.
+    fn sites<'a>(
+        &self,
+        table: &'a Table,
+        audit: &Audit,
+        row: &Row,
+        mut stacks: Vec<&'a Raw>,
+        visits: usize,
+    ) -> Option<Vec<Site<'a>>> {
+        stacks.sort_by_key(
+            |Raw {
+                 stack: Recorded { totals, .. },
+                 ..
+             }| {
+                let growth = Some(totals.growth_bytes).filter(|&bytes| bytes >= 1024);
+                Reverse((growth, totals.allocations, totals.live_bytes))
+            },
+        );
+        let (own_crates, mut sites) = (self.names.engine().own_crates(row), BTreeMap::new());
+        for raw in stacks {
+            let named = table.stack(raw.stack.number)?;
+            let (frames, code) = (&*named.frames, |frame: u32| &table.code[frame as usize]);
+            let own = frames
+                .iter()
+                .copied()
+                .find(|&it| code(it).1.is_the_games(&own_crates));
+            // With no lines, a leak would be one site with all else that its function holds.
+            let has_no_line = frames.first().is_some_and(|&it| code(it).0.line.is_none());
+            let call = (has_no_line && raw.stack.totals.growth_bytes > 0).then_some(named.call);
+            let site = sites
+                .entry((frames.first(), own, call))
+                .or_insert_with(|| Site {
+                    stacks: Vec::new(),
+                    frames,
+                    own,
+                    sum: CallSite::default(),
+                });
+            site.add(raw);
+        }
+        let mut sites: Vec<_> = sites.into_values().collect();
+        let samples = audit.frames.div_ceil(audit.frames_per_sample) as usize;
+        sites
+            .iter_mut()
+            .for_each(|site| site.add_history(samples, visits));
+        sites.sort_by_key(|Site { sum, frames, .. }| {
+            let place = frames.first().map(|&frame| &table.code[frame as usize].0);
+            (Reverse((sum.total, sum.total_bytes, sum.live_bytes)), place)
+        });
+        Some(sites)
+    }
+
+    fn add_slow_sites(&self, tree: &mut Tree<'_>, audit: &mut Audit) {
+        for index in 0..audit.slow_frames.len() {
+            let slow = &audit.slow_frames[index];
+            let noted = self.slow.iter().find(|it| it.0 == slow.frame);
+            let raw =
+                noted.and_then(|noted| self.stacks.iter().find(|it| it.stack.owner == noted.1));
+            audit.slow_frames[index].site = slow.row.zip(raw).and_then(|(row, raw)| {
+                let row = &audit.rows[row];
+                let mut site = self.sites(tree.table, audit, row, vec![raw], 0)?.pop()?;
+                site.sum.live_history.clear();
+                Some(site.finish(tree, &self.names.engine().own_crates(row), true))
+            });
+        }
+    }
+
+    fn add_weights(&self, tree: &mut Tree<'_>, audit: &Audit) {
+        let measures: [fn(&Totals) -> u64; 3] = [
+            |it| it.allocations,
+            |it| bytes(it.live_bytes),
+            |it| bytes(it.growth_bytes),
+        ];
+        let all = || self.stacks.iter().map(|raw| &raw.stack.totals);
+        let bars = measures.map(|measure| bar(all().map(measure), STORED));
+        // Loading on other threads must not crowd out what each frame does.
+        let is_a_systems = |charge: &Charge| {
+            audit
+                .rows
+                .get(charge.row)
+                .is_some_and(|it| it.kind.is_system())
+        };
+        let in_systems = self.stacks.iter().filter(|raw| is_a_systems(&raw.charge));
+        let busy = bar(
+            in_systems.map(|raw| raw.stack.totals.allocations),
+            2 * STORED,
+        );
+        for Raw { stack, charge, .. } in &self.stacks {
+            let totals = &stack.totals;
+            let is_heavy = measures
+                .iter()
+                .zip(bars)
+                .any(|(measure, bar)| measure(totals) > bar);
+            let is_busy = totals.allocations > busy && is_a_systems(charge);
+            let row = audit.rows.get(charge.row).filter(|_| is_heavy || is_busy);
+            let node = row
+                .zip(tree.table.stack(stack.number))
+                .and_then(|(row, named)| {
+                    tree.add(&named.frames, &self.names.engine().own_crates(row))
+                });
+            let (calls, live) = (totals.allocations, bytes(totals.live_bytes));
+            let weight = node.map(|node| (charge.row, node, calls, live, totals.growth_bytes));
+            tree.stacks.weights.extend(weight);
         }
     }
 }
 
-/// Keeps a history only if it ends higher than it began, or could be that of a container that
-/// another site has taken over. Most sites hold the same at every moment, or little.
-fn thin_history(site: &mut CallSite) {
-    let live = &site.live_history;
-    let rises = live.windows(2).filter(|pair| pair[1] > pair[0]).count();
-    let is_large = live.iter().any(|&bytes| bytes >= 1024);
-    if !(rises >= 3 && live.last() > live.first()
-        || is_large && live.iter().min() < live.iter().max())
-    {
-        site.live_history = Vec::new();
+impl<'a> Site<'a> {
+    fn add(&mut self, raw: &'a Raw) {
+        let (sum, totals) = (&mut self.sum, raw.stack.totals);
+        sum.total += totals.allocations;
+        sum.total_bytes = sum.total_bytes.saturating_add(totals.bytes);
+        sum.worst_frame_bytes = sum.worst_frame_bytes.max(totals.worst_frame_bytes);
+        sum.temporary += totals.temporary;
+        sum.live_bytes += bytes(totals.live_bytes);
+        sum.growth_bytes += totals.growth_bytes;
+        self.stacks.push(raw);
+    }
+
+    /// Keeps a history only if it ends higher than it began, or could be that of a container that
+    /// another site has taken over. Most sites hold the same at every moment, or little.
+    fn add_history(&mut self, samples: usize, visits: usize) {
+        let steady = self.stacks.iter().filter(|raw| raw.history.is_none());
+        if steady.clone().count() == self.stacks.len() {
+            return;
+        }
+        let mut sum =
+            [steady.map(|raw| bytes(raw.stack.totals.live_bytes)).sum(); SAMPLES + VISITS];
+        for history in self.stacks.iter().filter_map(|raw| raw.history.as_ref()) {
+            sum.iter_mut()
+                .zip(history)
+                .for_each(|(sum, bytes)| *sum += bytes);
+        }
+        let live = &sum[..samples];
+        let rises = live.windows(2).filter(|pair| pair[1] > pair[0]).count();
+        let is_large = live.iter().any(|&bytes| bytes >= 1024);
+        if rises >= 3 && live.last() > live.first()
+            || is_large && live.iter().min() < live.iter().max()
+        {
+            self.sum.live_history = live.to_vec();
+            self.sum.live_at_visits = sum[SAMPLES..][..visits].to_vec();
+        }
+    }
+
+    fn finish(self, tree: &mut Tree<'_>, own_crates: &[&str], has_callers: bool) -> CallSite {
+        CallSite {
+            stack: tree.add(self.frames, own_crates),
+            ..self.into_call_site(tree.table, has_callers)
+        }
+    }
+
+    fn into_call_site(self, table: &Table, has_callers: bool) -> CallSite {
+        let location = |&frame: &u32| &table.code[frame as usize].0;
+        let place = self.frames.first().map(location);
+        let callers = self
+            .frames
+            .iter()
+            .skip(1)
+            .take(if has_callers { MAX_CALLERS } else { 0 });
+        let from = self
+            .own
+            .as_ref()
+            .filter(|&own| Some(own) != self.frames.first());
+        CallSite {
+            function: place.map_or("unknown", |place| &place.function).to_owned(),
+            file: place.and_then(|place| place.file.clone()),
+            line: place.and_then(|place| place.line),
+            from: from.map(location).cloned(),
+            is_the_games_own: self.own.is_some(),
+            callers: callers.map(location).cloned().collect(),
+            ..self.sum
+        }
     }
 }
 
-fn new_site<'a>(
-    place: Option<&CodeLocation>,
-    above: impl Iterator<Item = &'a CodeLocation>,
-    own: Option<&CodeLocation>,
-) -> CallSite {
-    CallSite {
-        function: place.map_or("unknown", |place| &place.function).to_owned(),
-        file: place.and_then(|place| place.file.clone()),
-        line: place.and_then(|place| place.line),
-        from: own.filter(|own| Some(*own) != place).cloned(),
-        is_the_games_own: own.is_some(),
-        callers: above.take(MAX_CALLERS).cloned().collect(),
-        ..CallSite::default()
+/// The value that at most `count` of `values` are above.
+fn bar(values: impl Iterator<Item = u64>, count: usize) -> u64 {
+    let mut values: Vec<_> = values.map(Reverse).collect();
+    match values.len() > count {
+        true => values.select_nth_unstable(count).1.0,
+        false => 0,
+    }
+}
+
+fn has_callers(sites: &[Site<'_>], purpose: Purpose) -> Vec<bool> {
+    let much = bar(sites.iter().map(|site| site.sum.live_bytes), CHIEF_SITES);
+    let is_chief = |index: usize| index < CHIEF_SITES || sites[index].sum.live_bytes > much;
+    (0..sites.len())
+        .map(|index| purpose == Purpose::Caller && is_chief(index))
+        .collect()
+}
+
+/// Drops the sites that are in no finding, and neither allocate nor hold much.
+fn keep_the_chief(by_row: &mut [Vec<Site<'_>>], rows: &[Row]) {
+    let all = || by_row.iter().flatten().map(|site| &site.sum);
+    let calls = bar(all().map(|it| it.total), STORED);
+    let live = bar(all().map(|it| it.live_bytes), STORED);
+    for (sites, row) in by_row.iter_mut().zip(rows) {
+        let most_growth = sites
+            .iter()
+            .map(|site| site.sum.growth_bytes)
+            .max()
+            .unwrap_or(0);
+        sites.retain(|Site { sum, own, .. }| {
+            let may_churn = sum.temporary > 0 && (own.is_some() || row.is_the_games_own);
+            let may_leak = !sum.live_history.is_empty() || sum.growth_bytes >= most_growth.max(1);
+            may_churn || may_leak || sum.total > calls || sum.live_bytes > live
+        });
     }
 }

@@ -7,15 +7,15 @@ use crate::{
     heap::{
         list::{self, List},
         owners::OwnerId,
-        stacks,
+        stacks::{self, Totals},
     },
-    report::{Audit, SAMPLES, SlowFrame},
+    report::{Audit, SAMPLES, SlowFrame, VISITS},
 };
 
 #[derive(Debug)]
 pub(super) struct StackHistory {
-    /// By a stack's owner, its live bytes as each whole sample ended, if they have changed since the
-    /// warm-up. Unlike a row's lowest values, those of several stacks can be added up.
+    /// By a stack's owner, its live bytes as each whole sample ended and then as each visit did, if
+    /// they have changed since the warm-up. Unlike a row's lowest values, those of several stacks can be added up.
     live: List<Option<List<u64>>>,
     samples: usize,
     /// For each of the audit's slow frames, by number, its row's largest stack in that frame.
@@ -42,20 +42,21 @@ impl StackHistory {
         if !audit.frames.is_multiple_of(audit.frames_per_sample) {
             return;
         }
-        stacks::for_each(|owner, _, totals| _ = self.note(owner.to_bits() as usize, totals));
+        stacks::for_each(|owner, _, totals| _ = self.note(owner, totals, self.samples));
         self.samples += 1;
     }
 
     /// With no memory for its history, a stack seems never to have changed.
-    fn note(&mut self, owner: usize, totals: &stacks::Totals) -> Option<()> {
+    fn note(&mut self, owner: OwnerId, totals: &Totals, index: usize) -> Option<()> {
+        let owner = owner.to_bits() as usize;
         if totals.growth_bytes != 0 && self.live.get(owner).is_none_or(Option::is_none) {
             while self.live.len() <= owner {
                 list::try_push(&mut self.live, None)?;
             }
-            let live = self.live[owner].insert(list::of_defaults(SAMPLES)?);
+            let live = self.live[owner].insert(list::of_defaults(SAMPLES + VISITS)?);
             live.fill(bytes(totals.live_bytes - totals.growth_bytes));
         }
-        self.live.get_mut(owner)?.as_mut()?[self.samples] = bytes(totals.live_bytes);
+        self.live.get_mut(owner)?.as_mut()?[index] = bytes(totals.live_bytes);
         Some(())
     }
 
@@ -75,20 +76,31 @@ impl StackHistory {
         self.slow.extend(largest.map(|owner| (new.frame, owner)));
     }
 
-    /// Adds a stack's live bytes in each sample to `sum`, the sample in progress included.
-    pub(super) fn add_to(&self, sum: &mut Vec<u64>, audit: &Audit, stack: &stacks::Recorded) {
-        let (totals, whole) = (stack.totals, self.live.get(stack.owner.to_bits() as usize));
-        sum.resize(audit.frames.div_ceil(audit.frames_per_sample) as usize, 0);
-        for (sample, sum) in sum.iter_mut().enumerate() {
-            *sum += match whole {
-                _ if sample >= self.samples => bytes(totals.live_bytes),
-                Some(Some(live)) => live[sample],
-                _ => bytes(totals.live_bytes - totals.growth_bytes),
-            };
+    /// Call it as the census's visit with this index ends.
+    pub(super) fn end_visit(&mut self, visit: usize) {
+        stacks::for_each(|owner, _, totals| _ = self.note(owner, totals, SAMPLES + visit));
+    }
+
+    /// A copy of a stack's live bytes in each sample, the one in progress included, and at each
+    /// visit. It is `None` if they have not changed since the warm-up.
+    pub(super) fn of(&self, stack: &stacks::Recorded) -> Option<Vec<u64>> {
+        let Totals {
+            live_bytes,
+            growth_bytes,
+            ..
+        } = stack.totals;
+        let mut history = match self.live.get(stack.owner.to_bits() as usize) {
+            Some(Some(live)) => live.as_slice().to_owned(),
+            _ if growth_bytes == 0 => return None,
+            _ => vec![bytes(live_bytes - growth_bytes); SAMPLES + VISITS],
+        };
+        if self.samples < SAMPLES {
+            history[self.samples] = bytes(live_bytes);
         }
+        Some(history)
     }
 }
 
-fn bytes(signed: i64) -> u64 {
+pub(super) fn bytes(signed: i64) -> u64 {
     signed.max(0).cast_unsigned()
 }

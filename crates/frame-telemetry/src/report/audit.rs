@@ -2,7 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{names, samples::Samples, sites::CallSite, slow_frame::SlowFrame};
+use super::{
+    names,
+    samples::{Samples, runs},
+    sites::CallSite,
+    slow_frame::SlowFrame,
+    stacks::Stacks,
+};
 
 /// Who called the heap: the part of a [`Report`](crate::Report) that an audit adds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +27,9 @@ pub struct Audit {
     pub has_sites: bool,
     /// Whether some of those are missing, since some stacks found no room or could not be unwound.
     pub lost_sites: bool,
+    /// Whether some rows have none yet, since the program's symbols were still being read.
+    #[serde(default)]
+    pub awaits_symbols: bool,
     /// The first frame that the rows cover. They leave out the warm-up, once it has ended.
     pub first_frame: u64,
     /// How many frames the rows cover.
@@ -37,6 +46,8 @@ pub struct Audit {
     #[serde(default)]
     pub slow_frames: Vec<SlowFrame>,
     pub(crate) triggers: Vec<Trigger>,
+    #[serde(default)]
+    pub(crate) stacks: Stacks,
 }
 
 /// What an observer allocated when one row triggered it.
@@ -126,6 +137,10 @@ pub struct Row {
     /// `realloc` frees the old block, and gives the new one to the row that asked.
     #[serde(default)]
     pub live_bytes: u64,
+    /// The highest that `live_bytes` has been since the warm-up, even in mid-frame. Of what a system's
+    /// zones and observers allocate and free within one frame, only the largest one's counts.
+    #[serde(default)]
+    pub peak_bytes: u64,
     /// `live_bytes` now, less `live_bytes` when the warm-up ended.
     #[serde(default)]
     pub growth_bytes: i64,
@@ -139,12 +154,16 @@ pub struct Row {
     pub overlapped: u64,
     /// The lowest `live_bytes` in each stretch of [`frames_per_sample`](Audit::frames_per_sample)
     /// frames: at most 128 values, and none if all would be 0.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, with = "runs", skip_serializing_if = "Vec::is_empty")]
     pub live_history: Vec<u64>,
+    /// `live_bytes` as each of the census's visits ended.
+    #[serde(default, with = "runs", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) live_at_visits: Vec<u64>,
     /// The stretches in which it neither ran nor allocated.
     #[serde(default)]
     pub(crate) idle_samples: Samples,
-    /// Where it allocated, most calls first.
+    /// Where it allocated, most calls first. A saved report has only the sites that could be part of
+    /// a finding, and those that allocate or hold the most.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sites: Vec<CallSite>,
 }

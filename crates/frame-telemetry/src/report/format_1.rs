@@ -11,7 +11,7 @@ use super::{
     audit::{Audit, Row},
     frame::FrameRecord,
     gauge::{Gauge, Metric, Unit},
-    origin::{Engine, Origin},
+    origin::Engine,
     slow_frame::{self, Cost},
     whole::Report,
 };
@@ -210,7 +210,7 @@ fn add_audit(report: &mut Report, old: OldAudit) {
     for row in &mut rows {
         row.is_the_games_own = bevy.is_the_games_own(row);
         let mut sites = std::mem::take(&mut row.sites);
-        let is_own = |place: &_| bevy.origin(place, row) == Origin::Game;
+        let is_own = |place: &_| bevy.is_the_games(place, row);
         for site in sites.iter_mut().filter(|site| !is_own(&site.location())) {
             site.from = site.callers.iter().find(|caller| is_own(caller)).cloned();
         }
@@ -263,6 +263,6 @@ fn add_audit(report: &mut Report, old: OldAudit) {
         frames_per_sample: added.frames_per_sample,
         rows,
         slow_frames,
-        triggers: Vec::new(),
+        ..Audit::default()
     });
 }

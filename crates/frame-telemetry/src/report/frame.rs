@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// What one frame cost.
+/// What one frame cost. Its JSON leaves out the arenas' and the region's figures where they are 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FrameRecord {
@@ -21,13 +21,22 @@ pub struct FrameRecord {
     /// Heap bytes allocated and not yet freed as the frame ended. `None` if they were not measured.
     pub live_bytes: Option<u64>,
     /// Allocations in all workers' arenas together.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub arena_allocations: u64,
     /// The busiest arena's peak, spill included.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub arena_peak_bytes: u64,
     /// Bytes that all arenas together spilled to the heap.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub arena_spilled_bytes: u64,
     /// Bytes held by the region's bottom head as the frame ended.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub bottom_bytes: u64,
     /// Bytes held by the region's top head as the frame ended.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub top_bytes: u64,
+}
+
+fn is_zero(value: &u64) -> bool {
+    *value == 0
 }

@@ -2,6 +2,7 @@
 
 mod allocators;
 mod audit;
+mod census;
 #[cfg(feature = "json")]
 mod file;
 #[cfg(feature = "json")]
@@ -13,10 +14,13 @@ mod origin;
 mod samples;
 mod sites;
 mod slow_frame;
+mod stacks;
 mod whole;
 
 pub(crate) use audit::Trigger;
 pub use audit::{Audit, Row, RowKind};
+pub use census::{Asset, Census, Group, Memory};
+pub(crate) use census::{History, VISITS, Visit};
 #[cfg(feature = "json")]
 pub(crate) use file::FORMAT;
 pub use frame::FrameRecord;
@@ -28,4 +32,6 @@ pub(crate) use origin::{Engine, within_cargos_cache};
 pub(crate) use samples::{SAMPLES, Samples};
 pub use sites::{CallSite, CodeLocation};
 pub use slow_frame::{Cost, SlowFrame};
+#[cfg(feature = "call-sites")]
+pub(crate) use stacks::Stacks;
 pub use whole::Report;

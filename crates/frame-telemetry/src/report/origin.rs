@@ -40,11 +40,22 @@ fn crate_of(path: &str) -> &str {
     path.split("::").next().unwrap_or(path)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Origin {
     Plumbing,
     Dependency,
     Game,
+    /// With no file to tell by, it is the game's in a system of one of these crates.
+    OneOf(Vec<String>),
+}
+
+impl Origin {
+    pub(crate) fn is_the_games(&self, own_crates: &[&str]) -> bool {
+        match self {
+            Self::OneOf(crates) => (own_crates.iter()).any(|own| crates.iter().any(|it| it == own)),
+            other => *other == Self::Game,
+        }
+    }
 }
 
 impl Engine {
@@ -74,19 +85,23 @@ impl Engine {
         is_in(STANDARD, name) || is_in(CONTAINERS, name) || self.is_ours(name)
     }
 
-    /// Whose code `location` is, given that it appears in one of `row`'s stacks.
-    #[cfg(any(feature = "json", test))]
-    pub(crate) fn origin(self, location: &CodeLocation, row: &Row) -> Origin {
-        self.origin_in(None, location, row)
+    /// Whether `location` is the game's code, given that it appears in one of `row`'s stacks.
+    #[cfg(feature = "json")]
+    pub(crate) fn is_the_games(self, location: &CodeLocation, row: &Row) -> bool {
+        self.origin(None, location)
+            .is_the_games(&self.own_crates(row))
     }
 
-    /// As `origin`, where the symbol may have given the `home` crate that defines the function.
-    pub(crate) fn origin_in(
-        self,
-        home: Option<&str>,
-        location: &CodeLocation,
-        row: &Row,
-    ) -> Origin {
+    /// The crates of a row's own name, less the engine's.
+    pub(crate) fn own_crates(self, row: &Row) -> Vec<&str> {
+        row.paths()
+            .map(crate_of)
+            .filter(|name| !self.has(name))
+            .collect()
+    }
+
+    /// Whose code `location` is. Its symbol may have given the `home` crate that defines it.
+    pub(crate) fn origin(self, home: Option<&str>, location: &CodeLocation) -> Origin {
         // The first two patterns match the shims that `#[global_allocator]` generates in the game's
         // own file. The third matches the unwinder, through which the standard library allocates a
         // `Backtrace`.
@@ -99,7 +114,7 @@ impl Engine {
         }
         match &location.file {
             Some(file) => self.origin_of_file(&file.replace('\\', "/")),
-            None => self.origin_of_function(home, function, row),
+            None => self.origin_of_function(home, function),
         }
     }
 
@@ -121,17 +136,14 @@ impl Engine {
         }
     }
 
-    fn origin_of_function(self, home: Option<&str>, function: &str, row: &Row) -> Origin {
+    fn origin_of_function(self, home: Option<&str>, function: &str) -> Origin {
         let named = || names::paths(function).map(crate_of);
         let crates = || home.into_iter().chain(named().filter(|_| home.is_none()));
-        let is_the_rows = |name| !self.has(name) && row.paths().any(|it| crate_of(it) == name);
         let is_plumbing = crates().count() > 0 && crates().all(|name| self.is_plumbing(name));
         if function.is_empty() || is_plumbing {
             Origin::Plumbing
-        } else if crates().any(is_the_rows) {
-            Origin::Game
         } else {
-            Origin::Dependency
+            Origin::OneOf(crates().map(str::to_owned).collect())
         }
     }
 }
@@ -307,11 +319,12 @@ mod tests {
                 file: Some(file.to_owned()).filter(|file| !file.is_empty()),
                 line: None,
             };
-            assert_eq!(
-                engine.origin(&location, &row),
-                expected,
-                "{function} {file}"
-            );
+            let origin = match engine.origin(None, &location) {
+                it @ OneOf(_) if it.is_the_games(&engine.own_crates(&row)) => Game,
+                OneOf(_) => Dependency,
+                other => other,
+            };
+            assert_eq!(origin, expected, "{function} {file}");
         }
     }
 }

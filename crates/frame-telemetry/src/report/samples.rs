@@ -33,3 +33,38 @@ impl Samples {
         halved
     }
 }
+
+/// Stores a history as a list in which `[value, times]` stands for a value that repeats. Most
+/// histories seldom change.
+pub(crate) mod runs {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(untagged, expecting = "a number, or a number and how often it repeats")]
+    enum Run {
+        Once(u64),
+        Repeated(u64, usize),
+    }
+
+    pub(crate) fn serialize<S: Serializer>(values: &[u64], out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(values.chunk_by(u64::eq).map(|run| match *run {
+            [value] => Run::Once(value),
+            _ => Run::Repeated(run[0], run.len()),
+        }))
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<u64>, D::Error> {
+        let mut values = Vec::new();
+        for run in Vec::deserialize(input)? {
+            let (value, times) = match run {
+                Run::Once(value) => (value, 1),
+                Run::Repeated(value, times) => (value, times),
+            };
+            if times > super::SAMPLES - values.len() {
+                return Err(D::Error::custom("a history has more than 128 values"));
+            }
+            values.resize(values.len() + times, value);
+        }
+        Ok(values)
+    }
+}

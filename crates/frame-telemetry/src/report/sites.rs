@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::samples::runs;
+
 /// A function, and the line in it if the program has debug information.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -12,6 +14,18 @@ pub struct CodeLocation {
     pub file: Option<String>,
     /// The line, from 1.
     pub line: Option<u32>,
+}
+
+impl CodeLocation {
+    /// A line of `function`, as [`Location`](std::panic::Location) gives it.
+    #[must_use]
+    pub fn new(function: &str, file: &str, line: u32) -> Self {
+        Self {
+            function: function.to_owned(),
+            file: Some(file.replace('\\', "/")),
+            line: Some(line),
+        }
+    }
 }
 
 /// One place where a row allocates: the innermost frame outside the standard library, the usual
@@ -29,10 +43,15 @@ pub struct CallSite {
     /// The line, from 1, if the program has debug information.
     pub line: Option<u32>,
     /// The game's own line that led there, if the site is in a dependency.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<CodeLocation>,
     /// The functions above it on its busiest stack, nearest first, up to the system. In a report,
-    /// a row's minor sites have none.
+    /// a row's minor sites have none. A saved report has whole stacks instead, which its page shows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub callers: Vec<CodeLocation>,
+    /// The innermost node of that stack.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) stack: Option<u32>,
     /// Its allocations since the warm-up.
     pub total: u64,
     /// The bytes that they asked for.
@@ -47,14 +66,22 @@ pub struct CallSite {
     pub growth_bytes: i64,
     /// `live_bytes` at the end of each stretch of [`frames_per_sample`](crate::Audit::frames_per_sample)
     /// frames. A report leaves it out where it could be part of no finding.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, with = "runs", skip_serializing_if = "Vec::is_empty")]
     pub live_history: Vec<u64>,
+    /// `live_bytes` as each of the census's visits ended, if it has a history.
+    #[serde(default, with = "runs", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) live_at_visits: Vec<u64>,
     /// Whether the site is in the game's own code, or a line of the game led there.
     #[serde(default)]
     pub is_the_games_own: bool,
 }
 
 impl CallSite {
+    /// The line to change: the game's own, if one led to the site.
+    pub(crate) fn place(&self) -> CodeLocation {
+        self.from.clone().unwrap_or_else(|| self.location())
+    }
+
     pub(crate) fn location(&self) -> CodeLocation {
         CodeLocation {
             function: self.function.clone(),

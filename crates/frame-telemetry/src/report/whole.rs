@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     audit::Audit,
+    census::Census,
     frame::FrameRecord,
     gauge::{Gauge, Metric},
 };
@@ -31,6 +32,12 @@ pub struct Report {
     pub history: VecDeque<FrameRecord>,
     /// Who called the heap, if there was an [audit](crate::Telemetry::with_audit).
     pub audit: Option<Audit>,
+    /// What the game holds, if there was a [census](crate::Telemetry::with_census).
+    #[serde(default)]
+    pub census: Option<Census>,
+    /// Whether it was saved while the game ran, or as it panicked. If the game is gone, it died.
+    #[serde(default)]
+    pub is_unfinished: bool,
 }
 
 impl Report {

@@ -1,18 +1,19 @@
-//! An audit's table and notes, which the terminal and the page both show.
+//! An audit's table, for the terminal, and its warnings.
 
 use std::{cmp::Reverse, fmt};
 
 use super::{
     findings,
-    text::{Table, change, label, size},
+    text::{Printable, Table, change, label, size},
+    totals,
 };
 use crate::report::{Audit, CallSite, Report, Row};
 
 /// How many rows a table shows before it sums up the rest.
-pub(super) const LISTED_ROWS: usize = 30;
+const LISTED_ROWS: usize = 30;
 
 /// The rows that allocated: the game's own first, and then the heaviest.
-pub(super) fn listed(audit: &Audit) -> Vec<&Row> {
+fn listed(audit: &Audit) -> Vec<&Row> {
     let mut rows: Vec<_> = audit.rows.iter().filter(|row| row.total > 0).collect();
     rows.sort_by_key(|row| (Reverse((row.total, row.total_bytes)), &row.name));
     // The heaviest always make the list, however many light systems the game has.
@@ -24,7 +25,7 @@ pub(super) fn listed(audit: &Audit) -> Vec<&Row> {
     rows
 }
 
-pub(super) fn table(audit: &Audit, rows: &[&Row]) -> Table {
+fn table(audit: &Audit, rows: &[&Row]) -> Table {
     let rows = rows.iter().map(|row| {
         let mut cells = vec![
             row.last_frame.to_string(),
@@ -38,6 +39,7 @@ pub(super) fn table(audit: &Audit, rows: &[&Row]) -> Table {
             cells.extend([
                 format!("{temporary:.0}%"),
                 size(row.live_bytes).to_string(),
+                size(row.peak_bytes.max(row.live_bytes)).to_string(),
                 change(row.growth_bytes),
             ]);
         }
@@ -46,7 +48,7 @@ pub(super) fn table(audit: &Audit, rows: &[&Row]) -> Table {
     });
     let mut header = vec!["last", "mean", "worst", "mean bytes", "worst bytes"];
     if audit.has_live_bytes {
-        header.extend(["temporary", "live", "growth"]);
+        header.extend(["temporary", "live", "peak", "growth"]);
     }
     header.push("name");
     Table {
@@ -56,7 +58,7 @@ pub(super) fn table(audit: &Audit, rows: &[&Row]) -> Table {
 }
 
 /// Sums up rows that a table has no room for.
-pub(super) fn remainder(rows: &[&Row]) -> String {
+fn remainder(rows: &[&Row]) -> String {
     let counted_once = rows.iter().filter(|row| !row.is_nested);
     let mean = counted_once.fold(0.0, |sum, row| sum + row.mean);
     format!(
@@ -102,6 +104,10 @@ pub(super) fn warnings(audit: &Audit) -> impl Iterator<Item = &'static str> {
             "Call sites are incomplete: the audit had no room to record some stacks.",
         ),
         (
+            audit.awaits_symbols,
+            "Some rows have no call sites yet: the program's symbols were still being read.",
+        ),
+        (
             has_no_names,
             "Call sites have no function, file or line: the program has no symbols. To get them, \
              set `debug = \"line-tables-only\"` and `strip = false` in this build's profile in \
@@ -117,7 +123,7 @@ pub(super) fn warnings(audit: &Audit) -> impl Iterator<Item = &'static str> {
 }
 
 /// A sentence that counts the systems which never allocated, and so are not in the table.
-pub(super) fn clean_systems(audit: &Audit) -> Option<String> {
+fn clean_systems(audit: &Audit) -> Option<String> {
     let systems = audit.rows.iter().filter(|row| row.kind.is_system());
     let clean = systems.clone().filter(|row| row.total == 0).count();
     let all = systems.count();
@@ -135,12 +141,15 @@ impl Report {
 }
 
 fn write_audit(f: &mut fmt::Formatter<'_>, report: &Report, audit: &Audit) -> fmt::Result {
+    if let Some(totals) = totals::sentences(report).filter(|_| report.census.is_some()) {
+        writeln!(f, "{totals}\n")?;
+    }
     writeln!(
         f,
         "Heap allocations a frame, over {} frames\n",
         audit.frames
     )?;
-    for section in findings::sections(report, audit) {
+    for section in findings::sections(report) {
         writeln!(f, "{section}")?;
     }
     let rows = listed(audit);
@@ -160,5 +169,5 @@ fn write_audit(f: &mut fmt::Formatter<'_>, report: &Report, audit: &Audit) -> fm
     if let Some(note) = clean_systems(audit) {
         writeln!(f, "{note}")?;
     }
-    warnings(audit).try_for_each(|warning| writeln!(f, "{warning}"))
+    totals::warnings(report).try_for_each(|warning| writeln!(f, "{}", Printable(warning)))
 }

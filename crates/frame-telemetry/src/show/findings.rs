@@ -2,33 +2,40 @@
 
 use std::{env, fmt, path::Path};
 
+use serde::Serialize;
+
 use super::text::{Printable, change, label, size};
 use crate::{
     analyse::{Finding, FindingKind, Growth, NOTABLE_BYTES},
-    report::{Audit, CallSite, CodeLocation, Report, SlowFrame, within_cargos_cache},
+    report::{CallSite, CodeLocation, Memory, Report, SlowFrame, within_cargos_cache},
 };
 
-/// How many findings of one kind are shown.
+/// How many findings of one kind a terminal shows.
 const LISTED: usize = 5;
 
 /// One kind of finding.
+#[derive(Serialize)]
 pub(super) struct Section {
     pub(super) title: &'static str,
     pub(super) meaning: &'static str,
     pub(super) items: Vec<Item>,
-    /// How many more there are than `items`.
-    pub(super) more: usize,
-    /// Leaks that are too small to list with the rest.
-    pub(super) small: Vec<Item>,
 }
 
+#[derive(Default, Serialize)]
 pub(super) struct Item {
     /// The one figure that ranks it.
     pub(super) figure: String,
     pub(super) name: String,
     pub(super) details: Vec<String>,
-    #[cfg_attr(not(feature = "html"), expect(dead_code, reason = "the page reads it"))]
     pub(super) is_the_games_own: bool,
+    pub(super) is_minor: bool,
+    /// The rest is what the page shows once the finding is opened.
+    fix: &'static str,
+    also: Vec<String>,
+    history: Vec<u64>,
+    frame: Option<u64>,
+    stack: Option<u32>,
+    callers: Vec<String>,
 }
 
 /// The site, and the game's own line that led there if the site is in a dependency.
@@ -38,7 +45,7 @@ fn whereabouts(site: &CallSite) -> impl Iterator<Item = String> {
 }
 
 /// The kinds of finding that the report has any of.
-pub(super) fn sections(report: &Report, audit: &Audit) -> Vec<Section> {
+pub(super) fn sections(report: &Report) -> Vec<Section> {
     let section = |alike: &[Finding]| {
         let (title, meaning) = match alike[0].kind {
             FindingKind::Leak => ("Growing", "it grew for as long as its code ran, and stayed"),
@@ -52,77 +59,182 @@ pub(super) fn sections(report: &Report, audit: &Audit) -> Vec<Section> {
                 "freed in the frame that allocated them",
             ),
         };
-        let is_notable = |it: &Finding| it.kind != FindingKind::Leak || it.bytes >= NOTABLE_BYTES;
-        let (notable, small) = alike.split_at(alike.partition_point(is_notable));
-        let mut section = Section::new(title, meaning, notable, |finding| item(finding, audit));
-        section.small = small.iter().map(|finding| item(finding, audit)).collect();
-        section
-    };
-    (report
-        .findings()
-        .chunk_by(|a, b| a.kind == b.kind)
-        .map(section))
-    .collect()
-}
-
-impl Section {
-    fn new<T>(
-        title: &'static str,
-        meaning: &'static str,
-        all: &[T],
-        item: impl Fn(&T) -> Item,
-    ) -> Self {
-        Self {
+        let items = alike.iter().map(|finding| item(finding, report)).collect();
+        Section {
             title,
             meaning,
-            items: all.iter().take(LISTED).map(item).collect(),
-            more: all.len().saturating_sub(LISTED),
-            small: Vec::new(),
+            items,
+        }
+    };
+    let findings = report.findings();
+    findings
+        .chunk_by(|a, b| a.kind == b.kind)
+        .map(section)
+        .collect()
+}
+
+fn item(finding: &Finding, report: &Report) -> Item {
+    let (figure, mut details) = figures(finding, report);
+    // A slow system's largest site is no clue unless memory had a part.
+    let has_no_part =
+        |slow: &SlowFrame| slow.cost.ms > 0.0 && !slow.memory_had_a_part().contains(&true);
+    let site = finding
+        .site
+        .as_ref()
+        .filter(|_| !finding.spike.as_ref().is_some_and(has_no_part));
+    if finding.memory == Memory::Heap {
+        details.extend(site.into_iter().flat_map(whereabouts));
+    } else {
+        details.extend(makers(finding, report).map(|makers| format!("made by {makers}")));
+        details.extend(finding.place.as_ref().map(|place| format!("at {place}")));
+    }
+    let also = finding.also.iter().map(|it| {
+        let place = it
+            .place
+            .clone()
+            .or_else(|| Some(it.site.as_ref()?.location()));
+        let place = place
+            .map(|place| format!(", at {place}"))
+            .unwrap_or_default();
+        format!("{} in {}{place}", size(it.bytes), name(it, report))
+    });
+    Item {
+        figure,
+        name: name(finding, report),
+        details,
+        is_the_games_own: finding.is_the_games_own || site.is_some_and(|it| it.is_the_games_own),
+        is_minor: finding.is_minor(),
+        fix: usual_fix(finding),
+        also: also.collect(),
+        history: finding.history.clone(),
+        frame: finding.spike.as_ref().map(|slow| slow.frame),
+        stack: site.and_then(|site| site.stack),
+        callers: site
+            .iter()
+            .flat_map(|it| &it.callers)
+            .map(ToString::to_string)
+            .collect(),
+    }
+}
+
+/// The figure that ranks a finding, and the others.
+fn figures(finding: &Finding, report: &Report) -> (String, Vec<String>) {
+    let (per_frame, bytes) = (finding.per_frame, size(finding.bytes));
+    let rate = size(per_frame.ceil() as u64);
+    match (finding.kind, &finding.spike, &finding.cycle) {
+        (_, Some(slow), _) => (
+            format!("{:.1} ms", slow.ms),
+            vec![format!("in frame {}, {}", slow.frame, cause(slow))],
+        ),
+        (FindingKind::Leak, _, Some(cycle)) => {
+            let things = match cycle.count {
+                0 => String::new(),
+                1 if finding.memory == Memory::Gpu => " and one allocation".to_owned(),
+                count if finding.memory == Memory::Gpu => format!(" and {count} allocations"),
+                1 => format!(" and one {}", finding.name),
+                count => format!(" and {count} {}", finding.name),
+            };
+            let (state, each) = (&cycle.state, size(cycle.bytes));
+            let sentence = format!("each return to {state} holds {each}{things} more");
+            (
+                format!("+{each} a visit"),
+                vec![sentence, format!("{bytes} so far")],
+            )
+        }
+        (FindingKind::Leak, ..) => {
+            let audit = report.audit.as_ref().map(|it| (it.frames, it.seconds));
+            let (frames, seconds) = audit
+                .or(report.census.as_ref().map(|it| (it.frames, it.seconds)))
+                .unwrap_or_default();
+            let per_second = size((per_frame * frames as f64 / seconds).round() as u64);
+            let count = finding
+                .count
+                .map(|count| format!(", in {count} of them"))
+                .unwrap_or_default();
+            (
+                format!("+{rate} a frame"),
+                vec![format!("{per_second} a second, {bytes} so far{count}")],
+            )
+        }
+        (FindingKind::Kept, ..) => (
+            format!("+{bytes}"),
+            vec![format!("{rate} a frame while it grew")],
+        ),
+        (FindingKind::Spike | FindingKind::Churn, ..) => {
+            let digits = usize::from(per_frame < 10.0);
+            (
+                format!("{per_frame:.digits$} calls a frame"),
+                vec![format!("{bytes} a frame")],
+            )
         }
     }
 }
 
-fn item(finding: &Finding, audit: &Audit) -> Item {
-    let (per_frame, bytes) = (finding.per_frame, size(finding.bytes));
-    let (figure, detail) = match (finding.kind, &finding.spike) {
-        (_, Some(slow)) => (
-            format!("{:.1} ms", slow.ms),
-            format!("in frame {}, {}", slow.frame, cause(slow)),
-        ),
-        (FindingKind::Leak, None) => {
-            let per_second = size((per_frame * audit.frames as f64 / audit.seconds).round() as u64);
-            let figure = format!("+{} a frame", size(per_frame.ceil() as u64));
-            (figure, format!("{per_second} a second, {bytes} so far"))
+fn name(finding: &Finding, report: &Report) -> String {
+    let name = &finding.name;
+    match finding.memory {
+        Memory::Heap => makers(finding, report).unwrap_or_else(|| name.clone()),
+        Memory::Entities => format!("{name} entities"),
+        Memory::Assets => format!("{name} assets"),
+        Memory::Gpu => format!("{name}, on the GPU"),
+        Memory::Process => "the process, beyond the heap and the GPU".to_owned(),
+    }
+}
+
+/// The names of a finding's rows.
+fn makers(finding: &Finding, report: &Report) -> Option<String> {
+    let rows = &report.audit.as_ref()?.rows;
+    let first = &rows[*finding.rows.first()?];
+    Some(match finding.rows.len() {
+        2..=LISTED if first.kind.is_system() => {
+            let names: Vec<_> = finding.rows.iter().map(|&row| label(&rows[row])).collect();
+            names.join(", ")
         }
-        (FindingKind::Kept, None) => {
-            let rate = size(per_frame.ceil() as u64);
-            (format!("+{bytes}"), format!("{rate} a frame while it grew"))
+        1 => label(first),
+        all => format!("{} and {} more", label(first), all - 1),
+    })
+}
+
+fn usual_fix(finding: &Finding) -> &'static str {
+    let had_a_part = finding
+        .spike
+        .as_ref()
+        .map(|slow| slow.memory_had_a_part().contains(&true));
+    let is_the_games =
+        finding.is_the_games_own || finding.site.as_ref().is_some_and(|it| it.is_the_games_own);
+    match (finding.kind, finding.memory) {
+        (FindingKind::Spike, _) if had_a_part == Some(true) => {
+            "Spread the work over several frames, or keep its memory from one time to the next."
         }
-        (_, None) => {
-            let digits = usize::from(per_frame < 10.0);
-            let figure = format!("{per_frame:.digits$} calls a frame");
-            (figure, format!("{bytes} a frame"))
+        (FindingKind::Spike, _) => {
+            "Memory was not the cause. A profiler such as Tracy shows where the time went."
         }
-    };
-    let mut details = vec![detail];
-    details.extend(finding.site.iter().flat_map(whereabouts));
-    Item {
-        figure,
-        name: match finding.rows[..] {
-            [] => finding.name.clone(),
-            [row] => label(&audit.rows[row]),
-            ref rows if audit.rows[rows[0]].kind.is_system() && rows.len() <= LISTED => {
-                let names: Vec<_> = rows.iter().map(|&row| label(&audit.rows[row])).collect();
-                names.join(", ")
-            }
-            ref rows => format!(
-                "{} and {} more",
-                label(&audit.rows[rows[0]]),
-                rows.len() - 1
-            ),
-        },
-        details,
-        is_the_games_own: finding.is_the_games_own,
+        (FindingKind::Churn, _) => {
+            "Allocate it in the frame's arena, or keep one buffer and refill it."
+        }
+        (_, Memory::Process) => {
+            "This is memory that a C library or a driver holds, or a large buffer that is only now being \
+             filled. A native profiler such as heaptrack sees the first two."
+        }
+        (FindingKind::Kept, _) => {
+            "Check that it has a limit, and that it is freed when it is no longer needed."
+        }
+        (_, Memory::Entities) => {
+            "Despawn them when their work is done, or when the state that they belong to ends."
+        }
+        (_, Memory::Assets) => {
+            "An asset lives while any handle to it does. Drop the handles, or make the asset once and share it."
+        }
+        (_, Memory::Gpu) => "Drop the buffer or texture, or make it once and write to it.",
+        (_, Memory::Heap) if finding.rows.is_empty() => {
+            "Run the audit with call sites, to see whose it is."
+        }
+        (_, Memory::Heap) if is_the_games => {
+            "Free it once it has been used, or give the collection a limit."
+        }
+        (_, Memory::Heap) => {
+            "This is not your code. Look for what your game keeps giving it, or report it to its authors."
+        }
     }
 }
 
@@ -157,16 +269,18 @@ pub(super) fn cause(slow: &SlowFrame) -> impl fmt::Display {
 impl fmt::Display for Section {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}: {}", self.title, self.meaning)?;
-        for item in &self.items {
+        let notable = self.items.iter().filter(|item| !item.is_minor);
+        for item in notable.clone().take(LISTED) {
             writeln!(f, "  {}: {}", item.figure, Printable(&item.name))?;
             for detail in &item.details {
                 writeln!(f, "      {}", Printable(detail))?;
             }
         }
-        if self.more > 0 {
-            writeln!(f, "  and {} more", self.more)?;
+        let notable = notable.count();
+        if notable > LISTED {
+            writeln!(f, "  and {} more", notable - LISTED)?;
         }
-        match self.small.len() {
+        match self.items.len() - notable {
             0 => Ok(()),
             small => writeln!(
                 f,
@@ -184,16 +298,21 @@ impl fmt::Display for Growth<'_> {
         };
         writeln!(f, "Live bytes changed by {}", change(bytes))?;
         if !self.rows.is_empty() {
-            let section = Section::new("Grew", "holds more than before", &self.rows, |it| {
+            let items = self.rows.iter().map(|it| {
                 let mut details = vec![format!("{} live", size(it.row.live_bytes))];
                 details.extend(it.site.into_iter().flat_map(whereabouts));
                 Item {
                     figure: format!("+{}", size(it.bytes)),
                     name: label(it.row),
                     details,
-                    is_the_games_own: it.row.is_the_games_own,
+                    ..Item::default()
                 }
             });
+            let section = Section {
+                title: "Grew",
+                meaning: "holds more than before",
+                items: items.collect(),
+            };
             write!(f, "\n{section}")?;
         }
         if self.is_incomplete {

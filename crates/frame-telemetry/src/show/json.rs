@@ -3,14 +3,17 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::report::{FORMAT, Report};
+use crate::{
+    analyse::{Finding, Holder},
+    report::{FORMAT, Report},
+};
 
 /// A reader needs only `report`. The rest saves other programs from working it out.
 #[derive(Serialize)]
 struct File<'a> {
     format: u64,
     memory: Value,
-    holders: Vec<Value>,
+    holders: Vec<Holder>,
     findings: Vec<Value>,
     sizes: Vec<Value>,
     #[serde(flatten)]
@@ -21,55 +24,50 @@ impl Report {
     /// The report as JSON, in format 2.
     #[must_use]
     pub fn to_json(&self) -> String {
-        let heap_bytes = self.history.back().and_then(|frame| frame.live_bytes);
         let sizes = self.gauges.iter().map(|it| {
             json!({"name": it.name, "kind": it.kind, "recommended_capacity": it.recommended_capacity()})
         });
         let file = File {
             format: FORMAT,
-            memory: json!({"process_bytes": null, "heap_bytes": heap_bytes, "gpu_bytes": null}),
-            holders: heap_bytes.map_or_else(Vec::new, |bytes| self.holders(bytes)),
-            findings: self.findings_as_json(),
+            memory: self.totals_as_json(),
+            holders: self.holders(),
+            findings: self
+                .findings()
+                .iter()
+                .map(|it| self.finding_as_json(it))
+                .collect(),
             sizes: sizes.collect(),
             report: self,
         };
         serde_json::to_string(&file).expect("a report has only string keys")
     }
 
-    fn holders(&self, heap_bytes: u64) -> Vec<Value> {
-        let rows = self.audit.iter().flat_map(|audit| audit.outer_rows());
-        let mut holders: Vec<_> = rows.map(|row| (&*row.name, row.live_bytes)).collect();
-        let rest = (holders.iter()).fold(heap_bytes, |rest, it| rest.saturating_sub(it.1));
-        let is_audited = self.audit.is_some();
-        holders.push((
-            if is_audited {
-                "older than the audit"
-            } else {
-                "not audited"
-            },
-            rest,
-        ));
-        holders.retain(|&(_, bytes)| bytes > 0);
-        holders.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
-        let holder =
-            |(name, bytes)| json!({"memory": "heap", "name": name, "count": null, "bytes": bytes});
-        holders.into_iter().map(holder).collect()
+    fn finding_as_json(&self, it: &Finding) -> Value {
+        let rows = self.audit.as_ref().map_or(&[][..], |audit| &audit.rows);
+        let systems: Vec<_> = it.rows.iter().map(|&row| &rows[row].name).collect();
+        let (file, line) = it
+            .place
+            .as_ref()
+            .map_or((&None, None), |place| (&place.file, place.line));
+        let cycle = it
+            .cycle
+            .as_ref()
+            .map(|it| json!({"state": it.state, "bytes": it.bytes, "count": it.count}));
+        let also: Vec<_> = it.also.iter().map(|it| self.finding_as_json(it)).collect();
+        json!({
+            "kind": it.kind, "memory": it.memory, "name": it.name, "bytes": it.bytes, "count": it.count,
+            "systems": systems, "file": file, "line": line, "per_frame": it.per_frame, "cycle": cycle,
+            "also": also, "frame": it.spike.as_ref().map(|slow| slow.frame),
+            "ms": it.spike.as_ref().map(|slow| slow.ms),
+        })
     }
 
-    fn findings_as_json(&self) -> Vec<Value> {
-        let rows = self.audit.as_ref().map_or(&[][..], |audit| &audit.rows);
-        let findings = self.findings().into_iter().map(|it| {
-            let systems: Vec<_> = it.rows.iter().map(|&row| &rows[row].name).collect();
-            // The line to change is the game's own, if one led to the site.
-            let place = (it.site).map(|site| site.from.clone().unwrap_or_else(|| site.location()));
-            let (file, line) = place.map_or((None, None), |place| (place.file, place.line));
-            json!({
-                "kind": it.kind, "memory": "heap", "name": it.name, "bytes": it.bytes,
-                "systems": systems, "file": file, "line": line,
-                "per_frame": it.per_frame, "frame": it.spike.as_ref().map(|slow| slow.frame),
-                "ms": it.spike.as_ref().map(|slow| slow.ms),
-            })
-        });
-        findings.collect()
+    pub(super) fn totals_as_json(&self) -> Value {
+        let census = self.census.as_ref();
+        json!({
+            "process_bytes": census.and_then(|it| it.process_bytes),
+            "heap_bytes": self.heap_bytes(),
+            "gpu_bytes": census.and_then(|it| it.gpu_bytes),
+        })
     }
 }

@@ -6,10 +6,9 @@ mod findings;
 mod html;
 #[cfg(feature = "json")]
 mod json;
-#[cfg(all(feature = "html", feature = "json"))]
-pub(crate) mod save;
 mod tables;
 mod text;
+mod totals;
 #[cfg_attr(not(feature = "tracy"), path = "tracy/off.rs")]
 pub mod tracy;
 

@@ -2,7 +2,11 @@
 
 use std::fmt;
 
-use super::text::{Table, amount, size};
+use super::{
+    findings,
+    text::{Printable, Table, amount, size},
+    totals,
+};
 use crate::report::{Gauge, Report};
 
 impl Report {
@@ -92,11 +96,20 @@ impl fmt::Display for Report {
         writeln!(f, "Memory use over {} frames", self.frames)?;
         if let Some(summary) = self.summary() {
             let (ms, live) = (summary.mean_ms, measured_size(summary.live_bytes));
-            writeln!(f, "Mean frame {ms:.2} ms. Live heap: {live}.")?;
+            let caveat = if self.audit.is_some() {
+                ", much of which may be the audit's"
+            } else {
+                ""
+            };
+            writeln!(f, "Mean frame {ms:.2} ms{caveat}. Live heap: {live}.")?;
         }
         if self.audit.is_some() {
             writeln!(f)?;
             fmt::Display::fmt(&self.allocations(), f)?;
+        } else if self.census.is_some() {
+            (totals::sentences(self).iter()).try_for_each(|totals| writeln!(f, "{totals}"))?;
+            totals::warnings(self).try_for_each(|warning| writeln!(f, "{}", Printable(warning)))?;
+            (findings::sections(self).iter()).try_for_each(|section| write!(f, "\n{section}"))?;
         }
         for table in [
             self.sizing_table(),

@@ -9,13 +9,15 @@ macro_rules! trials {
         };
     }
 
-#[cfg(all(feature = "call-sites", feature = "html", feature = "json"))]
+#[cfg(all(feature = "call-sites", feature = "html"))]
 mod findings;
-#[cfg(all(feature = "call-sites", feature = "html", feature = "json"))]
+#[cfg(all(feature = "call-sites", feature = "html"))]
 mod games;
 #[cfg(feature = "call-sites")]
 mod sites;
-#[cfg(all(feature = "call-sites", feature = "html", feature = "json"))]
+#[cfg(all(feature = "call-sites", feature = "html"))]
+mod whole;
+#[cfg(all(feature = "call-sites", feature = "html"))]
 mod zones;
 
 use std::{
@@ -385,11 +387,17 @@ fn main() {
         #[cfg(feature = "call-sites")]
         a_stack_that_is_gone_is_not_read_again,
     ];
-    #[cfg(all(feature = "call-sites", feature = "html", feature = "json"))]
-    let trials = [trials, zones::trials(), findings::trials(), games::trials()]
-        .into_iter()
-        .flatten()
-        .collect();
+    #[cfg(all(feature = "call-sites", feature = "html"))]
+    let trials = [
+        trials,
+        zones::trials(),
+        findings::trials(),
+        games::trials(),
+        whole::trials(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
     #[cfg(feature = "call-sites")]
     let trials = [trials, sites::trials()].into_iter().flatten().collect();
     let arguments = Arguments {

@@ -247,7 +247,8 @@ fn the_saved_report_has_holders_that_sum_to_the_heap_and_findings_with_lines() {
     let text = fs::read_to_string(stem.with_extension("json")).unwrap();
     let file: serde_json::Value = text.parse().unwrap();
     let holders = file["holders"].as_array().unwrap();
-    let sum: u64 = holders.iter().map(|it| it["bytes"].as_u64().unwrap()).sum();
+    let heap = holders.iter().filter(|it| it["memory"] == "heap");
+    let sum: u64 = heap.map(|it| it["bytes"].as_u64().unwrap()).sum();
     assert_eq!(
         (&file["format"], &file["memory"]["heap_bytes"]),
         (&2.into(), &sum.into())

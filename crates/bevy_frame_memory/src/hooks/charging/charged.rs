@@ -19,6 +19,7 @@ use frame_telemetry::Account;
 
 use super::{
     hotpatching,
+    makers::{self, Watcher},
     queued::{self, Finally},
 };
 
@@ -32,6 +33,8 @@ pub(super) fn wrap_system(
     let charged = Charged {
         carried_access: Some(inner.access().clone()),
         has_deferred_world: has_deferred_world(inner.access()),
+        is_exclusive: inner.access().is_exclusive(),
+        watchers: makers::watchers_of(inner.access(), world),
         inner: Box::new(inner),
         account,
     };
@@ -54,6 +57,8 @@ pub(super) fn wrap_condition(
             account,
             carried_access: None,
             has_deferred_world: false,
+            is_exclusive: false,
+            watchers: Vec::new(),
         }),
         access: old.access,
     }
@@ -83,6 +88,8 @@ struct Charged<S: ?Sized> {
     /// What the first `initialize` returns, so that `inner` is not initialised a second time.
     carried_access: Option<SystemAccess>,
     has_deferred_world: bool,
+    is_exclusive: bool,
+    watchers: Vec<Watcher>,
 }
 
 impl<S: System<In = ()> + ?Sized> System for Charged<S> {
@@ -101,15 +108,30 @@ impl<S: System<In = ()> + ?Sized> System for Charged<S> {
             // SAFETY: the same, and this runs once `inner` has returned.
             Finally(move || queued::end(unsafe { world.into_deferred() }))
         });
+        let name = Some(self.account.name());
+        let _hand_back = self.is_exclusive.then(|| {
+            // SAFETY: we declare access to the whole world, and `inner` has not begun.
+            let outer = makers::hand_over(unsafe { world.world_mut() }, name);
+            // SAFETY: the same, and this runs once `inner` has returned.
+            Finally(move || _ = makers::hand_over(unsafe { world.world_mut() }, outer))
+        });
+        // SAFETY: we declare that we write to each watched resource, and `inner` is not running.
+        let tell = |maker| (self.watchers.iter()).for_each(|it| unsafe { it.tell(world, maker) });
+        tell(None);
         // SAFETY: we declare the access and flags of `inner`, so our caller's guarantees are the
         // ones that `inner` requires.
         let run = || unsafe { self.inner.run_unsafe(input, world) };
-        self.account.attempt(run, has_started)
+        let result = self.account.attempt(run, has_started);
+        tell(name);
+        result
     }
 
     fn apply_deferred(&mut self, world: &mut World) {
         if self.inner.has_deferred() {
-            return self.account.charge(|| self.inner.apply_deferred(world));
+            let outer = makers::hand_over(world, Some(self.account.name()));
+            self.account.charge(|| self.inner.apply_deferred(world));
+            makers::hand_over(world, outer);
+            return;
         }
         // Bevy calls this for every system, and an empty zone for each would fill Tracy's timeline.
         let _zone = self.account.enter();

@@ -3,6 +3,7 @@
 
 mod charged;
 mod hotpatching;
+pub(crate) mod makers;
 pub(super) mod observers;
 pub(crate) mod pass;
 mod queued;

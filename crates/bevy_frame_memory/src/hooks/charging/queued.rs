@@ -9,23 +9,29 @@ use std::cell::RefCell;
 use bevy_ecs::{prelude::*, world::DeferredWorld};
 use frame_telemetry::{Account, Zone, as_the_audit};
 
+use super::makers::{self, Maker};
+
 thread_local! {
-    /// The accounts entered so far. It is a stack, since a command can queue and flush further
+    /// The accounts entered so far, and who had the world before each. It is a stack, since a command can queue and flush further
     /// commands.
-    static OPEN: RefCell<Vec<Zone>> = const { RefCell::new(Vec::new()) };
+    static OPEN: RefCell<Vec<(Zone, Maker)>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Charges `account` for the commands that are queued from now until [`end`].
 pub(super) fn begin(mut world: DeferredWorld<'_>, account: &'static Account) {
-    let open = move |_: &mut World| {
+    let open = move |world: &mut World| {
+        let outer = makers::hand_over(world, Some(account.name()));
         let zone = account.enter();
-        as_the_audit(|| OPEN.with_borrow_mut(|open| open.push(zone)));
+        as_the_audit(|| OPEN.with_borrow_mut(|open| open.push((zone, outer))));
     };
     as_the_audit(|| world.commands().queue(open));
 }
 
 pub(super) fn end(mut world: DeferredWorld<'_>) {
-    let close = |_: &mut World| drop(OPEN.with_borrow_mut(Vec::pop));
+    let close = |world: &mut World| {
+        let outer = OPEN.with_borrow_mut(Vec::pop).map(|(_zone, outer)| outer);
+        outer.map(|outer| makers::hand_over(world, outer));
+    };
     as_the_audit(|| world.commands().queue(close));
 }
 

@@ -8,6 +8,7 @@ use std::{
 use crate::report::within_cargos_cache;
 
 /// The folders that paths are given from. They have forward slashes, and none at the end.
+#[derive(Debug)]
 pub(super) struct Roots {
     workspace: Option<String>,
     home: Option<String>,

@@ -2,12 +2,15 @@
 
 use std::fmt;
 
+use serde::Serialize;
+use web_time::SystemTime;
+
 use crate::report::Report;
 
-/// One self-contained page of charts and tables, for a run or a comparison of runs.
+/// One self-contained page to explore a run in, or to compare runs.
 ///
-/// `Display` writes the page. It has no scripts and loads nothing, its size does not grow with the
-/// number of frames, and every string that you give it stays text.
+/// `Display` writes the page. It loads nothing, its size does not grow with the number of frames, and
+/// every string that you give it stays text. Without scripts it shows the totals and the findings.
 ///
 /// ```
 /// use frame_telemetry::{HtmlReport, Telemetry};
@@ -27,7 +30,9 @@ use crate::report::Report;
 pub struct HtmlReport<'a> {
     pub(super) title: String,
     pub(super) facts: Vec<(String, String)>,
-    pub(super) tables: Vec<CallerTable>,
+    pub(super) tables: Vec<TitledTable>,
+    /// Milliseconds since 1970, for a page that a game keeps up to date.
+    pub(super) saved_at: Option<u64>,
     pub(super) runs: Vec<Run<'a>>,
 }
 
@@ -37,8 +42,8 @@ pub(super) struct Run<'a> {
     pub(super) report: &'a Report,
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct CallerTable {
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct TitledTable {
     pub(super) heading: String,
     pub(super) header: Vec<String>,
     pub(super) rows: Vec<Vec<String>>,
@@ -51,8 +56,16 @@ impl<'a> HtmlReport<'a> {
             title: title.to_string(),
             facts: Vec::new(),
             tables: Vec::new(),
+            saved_at: None,
             runs: Vec::new(),
         }
+    }
+
+    /// Has the page follow its own file, which will be saved again.
+    pub(crate) fn saved_now(mut self) -> Self {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        self.saved_at = Some(now.as_millis() as u64);
+        self
     }
 
     /// Adds a run. Several runs share the charts of time and allocations, each in its own colour.
@@ -78,7 +91,7 @@ impl<'a> HtmlReport<'a> {
         fn cells(row: impl IntoIterator<Item: fmt::Display>) -> Vec<String> {
             row.into_iter().map(|cell| cell.to_string()).collect()
         }
-        self.tables.push(CallerTable {
+        self.tables.push(TitledTable {
             heading: heading.to_string(),
             header: cells(header),
             rows: rows.into_iter().map(cells).collect(),

@@ -1,11 +1,9 @@
-//! The report as one offline page. `page` and `audit` lay it out, `charts` draws, and `series`
-//! thins long runs.
+//! The report as one offline page. `data` is what its script reads, `series` thins long runs for
+//! that, and `page` is the document, with what it shows when scripts are off.
 
-mod audit;
 mod builder;
-mod charts;
+mod data;
 mod page;
-mod parts;
 mod series;
 
 pub use builder::HtmlReport;

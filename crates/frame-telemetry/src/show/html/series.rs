@@ -2,22 +2,19 @@
 
 use std::collections::VecDeque;
 
+use serde::Serialize;
+
 use crate::report::FrameRecord;
 
 /// The most points that one line has.
-const MAX_POINTS: usize = 600;
+const MAX_POINTS: usize = 400;
 
-/// A stretch of consecutive frames. Keeping its extremes is what keeps a one-frame spike visible.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A stretch of consecutive frames. Keeping its highest value is what keeps a one-frame spike visible.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub(super) struct Point {
     pub(super) frame: f64,
-    pub(super) min: f64,
     pub(super) mean: f64,
     pub(super) max: f64,
-}
-
-pub(super) fn is_thinned(history: &VecDeque<FrameRecord>) -> bool {
-    history.len() > MAX_POINTS
 }
 
 pub(super) fn thin(
@@ -31,22 +28,11 @@ pub(super) fn thin(
             let values = stretch.clone().map(&value);
             Point {
                 frame: history[first].frame as f64,
-                min: values.clone().fold(f64::INFINITY, f64::min),
                 max: values.clone().fold(0.0, f64::max),
                 mean: values.sum::<f64>() / stretch.len() as f64,
             }
         })
         .collect()
-}
-
-/// The percentage of `values` in each of `bins` equal parts of `0..top`. The last takes all above.
-pub(super) fn histogram(values: impl Iterator<Item = f64>, top: f64, bins: usize) -> Vec<f64> {
-    let mut counts = vec![0.0; bins];
-    for value in values {
-        counts[((value / top * bins as f64) as usize).min(bins - 1)] += 1.0;
-    }
-    let total = counts.iter().sum::<f64>().max(1.0);
-    counts.iter().map(|count| 100.0 * count / total).collect()
 }
 
 #[cfg(test)]
@@ -58,28 +44,14 @@ mod tests {
         let history = (0..144_000)
             .map(|frame| FrameRecord {
                 frame,
-                ms: if frame == 77_777 { 50.0 } else { 2.0 },
+                ms: if frame == 77_777 { 38.0 } else { 2.0 },
                 ..FrameRecord::default()
             })
             .collect();
         let points = thin(&history, |record| record.ms);
         assert_eq!(points.len(), MAX_POINTS);
         let spikes: Vec<_> = points.iter().filter(|point| point.max > 2.0).collect();
-        let (frame, min, mean, max) = (77_760.0, 2.0, 2.2, 50.0);
-        assert_eq!(
-            spikes,
-            [&Point {
-                frame,
-                min,
-                mean,
-                max
-            }]
-        );
-    }
-
-    #[test]
-    fn the_last_bin_takes_the_outliers() {
-        let values = [0.5, 1.5, 1.6, 99.0].into_iter();
-        assert_eq!(histogram(values, 4.0, 4), [25.0, 50.0, 0.0, 25.0]);
+        let (frame, mean, max) = (77_760.0, 2.1, 38.0);
+        assert_eq!(spikes, [&Point { frame, mean, max }]);
     }
 }

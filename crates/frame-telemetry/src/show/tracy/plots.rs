@@ -9,6 +9,7 @@ use std::mem;
 use tracy_client::{Client, PlotConfiguration, PlotFormat, PlotName};
 
 use super::names::plot_name;
+use crate::record::census;
 use crate::report::{Gauge, Metric, Report, Unit};
 
 /// The first plots, in order, and their colours. `None` stands for a head of the region. Without
@@ -135,7 +136,10 @@ impl Plots {
     /// left out, since other plots sum them up.
     fn shows(&self, report: &Report, index: usize) -> bool {
         let Some(gauge) = report.metrics[index].gauge else {
-            return true;
+            let is_of_the_census = census::METRICS
+                .iter()
+                .any(|it| it.0 == report.metrics[index].name);
+            return self.has_detail || !is_of_the_census;
         };
         let is_first = index == 0 || report.metrics[index - 1].gauge != Some(gauge);
         let is_summed = matches!(&*report.gauges[gauge].kind, Gauge::ARENA | Gauge::REGION);
