@@ -33,7 +33,7 @@ fn show<T>(data: T) {
     std::hint::black_box(data);
 }
 
-fn gate(add_systems: fn(&mut App)) -> Result<(), Box<GateError>> {
+fn gate(add_systems: fn(&mut App)) -> Result<(), GateError> {
     let memory = FrameMemoryPlugin::default()
         .with_two_frame_capacity(1 << 20)
         .with_fixed_tick_capacity(1 << 20);
@@ -49,7 +49,7 @@ fn gate(add_systems: fn(&mut App)) -> Result<(), Box<GateError>> {
         target = app.world_mut().spawn((parts, Target(target))).id();
     }
     add_systems(&mut app);
-    Ok(AllocationGate::new(20).with_frame_budget(0).run(&mut app)?)
+    AllocationGate::new(20).with_frame_budget(0).run(&mut app)
 }
 
 fn recipes() -> impl Iterator<Item = &'static Recipe> {
@@ -75,7 +75,7 @@ fn the_manuals_systems_call_the_heap_before_and_not_after() {
     for &(name, before, after) in recipes() {
         let error = gate(before).expect_err(name);
         assert!(
-            matches!(*error, GateError::OverBudget { .. }),
+            matches!(error, GateError::OverBudget { .. }),
             "{name}: {error}"
         );
         gate(after).unwrap_or_else(|error| panic!("{name}: {error}"));

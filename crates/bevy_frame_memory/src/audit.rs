@@ -2,7 +2,7 @@
 
 use bevy_app::{App, Main, Plugin};
 use bevy_ecs::prelude::*;
-use frame_telemetry::{Account, AuditInUse, Row, RowKind, as_the_audit};
+use frame_telemetry::{Account, AuditInUse, Row, RowKind, Telemetry, as_the_audit};
 
 use crate::{
     bevy_crates::is_bevys,
@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// The row that is charged from the end of one frame to the start of the next.
-pub(crate) const BETWEEN: &str = "between updates";
+const BETWEEN: &str = "between updates";
 
 /// The resource to read an audit's results from. An app has one recorder, so this is the same one
 /// that has its frames and gauges.
@@ -113,7 +113,7 @@ impl AllocationAuditPlugin {
     pub(crate) fn install(&self, app: &mut App) -> Result<(), AuditInUse> {
         self.telemetry.build(app);
         let mut telemetry = app.world_mut().resource_mut::<FrameTelemetry>();
-        telemetry.start_audit(is_bevys, &["bevy_platform", "bevy_frame_memory"])?;
+        start_audit(&mut telemetry)?;
         threads::sort(&mut telemetry);
         if charging::BEVY_TRACES_SYSTEMS {
             telemetry.leave_system_zones_to_the_engine();
@@ -158,6 +158,11 @@ impl Plugin for AllocationAuditPlugin {
     fn cleanup(&self, app: &mut App) {
         sub_apps::follow(app);
     }
+}
+
+/// Starts an audit that knows Bevy's code from the game's.
+pub(crate) fn start_audit(telemetry: &mut Telemetry) -> Result<(), AuditInUse> {
+    telemetry.start_audit(is_bevys, &["bevy_platform", "bevy_frame_memory"])
 }
 
 fn begin_frame(mut pools: If<ResMut<MarkedPools>>) {

@@ -39,9 +39,9 @@
 //!
 //! - `audit` (default): the audit, the census and the gate. It keeps systems' and components' names
 //!   in the binary.
-//! - `render`: images, meshes, fonts and the GPU in the census. It depends on `bevy_render`, which
-//!   needs `--ignore-rust-version` before Rust 1.97.1.
-//! - `audio`: sounds in the census. It depends on `bevy_audio`.
+//! - `render`: the sizes of images, meshes, fonts and scenes, and the GPU in the census. It depends
+//!   on `bevy_render`, which needs `--ignore-rust-version` before Rust 1.97.1.
+//! - `audio`: the sizes of sounds. It depends on `bevy_audio`.
 //! - `assets`: the census of other assets, and `MeasureAssets`. Those two and `streaming` include it.
 //! - `json` (default): `to_json` and `from_json` on reports.
 //! - `html` (default): that, `HtmlReport`, and `with_report` on the plugins, which keeps a page and its
@@ -67,6 +67,7 @@ mod parallel;
 
 #[cfg(feature = "assets")]
 mod measures;
+
 mod telemetry;
 
 mod arenas;

@@ -25,5 +25,8 @@ fn a_system_whose_calls_bypass_the_counter_does_not_pass() {
     assert!(audit.live().audit.as_ref().unwrap().counter_misses_calls);
 
     let gate = AllocationGate::new(10).with_system_budget("label", 0);
-    assert_eq!(gate.run(&mut app), Err(GateError::CounterMissesCalls));
+    let verdict = gate.run(&mut app);
+    assert!(
+        matches!(verdict, Err(GateError::Setup(cause)) if cause.contains("linked dynamically"))
+    );
 }

@@ -19,5 +19,5 @@ fn the_audit_has_no_rows_and_the_gate_fails() {
     );
 
     let result = AllocationGate::new(5).with_frame_budget(1000).run(&mut app);
-    assert_eq!(result, Err(GateError::NoCounter));
+    assert!(matches!(result, Err(GateError::Setup(cause)) if cause.contains("no heap counter")));
 }

@@ -70,9 +70,11 @@ pub use heap::{
     uncounted,
 };
 pub use record::AuditInUse;
+#[cfg(feature = "call-sites")]
+pub use report::Stack;
 pub use report::{
     Asset, Audit, CallSite, Census, CodeLocation, Cost, FrameRecord, Gauge, Group, Memory, Metric,
-    Report, Row, RowKind, SlowFrame, Unit,
+    Report, Row, RowKind, SlowFrame, Streamed, Unit,
 };
 #[cfg(feature = "html")]
 pub use show::HtmlReport;

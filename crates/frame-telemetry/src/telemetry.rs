@@ -311,13 +311,25 @@ impl Telemetry {
     #[cfg(feature = "call-sites")]
     #[must_use]
     pub fn call_sites(&self, name: &str) -> Vec<crate::report::CallSite> {
-        let audit = self.live().audit.as_ref();
         let sites = || {
-            self.recorder
-                .raw_stacks()?
-                .of_row(audit?, audit?.position(name)?)
+            let audit = self.live().audit.as_ref()?;
+            let index = audit.position(name)?;
+            (self.recorder.raw_stacks(&|row| row == index))?.of_row(audit, index)
         };
         as_the_audit(sites).unwrap_or_default()
+    }
+
+    /// Each whole stack that has allocated or changed since the warm-up, in the rows whose indices
+    /// are wanted. It is empty if call sites are not recorded.
+    #[cfg(feature = "call-sites")]
+    #[must_use]
+    pub fn stacks(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<crate::report::Stack> {
+        let stacks = || {
+            self.recorder
+                .raw_stacks(&is_wanted)?
+                .each(self.live().audit.as_ref()?)
+        };
+        as_the_audit(stacks).unwrap_or_default()
     }
 }
 
@@ -356,6 +368,37 @@ impl Telemetry {
         if let Some(census) = &mut self.recorder.report.census {
             uncounted(|| update(census, is_due));
         }
+    }
+
+    /// Has the census read the frame in progress, whether or not its turn has come.
+    pub fn count_this_frame(&mut self) {
+        self.recorder.count_this_frame();
+    }
+
+    /// Has this audit [record call sites](Self::record_call_sites), and note the heap's size at each
+    /// allocation from now on.
+    #[cfg(feature = "call-sites")]
+    pub fn watch_the_heaps_peak(&mut self) {
+        self.record_call_sites();
+        self.live()
+            .audit
+            .iter()
+            .for_each(|_| crate::heap::tracker::watch_the_peak());
+    }
+
+    /// The most that the heap has held at any moment since [`watch_the_heaps_peak`](Self::watch_the_heaps_peak),
+    /// less what the audit holds there now.
+    #[cfg(feature = "call-sites")]
+    #[must_use]
+    pub fn heap_peak(&self) -> Option<u64> {
+        let own = self
+            .live()
+            .audit
+            .as_ref()?
+            .rows
+            .iter()
+            .find(|row| row.is_the_audit());
+        Some(crate::heap::tracker::peak()?.saturating_sub(own.map_or(0, |row| row.live_bytes)))
     }
 
     /// Has this audit record the stack of each allocation from now on.

@@ -53,7 +53,8 @@ pub use region::{
     RegionStats, Request, Side, ViewError,
 };
 pub use residency::{
-    Budget, ByteBudget, Failure, FailureCause, InUse, Load, Payload, RegionBudget, Residency,
-    ResidencyBuilder, ResidencyStats, Status, TooManyItems, WaitReason, Want,
+    Budget, ByteBudget, Failure, FailureCause, Importance, InUse, ItemInfo, Load, Payload,
+    RegionBudget, Residency, ResidencyBuilder, ResidencyStats, Status, TooManyItems, WaitReason,
+    Want,
 };
 pub use text::Label;

@@ -5,6 +5,7 @@ mod combat;
 mod faults;
 mod scene;
 mod screens;
+pub mod walk;
 
 use bevy::prelude::*;
 use bevy_frame_memory::prelude::*;

@@ -13,7 +13,7 @@ use bevy::{
     winit::WinitSettings,
 };
 use bevy_frame_memory::prelude::*;
-use game::{Fault, GamePlugin, Pacing};
+use game::{Fault, GamePlugin, Pacing, walk};
 
 #[global_allocator]
 static HEAP: CountingAllocator = CountingAllocator::system();
@@ -24,6 +24,9 @@ struct Flags {
     /// plant four leaks, a spike and some churn
     #[argh(switch)]
     faults: bool,
+    /// walk an endless world of glTF scenes under an asset budget, in place of the game
+    #[argh(switch)]
+    walk: bool,
     /// close the window after this many frames
     #[argh(option)]
     frames: Option<u32>,
@@ -53,10 +56,15 @@ fn main() -> AppExit {
     });
     let is_over = move |count: Res<FrameCount>| Some(count.0) == flags.frames;
 
-    App::new()
-        .add_plugins((DefaultPlugins.set(window), DiagnosticsOverlayPlugin))
-        .add_plugins(audit.with_call_sites().with_report(flags.report))
-        .add_plugins(GamePlugin(faults))
+    let (mut app, bevy) = (
+        App::new(),
+        (DefaultPlugins.set(window), DiagnosticsOverlayPlugin),
+    );
+    match flags.walk {
+        true => app.add_plugins((walk::WalkPlugin, bevy, walk::walk_in_a_window)),
+        false => app.add_plugins((bevy, GamePlugin(faults))),
+    };
+    app.add_plugins(audit.with_call_sites().with_report(flags.report))
         .insert_resource(pacing.unwrap_or_default())
         .insert_resource(WinitSettings::continuous())
         .add_systems(Startup, show_overlay)

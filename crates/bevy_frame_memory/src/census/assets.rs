@@ -24,52 +24,25 @@ const CHECKED_EACH_COUNT: usize = 16;
 /// The renderer takes a changed asset's data away within this many frames, with no event.
 const FRAMES_TO_EXTRACT: u64 = 2;
 
-/// The bytes that an asset owns.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Size {
-    pub(super) heap: usize,
-    /// `None` if the asset no longer says, since its data has gone there.
-    pub(super) gpu: Option<u64>,
-}
-
-type Measure<A> = Arc<dyn Fn(&A) -> Size + Send + Sync>;
+/// An asset's bytes on the heap, and on the GPU unless its data has gone there and it no longer says.
+pub(crate) type Measure<A> = Arc<dyn Fn(&A) -> (usize, Option<u64>) + Send + Sync>;
 type NewCounter = Box<dyn Fn() -> Box<dyn Count> + Send + Sync>;
 
-/// The types that have a measure, and whether that is one of ours.
+/// The types that have a measure.
 #[derive(Resource, Default)]
-struct Measures(IndexMap<TypeId, (NewCounter, bool), FixedHasher>);
+struct Measures(IndexMap<TypeId, NewCounter, FixedHasher>);
 
-pub(crate) fn measure_on_the_heap<A: Asset>(world: &mut World, size: fn(&A) -> usize) {
-    let gpu = Some(0);
-    measure(world, false, move |asset| Size {
-        heap: size(asset),
-        gpu,
-    });
-}
-
-/// A measure of ours stands, since it also knows what is on the GPU.
-pub(super) fn measure<A: Asset>(
-    world: &mut World,
-    is_ours: bool,
-    size: impl Fn(&A) -> Size + Send + Sync + 'static,
-) {
-    let earlier = world
-        .get_resource_or_init::<Measures>()
-        .0
-        .get(&TypeId::of::<A>())
-        .map(|it| it.1);
-    if earlier == Some(true) {
-        return;
-    }
-    let (size, claims): (Measure<A>, _) = (Arc::new(size), Arc::new(Claims::<A>::default()));
+/// Has the census count the assets of type `A`.
+pub(crate) fn follow<A: Asset>(world: &mut World, size: Measure<A>) {
+    let claims = Arc::new(Claims::<A>::default());
     let watched = Arc::clone(&claims);
     makers::watch(world, move |assets, maker| watched.look(assets, maker));
     let new: NewCounter =
         Box::new(move || Box::new(Counter::new(Arc::clone(&size), Arc::clone(&claims))));
     world
-        .resource_mut::<Measures>()
+        .get_resource_or_init::<Measures>()
         .0
-        .insert(TypeId::of::<A>(), (new, is_ours));
+        .insert(TypeId::of::<A>(), new);
 }
 
 #[derive(Default)]
@@ -88,7 +61,7 @@ impl AllAssets {
             .into_iter()
             .flat_map(|all| all.values().skip(self.counters.len()));
         self.counters
-            .extend(new.map(|(new, _)| new()).collect::<Vec<_>>());
+            .extend(new.map(|new| new()).collect::<Vec<_>>());
         self.frame += 1;
         let mut context = Context {
             has_a_gpu: census.storage.iter().any(|it| it.0 == Memory::Gpu),
@@ -286,10 +259,9 @@ impl<A: Asset> Counter<A> {
             (self.size)(asset),
         );
         entry.heap_bytes = (size_of::<A>() as u64)
-            .saturating_add(size.heap as u64)
+            .saturating_add(size.0 as u64)
             .min(1 << 40);
-        entry.gpu_bytes = size
-            .gpu
+        entry.gpu_bytes = (size.1)
             .filter(|_| context.has_a_gpu)
             .unwrap_or(entry.gpu_bytes)
             .min(1 << 40);

@@ -32,6 +32,8 @@ pub(super) struct Entities {
     groups: Groups<(String, Origin)>,
     /// Under an audit, each entity as it was last seen, by its index.
     seen: Vec<Option<Seen>>,
+    /// The most entities that there have been.
+    most: u32,
 }
 
 /// What the entities of one archetype are.
@@ -52,6 +54,20 @@ struct Seen {
 }
 
 impl Entities {
+    /// Bevy's list of ids doubles when it is full, and keeps a few free ones aside. If it is longer
+    /// than that explains, ids are being lost, as Bevy 0.20's `despawn_all_where` loses them.
+    pub(super) fn count_ids(&mut self, world: &World, census: &mut Census) {
+        let live: u32 = world.archetypes().iter().map(Archetype::len).sum();
+        self.most = self.most.max(live);
+        let ids = u64::from(world.entities().len());
+        let are_lost = ids > 2 * (u64::from(self.most) + 256);
+        census.lost_id_bytes = if are_lost {
+            ids * ENTITY_BYTES as u64
+        } else {
+            0
+        };
+    }
+
     pub(super) fn count(&mut self, world: &World, census: &mut Census) {
         self.groups.empty(census);
         self.kinds.resize_with(world.archetypes().len(), || None);
@@ -78,6 +94,7 @@ impl Entities {
                         let origin =
                             known.map_or_else(|| origin(whole, makers, world), |it| it.origin);
                         let group = kind.group(&mut self.groups, census, origin, whole.get());
+                        census.groups[group].spawned += u64::from(known.is_none());
                         *self.seen[index].insert(Seen {
                             entity,
                             archetype: archetype.id(),

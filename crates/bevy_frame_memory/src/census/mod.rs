@@ -3,8 +3,6 @@
 
 #[cfg(feature = "assets")]
 mod assets;
-#[cfg(any(feature = "audio", feature = "render"))]
-mod bevy_assets;
 mod entities;
 #[cfg(feature = "render")]
 mod gpu;
@@ -18,7 +16,7 @@ use frame_telemetry::{Census, Memory, Telemetry, Uncounted};
 
 use crate::hooks::charging::makers::Makers;
 #[cfg(feature = "assets")]
-pub(crate) use assets::measure_on_the_heap;
+pub(crate) use assets::follow;
 
 pub(crate) struct CensusTaker(Uncounted<Parts>);
 
@@ -34,10 +32,8 @@ struct Parts {
 }
 
 impl CensusTaker {
-    pub(crate) fn new(world: &mut World) -> Self {
-        #[cfg(any(feature = "audio", feature = "render"))]
-        bevy_assets::measure(world);
-        let states = states::States::since(world.change_tick());
+    pub(crate) fn new(world: &World) -> Self {
+        let states = states::States::since(world.read_change_tick());
         Self(Uncounted::new(|| Parts {
             states,
             ..Parts::default()
@@ -65,6 +61,7 @@ impl Parts {
         self.assets.count(world, census, is_due);
         if is_due {
             self.entities.count(world, census);
+            self.entities.count_ids(world, census);
             world
                 .get_resource_mut::<Makers>()
                 .into_iter()
@@ -102,16 +99,17 @@ fn describe(world: &World, census: &mut Census) {
     let counted = storage.into_iter().filter(|it| it.2);
     (census.storage).extend(counted.map(|(memory, name, _)| (memory, name.to_owned())));
 
+    let draws = renders || has("bevy_image::image::Image>");
     let missing = [
         (
             "Images, meshes and the GPU",
             "render",
-            renders && !cfg!(feature = "render"),
+            draws && !cfg!(feature = "render"),
         ),
         (
             "Assets",
             "assets",
-            has_assets && !renders && !cfg!(feature = "assets"),
+            has_assets && !draws && !cfg!(feature = "assets"),
         ),
         (
             "Sounds",

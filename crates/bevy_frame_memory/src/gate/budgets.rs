@@ -5,18 +5,19 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use frame_telemetry::{Audit, HeapStats, Row};
+use frame_telemetry::{Audit, HeapStats, Row, Telemetry};
 
-use super::overrun::{BudgetKind, Limit, Overrun};
+use super::{
+    blame::Charged,
+    overrun::{BudgetKind, Limit},
+};
 
 /// How a budget's name matches a row, best first. A budget covers only its best-matching rows.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
     Module,
-    SystemPath,
-    SystemName,
-    ObserverPath,
-    ObserverName,
+    Path,
+    LastSegments,
     Nothing,
 }
 
@@ -24,22 +25,14 @@ pub(super) struct Budget<'a> {
     pub(super) limit: &'a Limit,
     pub(super) fit: Fit,
     /// The indices of the rows that it covers.
-    rows: BTreeSet<usize>,
+    pub(super) indices: BTreeSet<usize>,
     /// Its figure in each frame so far.
     pub(super) figures: Vec<u64>,
 }
 
 impl Budget<'_> {
     pub(super) fn rows<'a>(&self, audit: &'a Audit) -> impl Iterator<Item = &'a Row> {
-        self.rows.iter().map(|&row| &audit.rows[row])
-    }
-
-    pub(super) fn overrun(&self, audit: &Audit) -> Option<Overrun> {
-        let growth = || audit.growth_of(&self.rows).try_into().unwrap_or(0);
-        match self.limit.kind {
-            BudgetKind::Growth => self.limit.exceeded_by(&[growth()]),
-            _ => self.limit.exceeded_by(&self.figures),
-        }
+        self.indices.iter().map(|&row| &audit.rows[row])
     }
 
     fn offer(&mut self, row: usize, fit: Fit) {
@@ -52,10 +45,10 @@ impl Budget<'_> {
             // This is a better match, so discard the rows and figures gathered under the worse one.
             self.fit = fit;
             self.figures.fill(0);
-            self.rows.clear();
+            self.indices.clear();
         }
         if is_wanted && fit == self.fit {
-            self.rows.insert(row);
+            self.indices.insert(row);
         }
     }
 }
@@ -77,7 +70,7 @@ impl<'a> Budgets<'a> {
             list.push(Budget {
                 limit,
                 fit: Fit::Nothing,
-                rows: BTreeSet::new(),
+                indices: BTreeSet::new(),
                 figures: Vec::new(),
             });
         }
@@ -88,34 +81,37 @@ impl<'a> Budgets<'a> {
         }
     }
 
-    /// Notes the frame that has just ended, which cost `heap` on all threads. Returns whether it
-    /// exceeded the budget of a system or a module.
-    pub(super) fn note_frame(&mut self, heap: HeapStats, audit: &Audit) -> bool {
+    /// Notes the frame that has just ended, which cost `heap` on all threads.
+    pub(super) fn note_frame(&mut self, heap: HeapStats, telemetry: &Telemetry, audit: &Audit) {
         self.match_new_rows(audit);
-        let mut blames_a_system = false;
         for budget in &mut self.list {
-            let figure = match budget.limit.kind {
+            let mut figure = match budget.limit.kind {
                 BudgetKind::Frame => heap.allocations,
                 BudgetKind::FrameBytes => heap.bytes,
-                BudgetKind::System | BudgetKind::Module => audit.last_frame_of(&budget.rows),
+                BudgetKind::System | BudgetKind::Module => audit.last_frame_of(&budget.indices),
                 _ => continue,
             };
+            // Reading stacks is slow, and a frame within its budget needs no excuse.
+            if budget.limit.name.is_some() && figure > budget.limit.budget {
+                let excused = Charged::to(telemetry, &budget.indices).excused;
+                figure = figure.saturating_sub(excused.iter().map(|stack| stack.last_frame).sum());
+            }
             budget.figures.push(figure);
-            blames_a_system |= budget.limit.name.is_some() && figure > budget.limit.budget;
         }
-        blames_a_system
     }
 
     fn match_new_rows(&mut self, audit: &Audit) {
         for (index, row) in audit.rows.iter().enumerate().skip(self.rows_seen) {
-            let names = row
-                .names()
-                .map(|name| match (row.is_nested, name == row.name) {
-                    (false, true) => (name, Fit::SystemPath),
-                    (false, false) => (name, Fit::SystemName),
-                    (true, true) => (name, Fit::ObserverPath),
-                    (true, false) => (name, Fit::ObserverName),
-                });
+            let names = row.names().map(|name| {
+                (
+                    name,
+                    if name == row.name {
+                        Fit::Path
+                    } else {
+                        Fit::LastSegments
+                    },
+                )
+            });
             for (name, fit) in row.modules().map(|name| (name, Fit::Module)).chain(names) {
                 for &budget in self.by_name.get(name).into_iter().flatten() {
                     self.list[budget].offer(index, fit);

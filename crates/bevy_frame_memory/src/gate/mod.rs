@@ -1,16 +1,21 @@
-//! A test's check that frames stay within an allocation budget.
+//! A test's check that a game leaks nothing, and stays within its budgets.
 //!
-//! `settings` is what the test asks for. `run` drives the app, `budgets` notes each frame, and
-//! `verdict` decides.
+//! `settings` is what the test asks for. `run` drives the app, `shipped` measures it on its own
+//! executors, `budgets` notes each audited frame, and `verdict` decides. `blame` says whose code a
+//! stack is, and `growth` what a system has kept.
 
 #[cfg(feature = "json")]
 mod baseline;
+mod blame;
 mod budgets;
 mod error;
+mod explanation;
+mod growth;
+mod leaks;
 mod overrun;
 mod run;
 mod settings;
-mod threads;
+mod shipped;
 mod verdict;
 
 pub use error::GateError;

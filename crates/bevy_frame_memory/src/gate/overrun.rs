@@ -1,13 +1,11 @@
-//! A budget that was exceeded, and the text that names the systems and lines behind it.
+//! A limit, and a run that exceeded it.
 
-use std::{cmp::Reverse, collections::HashSet, fmt};
+use std::fmt;
 
-use frame_telemetry::{Audit, CallSite, Printable, Row};
+use frame_telemetry::Printable;
 
-/// How many frames, rows and sites a failure lists.
+/// How many frames a failure lists.
 const LISTED_FRAMES: usize = 5;
-const LISTED_ROWS: usize = 12;
-const LISTED_SITES: usize = 3;
 
 /// The environment variable that, when set to 1, makes the gate write its baseline and not check
 /// it.
@@ -17,10 +15,14 @@ pub(super) const UPDATE_BASELINE: &str = "UPDATE_ALLOCATION_BASELINE";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BudgetKind {
-    /// The allocations of a frame under the audit.
+    /// A leak. The figure is its bytes, and the budget is 0.
+    Leak,
+    /// The most bytes that the heap holds at any moment.
+    HeapPeak,
+    /// The most bytes that assets hold as a frame ends, on the heap and the GPU together.
+    AssetBytes,
+    /// The allocations of a frame, on the app's own executors.
     Frame,
-    /// The allocations of a frame on the app's own executors.
-    ShippedFrame,
     /// The bytes that a frame asks for.
     FrameBytes,
     /// One system's allocations in a frame.
@@ -35,27 +37,32 @@ pub enum BudgetKind {
     BaselineWorstFrame,
     /// A system's bytes in its worst frame, as the baseline records them.
     BaselineBytes,
+    /// The bytes that a system gains, as the baseline records them.
+    BaselineGrowth,
 }
 
 impl BudgetKind {
-    fn is_from_baseline(self) -> bool {
+    pub(super) fn is_from_baseline(self) -> bool {
         matches!(
             self,
-            Self::BaselineTotal | Self::BaselineWorstFrame | Self::BaselineBytes
+            Self::BaselineTotal
+                | Self::BaselineWorstFrame
+                | Self::BaselineBytes
+                | Self::BaselineGrowth
         )
     }
 }
 
 /// One budget, and the frames that exceeded it.
 ///
-/// Growth and the baseline are judged once, after the last frame. Their `worst_frame` is the figure
+/// Leaks, ceilings, growth and the baseline are judged once, after the last frame. Their `worst_frame` is the figure
 /// that was measured, their `frames_over` is 1, and they list no frames.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Overrun {
     /// What the budget limits, and so whether the figures here are allocations or bytes.
     pub kind: BudgetKind,
-    /// The system's or module's name as it was given, or `None` for a whole frame's budget.
+    /// The system's or module's name as it was given, or the leak's. It is `None` for the whole app.
     pub system: Option<String>,
     /// What was allowed.
     pub budget: u64,
@@ -82,7 +89,10 @@ impl Limit {
         let over = (0..)
             .zip(figures.iter().copied())
             .filter(|&(_, it)| it > self.budget);
-        let is_by_frame = self.kind != BudgetKind::Growth && !self.kind.is_from_baseline();
+        let is_by_frame = matches!(
+            self.kind,
+            BudgetKind::Frame | BudgetKind::FrameBytes | BudgetKind::System | BudgetKind::Module
+        );
         let listed = if is_by_frame { LISTED_FRAMES } else { 0 };
         Some(Overrun {
             kind: self.kind,
@@ -97,14 +107,23 @@ impl Limit {
 
 impl fmt::Display for Overrun {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.system, self.kind) {
-            (Some(name), _) => write!(f, "`{}` ", Printable(name))?,
-            (None, BudgetKind::ShippedFrame) => f.write_str("the app as shipped ")?,
-            (None, _) => f.write_str("the app ")?,
+        match &self.system {
+            Some(name) => write!(f, "`{}` ", Printable(name))?,
+            None => f.write_str("the app ")?,
         }
         let (budget, frames, worst) = (self.budget, self.frames_over, self.worst_frame);
         let recorded = format_args!("where the baseline has {budget}");
         match self.kind {
+            BudgetKind::Leak => write!(f, "leaked {worst} bytes"),
+            BudgetKind::HeapPeak => write!(
+                f,
+                "held {worst} bytes on the heap, past its ceiling of {budget}"
+            ),
+            BudgetKind::AssetBytes => write!(
+                f,
+                "held {worst} bytes of assets, past its ceiling of {budget}"
+            ),
+            BudgetKind::BaselineGrowth => write!(f, "grew by {worst} bytes, {recorded}"),
             BudgetKind::Growth => write!(f, "grew by {worst} bytes, past its budget of {budget}"),
             BudgetKind::BaselineTotal => write!(f, "made {worst} in all, {recorded}"),
             BudgetKind::BaselineWorstFrame => write!(f, "made {worst} in one frame, {recorded}"),
@@ -126,132 +145,5 @@ impl fmt::Display for Overrun {
             f.write_str(", ...")?;
         }
         Ok(())
-    }
-}
-
-/// The figure by which rows and sites are ranked for a kind of budget.
-#[derive(Clone, Copy, PartialEq)]
-enum Measure {
-    Calls,
-    Bytes,
-    Growth,
-}
-
-impl Measure {
-    fn of(kind: BudgetKind) -> Self {
-        match kind {
-            BudgetKind::FrameBytes | BudgetKind::BaselineBytes => Self::Bytes,
-            BudgetKind::Growth => Self::Growth,
-            _ => Self::Calls,
-        }
-    }
-
-    fn of_row(self, row: &Row) -> u64 {
-        self.pick(row.total, row.worst_frame_bytes, row.growth_bytes)
-    }
-
-    fn of_site(self, site: &CallSite) -> u64 {
-        self.pick(site.total, site.worst_frame_bytes, site.growth_bytes)
-    }
-
-    fn pick(self, calls: u64, bytes: u64, growth: i64) -> u64 {
-        match self {
-            Self::Calls => calls,
-            Self::Bytes => bytes,
-            Self::Growth => growth.try_into().unwrap_or(0),
-        }
-    }
-}
-
-pub(super) fn write_overruns(
-    f: &mut fmt::Formatter<'_>,
-    overruns: &[Overrun],
-    audit: &Audit,
-) -> fmt::Result {
-    let frames = audit.frames;
-    writeln!(f, "too many heap allocations in {frames} measured frames")?;
-    for overrun in overruns {
-        writeln!(f, "  {overrun}")?;
-    }
-    for measure in [Measure::Calls, Measure::Bytes, Measure::Growth] {
-        let overruns = overruns.iter().filter(|it| Measure::of(it.kind) == measure);
-        let names: HashSet<_> = overruns.map(|it| it.system.as_deref()).collect();
-        let is_named = |row: &Row| {
-            row.names()
-                .chain(row.modules())
-                .any(|name| names.contains(&Some(name)))
-        };
-        let mut rows: Vec<_> = (audit.rows.iter())
-            .filter(|row| measure.of_row(row) > 0 && !row.is_the_audit())
-            .filter(|row| !row.is_nested || row.kind.is_system())
-            .filter(|row| names.contains(&None) || is_named(row))
-            .collect();
-        rows.sort_by_cached_key(|row| {
-            let is_own = row.is_the_games_own && measure == Measure::Calls;
-            Reverse((is_named(row), is_own, measure.of_row(row)))
-        });
-        // When ranking by bytes, leave out unnamed rows under 1% of the largest. Beside one huge
-        // request, the engine's many small ones explain nothing.
-        let largest = rows.iter().map(|row| measure.of_row(row)).max();
-        let small = largest.filter(|_| measure == Measure::Bytes).unwrap_or(0) / 100;
-        rows.retain(|row| is_named(row) || measure.of_row(row) >= small);
-        write_rows(f, &rows, measure)?;
-    }
-    if overruns
-        .iter()
-        .any(|it| it.kind == BudgetKind::ShippedFrame)
-    {
-        writeln!(
-            f,
-            "As shipped, Bevy's multi-threaded executor adds about one call for each system in each \
-             frame. `SerialExecutorPlugin` makes none."
-        )?;
-    }
-    if overruns.iter().any(|it| it.kind.is_from_baseline()) {
-        writeln!(
-            f,
-            "To accept this in the baseline, run with {UPDATE_BASELINE}=1."
-        )?;
-    }
-    f.write_str("The counter is process-wide, so this test must be alone in its process.")
-}
-
-fn write_rows(f: &mut fmt::Formatter<'_>, rows: &[&Row], measure: Measure) -> fmt::Result {
-    let (heading, unit) = match measure {
-        _ if rows.is_empty() => return Ok(()),
-        Measure::Calls => ("They were made by:", ""),
-        Measure::Bytes => ("The most bytes in one frame were taken by:", " bytes"),
-        Measure::Growth => ("The growth is held by:", " bytes"),
-    };
-    writeln!(f, "{heading}")?;
-    for row in rows.iter().take(LISTED_ROWS) {
-        write!(
-            f,
-            "  {}: {}{unit}",
-            Printable(&row.name),
-            measure.of_row(row)
-        )?;
-        if measure == Measure::Calls {
-            let (frames, worst, index) = (
-                row.allocating_frames,
-                row.worst_frame,
-                row.worst_frame_index,
-            );
-            write!(f, " in {frames} frames, at worst {worst} in frame {index}")?;
-        }
-        writeln!(f)?;
-        let mut sites: Vec<_> = row
-            .sites
-            .iter()
-            .filter(|it| measure.of_site(it) > 0)
-            .collect();
-        sites.sort_by_key(|site| Reverse(measure.of_site(site)));
-        for site in sites.into_iter().take(LISTED_SITES) {
-            writeln!(f, "    {}{unit} {site}", measure.of_site(site))?;
-        }
-    }
-    match rows.len().saturating_sub(LISTED_ROWS) {
-        0 => Ok(()),
-        more => writeln!(f, "  and {more} more"),
     }
 }

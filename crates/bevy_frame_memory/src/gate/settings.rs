@@ -6,7 +6,7 @@ use bevy_ecs::world::World;
 
 use super::overrun::{BudgetKind, Limit};
 
-/// Runs an app, and fails if it exceeds a budget of heap allocations or gets worse than a baseline.
+/// Runs an app, and fails if it leaks, exceeds a budget or gets worse than a baseline.
 ///
 /// It never passes without evidence. It also fails, and says why, if the counter is missing or
 /// misses calls, if a budget matches nothing or its systems never ran, or if it cannot tell who
@@ -34,10 +34,11 @@ use super::overrun::{BudgetKind, Limit};
 ///
 /// # fn main() {
 /// let mut app = App::new();
-/// app.add_plugins(FrameMemoryPlugin::default())
+/// app.add_plugins((FrameMemoryPlugin::default(), SerialExecutorPlugin::default()))
 ///     .add_systems(Update, label);
 ///
 /// AllocationGate::new(100)
+///     .with_no_leaks()
 ///     .with_frame_budget(0)
 ///     .with_system_budget("label", 0)
 ///     .run(&mut app)
@@ -54,6 +55,9 @@ pub struct AllocationGate {
     pub(super) budgets: Vec<Limit>,
     #[cfg(feature = "json")]
     pub(super) baseline: Option<std::path::PathBuf>,
+    #[cfg(feature = "json")]
+    pub(super) tolerance: f64,
+    pub(super) allowed_leaks: Vec<String>,
     pub(super) background_threads: Vec<String>,
 }
 
@@ -69,7 +73,7 @@ impl fmt::Debug for Condition {
 }
 
 impl AllocationGate {
-    /// A gate that measures `frames` frames, after 10 of warm-up. Give it a budget or a baseline.
+    /// A gate that measures `frames` frames, after 10 of warm-up. Give it something to check.
     pub fn new(frames: u64) -> Self {
         Self {
             frames,
@@ -79,6 +83,9 @@ impl AllocationGate {
             budgets: Vec::new(),
             #[cfg(feature = "json")]
             baseline: None,
+            #[cfg(feature = "json")]
+            tolerance: 0.0,
+            allowed_leaks: Vec::new(),
             background_threads: Vec::new(),
         }
     }
@@ -106,23 +113,43 @@ impl AllocationGate {
         self
     }
 
-    /// Allows each frame this many allocations, on all threads together.
+    /// Fails on any [leak](frame_telemetry::FindingKind::Leak) in the heap, entities, assets, the GPU
+    /// or the process, whoever's code it is in.
     ///
-    /// The gate runs systems one at a time, so this leaves out what Bevy's multi-threaded executor
-    /// allocates for itself: about one call for each system in each frame.
-    /// [`with_shipped_frame_budget`](Self::with_shipped_frame_budget) includes them.
-    pub fn with_frame_budget(self, allocations: u64) -> Self {
-        self.with_budget(BudgetKind::Frame, None, allocations)
+    /// Play what should leave nothing behind, such as ten trips from the menu to a level and back. It
+    /// takes four visits to a state to compare them, and 600 frames to tell a small leak. If a shorter
+    /// run ends with something still growing, it is [inconclusive](crate::GateError::Inconclusive).
+    pub fn with_no_leaks(self) -> Self {
+        self.with_budget(BudgetKind::Leak, None, 0)
     }
 
-    /// Allows each frame this many allocations, on the executors that the app ships with.
+    /// Lets a known leak pass. `name` is that of its system, module or function, or of what leaks, such
+    /// as a component or an asset type. The gate says on standard error if it matches nothing.
+    pub fn with_allowed_leak(mut self, name: impl Into<String>) -> Self {
+        self.allowed_leaks.push(name.into());
+        self
+    }
+
+    /// Allows the heap to hold this many bytes at any moment of the run, loading and warm-up included.
+    pub fn with_heap_ceiling(self, bytes: u64) -> Self {
+        self.with_budget(BudgetKind::HeapPeak, None, bytes)
+    }
+
+    /// Allows the [census](frame_telemetry::Census)'s assets to take this many bytes as any audited
+    /// frame ends, on the heap and the GPU together. An app with no GPU keeps them all on the heap.
+    pub fn with_asset_ceiling(self, bytes: u64) -> Self {
+        self.with_budget(BudgetKind::AssetBytes, None, bytes)
+    }
+
+    /// Allows each frame this many allocations, on all threads together, as the app ships. Bevy's
+    /// multi-threaded executor makes about one for each system, and
+    /// [`SerialExecutorPlugin`](crate::SerialExecutorPlugin) makes none.
     ///
-    /// An audit replaces those executors permanently, so the app must not have an audit yet. The
-    /// gate measures this budget first. If the gate has other budgets, or must explain a failure,
-    /// it then adds the audit, and measures the game's next frames after a second warm-up.
-    /// Rendering stays pipelined only if this is the gate's sole budget.
-    pub fn with_shipped_frame_budget(self, allocations: u64) -> Self {
-        self.with_budget(BudgetKind::ShippedFrame, None, allocations)
+    /// Every other check needs an audit, which replaces that executor for good. So an app that has it
+    /// is measured twice: for this budget first, and then, after a second warm-up, for the others.
+    /// It must not have an audit yet. Rendering stays pipelined only if this is the gate's sole check.
+    pub fn with_frame_budget(self, allocations: u64) -> Self {
+        self.with_budget(BudgetKind::Frame, None, allocations)
     }
 
     /// Allows each frame to ask the heap for this many bytes, on all threads together.
@@ -131,7 +158,7 @@ impl AllocationGate {
     }
 
     /// Allows a system, run condition or observer this many allocations in each frame. The name is
-    /// as for [`Audit::system`](frame_telemetry::Audit::system).
+    /// its path, or its last segments. What its code allocates on other threads is spread over the frames.
     pub fn with_system_budget(self, system: impl Into<String>, allocations: u64) -> Self {
         self.with_budget(BudgetKind::System, Some(system.into()), allocations)
     }
@@ -146,12 +173,13 @@ impl AllocationGate {
     }
 
     /// Allows a module, or else a system of that name, to hold this many more bytes after the
-    /// measured frames than before them. For a module that is the net figure of all its systems.
+    /// measured frames than before them. That includes the entities that it leaves, and what its code
+    /// keeps on other threads. What one system frees does not offset another's growth.
     pub fn with_growth_budget(self, system_or_module: impl Into<String>, bytes: u64) -> Self {
         self.with_budget(BudgetKind::Growth, Some(system_or_module.into()), bytes)
     }
 
-    /// Fails if a system allocates more than the file at `path` records, or if one that is not in
+    /// Fails if a system allocates or grows more than the file at `path` records, or if one that is not in
     /// the file allocates. When the file could be tightened, the gate says so on standard error.
     ///
     /// The gate writes the file only when `UPDATE_ALLOCATION_BASELINE=1` is in the environment.
@@ -163,12 +191,44 @@ impl AllocationGate {
         self
     }
 
+    /// Lets each figure exceed the baseline's by this share of it, such as `0.25`, for a game whose
+    /// runs differ. A system that the baseline does not list must still allocate nothing.
+    ///
+    /// # Panics
+    ///
+    /// If `share` is negative, infinite or not a number.
+    #[cfg(feature = "json")]
+    #[track_caller]
+    pub fn with_baseline_tolerance(mut self, share: f64) -> Self {
+        assert!(
+            share.is_finite() && share >= 0.0,
+            "a tolerance is a share such as 0.25, not {share}"
+        );
+        self.tolerance = share;
+        self
+    }
+
     /// Says that threads whose names start with `prefix` work apart from the frame. Use it for a
     /// library's threads, on which you cannot [call the marking
     /// function](frame_telemetry::mark_background_thread).
     pub fn with_background_threads(mut self, prefix: impl Into<String>) -> Self {
         self.background_threads.push(prefix.into());
         self
+    }
+
+    pub(super) fn has(&self, kind: BudgetKind) -> bool {
+        self.budgets.iter().any(|limit| limit.kind == kind)
+    }
+
+    pub(super) fn has_baseline(&self) -> bool {
+        #[cfg(feature = "json")]
+        return self.baseline.is_some();
+        #[cfg(not(feature = "json"))]
+        false
+    }
+
+    pub(super) fn judges_systems(&self) -> bool {
+        self.has_baseline() || self.budgets.iter().any(|limit| limit.name.is_some())
     }
 
     fn with_budget(mut self, kind: BudgetKind, name: Option<String>, budget: u64) -> Self {

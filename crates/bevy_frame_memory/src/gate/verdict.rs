@@ -1,81 +1,330 @@
 //! Decides, once the frames are measured, whether the gate has the evidence to pass or to blame.
 
-use std::{cell::LazyCell, collections::BTreeSet, time::Duration};
+use std::{cell::LazyCell, collections::BTreeSet};
 
-use bevy_app::App;
-use frame_telemetry::{Audit, Printable, Row, RowKind, Telemetry};
+use frame_telemetry::{Audit, Group, Holder, Memory, Printable, Row, RowKind, Stack, Telemetry};
 
 #[cfg(feature = "json")]
 use super::baseline::Baseline;
 use super::{
+    blame::{self, Charged},
     budgets::{Budget, Budgets, Fit},
     error::{GateError, say},
-    overrun::{BudgetKind, Overrun},
+    explanation::{Culprits, Failure},
+    growth::{self, Kept, Left},
+    leaks,
+    overrun::BudgetKind,
     settings::AllocationGate,
-    threads::{Independent, workers_are_busy},
 };
-use crate::{hooks::charging::threads::a_worker_is_marked, parallel::SerialExecutorPlugin};
+use crate::hooks::charging::threads::a_worker_is_marked;
 
-/// How long other threads get to show that they allocate while no system runs.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// What the run noted that the audit does not have at its end.
+#[derive(Default)]
+pub(super) struct Evidence {
+    /// The stacks of the frames that were measured on the app's own executors.
+    pub(super) as_shipped: Vec<Stack>,
+    pub(super) groups_before: Vec<Group>,
+    /// Each row's peak in the warm-up.
+    pub(super) peaks_before: Vec<u64>,
+    pub(super) heap_peak: u64,
+    pub(super) asset_peak: u64,
+    pub(super) holders_at_asset_peak: Vec<Holder>,
+}
 
 pub(super) struct Verdict<'a> {
     pub(super) gate: &'a AllocationGate,
-    pub(super) app: &'a App,
     pub(super) telemetry: &'a Telemetry,
     pub(super) audit: &'a Audit,
-    pub(super) independent: Independent,
-    pub(super) judges_systems: bool,
-    pub(super) saw_a_detached_task: bool,
-    /// The shipped budgets that were exceeded.
-    pub(super) overruns: Vec<Overrun>,
+    pub(super) evidence: Evidence,
     pub(super) budgets: Budgets<'a>,
     #[cfg(feature = "json")]
     pub(super) baseline: Option<Baseline>,
 }
 
+/// Who is behind the overruns of each kind.
+#[derive(Default)]
+pub(super) struct Blamed {
+    pub(super) calls: Culprits,
+    pub(super) bytes: Culprits,
+    pub(super) growth: Culprits,
+}
+
+impl Blamed {
+    pub(super) fn add_growth(&mut self, kept: Kept) {
+        kept.into_iter()
+            .for_each(|(name, places)| self.growth.add(&name, places));
+    }
+}
+
+/// Each stack with the name of its innermost system or observer, or else of its row.
+pub(super) fn named<'a>(
+    audit: &'a Audit,
+    stacks: impl IntoIterator<Item = &'a Stack>,
+) -> impl Iterator<Item = (&'a str, &'a Stack)> {
+    stacks.into_iter().map(|stack| {
+        let mut rows = stack.rows.iter().filter_map(|&row| audit.rows.get(row));
+        let row = rows.rfind(|row| row.kind.is_system() || !row.is_nested);
+        (row.map_or("", |row| &row.name), stack)
+    })
+}
+
 impl Verdict<'_> {
-    pub(super) fn reach(mut self) -> Result<(), GateError> {
-        let audit = self.audit;
-        if self.judges_systems && a_worker_is_marked() {
-            return Err(GateError::WorkerMarkedAsBackground);
+    pub(super) fn reach(self, mut failure: Failure) -> Result<(), GateError> {
+        let (gate, audit) = (self.gate, self.audit);
+        if gate.judges_systems() && a_worker_is_marked() {
+            return Err(GateError::setup(
+                "`mark_background_thread` was called on the frame's thread or on a compute thread, which \
+                 hides the allocations of every system that runs there. Call it only on a thread that \
+                 works apart from the frame",
+            ));
         }
-        for budget in &self.budgets.list {
-            check_evidence(budget, audit)?;
-        }
+        self.budgets
+            .list
+            .iter()
+            .try_for_each(|budget| check_evidence(budget, audit))?;
         self.list_idle_systems();
 
-        let mut overruns = std::mem::take(&mut self.overruns);
-        overruns.extend(self.budgets.list.iter().filter_map(|it| it.overrun(audit)));
-        // Reading the program's symbols is slow, and a run that passes seldom needs them.
-        let with_sites = LazyCell::new(|| self.telemetry.snapshot().audit.unwrap_or_default());
+        // These read the program's symbols, which a gate with only a frame's budgets may not need.
+        let strays = LazyCell::new(|| blame::strays(self.telemetry, audit));
+        let left =
+            LazyCell::new(|| Left::since(&self.evidence.groups_before, self.telemetry.live()));
+        let mut blamed = Blamed::default();
+        for budget in &self.budgets.list {
+            match budget.limit.kind {
+                BudgetKind::Frame | BudgetKind::FrameBytes => {
+                    self.check_frames(budget, &mut failure, &mut blamed)
+                }
+                BudgetKind::System | BudgetKind::Module => {
+                    self.check_calls(budget, &strays, &mut failure, &mut blamed)
+                }
+                BudgetKind::Growth => {
+                    self.check_growth(budget, &strays, &left, &mut failure, &mut blamed)
+                }
+                _ => {}
+            }
+        }
         #[cfg(feature = "json")]
-        if let Some(baseline) = &self.baseline {
-            let sites = |row: &Row| {
-                let index = audit.rows.element_offset(row).unwrap_or_default();
-                with_sites.rows[index].sites.clone()
-            };
-            overruns.extend(baseline.check(audit, sites)?);
+        let measured = (self.baseline.as_ref())
+            .map(|it| {
+                it.check(
+                    self.telemetry,
+                    audit,
+                    &strays,
+                    &left,
+                    &mut failure,
+                    &mut blamed,
+                )
+            })
+            .transpose()?;
+        failure.explain("They were made by:", "", blamed.calls);
+        failure.explain(
+            "The most bytes in one frame were taken by:",
+            " bytes",
+            blamed.bytes,
+        );
+        failure.explain("The growth is held by:", " bytes", blamed.growth);
+        self.check_ceilings(&mut failure);
+        if gate.has(BudgetKind::Leak) {
+            leaks::check(
+                &self.telemetry.snapshot(),
+                &gate.allowed_leaks,
+                &mut failure,
+            )?;
         }
-        if !overruns.is_empty() {
-            let blames_a_system = overruns.iter().any(|overrun| overrun.system.is_some());
-            let is_unsure = self.saw_a_detached_task
-                || blames_a_system && workers_are_busy(self.telemetry, audit, PATIENCE / 20);
-            let audit = Box::new(with_sites.clone());
-            return Err(match is_unsure {
-                true => GateError::DetachedTask { overruns, audit },
-                false => GateError::OverBudget { overruns, audit },
-            });
-        }
+        failure.into_result(gate.frames)?;
+
+        self.check_what_was_not_measured()?;
         self.check_systems_with_no_path()?;
         self.check_other_threads()?;
         #[cfg(feature = "json")]
-        if let Some(baseline) = &self.baseline {
-            baseline.accept(audit)?;
+        if let Some((baseline, measured)) = self.baseline.as_ref().zip(measured) {
+            baseline.accept(&measured)?;
         }
-        self.say_what_was_left_out();
-        self.list_offset_growth();
         Ok(())
+    }
+
+    fn check_frames(&self, budget: &Budget<'_>, failure: &mut Failure, blamed: &mut Blamed) {
+        if let Some(overrun) = budget.limit.exceeded_by(&budget.figures) {
+            failure.overruns.push(overrun);
+            let stacks = self.telemetry.stacks(|_| true);
+            if budget.limit.kind == BudgetKind::Frame {
+                return blamed
+                    .calls
+                    .add_stacks(named(self.audit, &stacks), |stack| stack.site.total);
+            }
+            // Beside one huge request, the engine's many small ones explain nothing.
+            let most = stacks
+                .iter()
+                .map(|stack| stack.site.worst_frame_bytes)
+                .max()
+                .unwrap_or(0);
+            let large = stacks
+                .iter()
+                .filter(|stack| stack.site.worst_frame_bytes >= most / 100);
+            blamed.bytes.add_stacks(named(self.audit, large), |stack| {
+                stack.site.worst_frame_bytes
+            });
+        }
+    }
+
+    /// The path of the code that a budget covers.
+    fn path<'a>(&'a self, budget: &'a Budget<'_>) -> &'a str {
+        let system = budget
+            .rows(self.audit)
+            .next()
+            .filter(|_| budget.fit != Fit::Module);
+        let name = system
+            .map(|row| &*row.name)
+            .or(budget.limit.name.as_deref())
+            .unwrap_or_default();
+        name.split('<')
+            .next()
+            .filter(|path| !path.is_empty())
+            .unwrap_or(name)
+    }
+
+    fn check_calls(
+        &self,
+        budget: &Budget<'_>,
+        strays: &[Stack],
+        failure: &mut Failure,
+        blamed: &mut Blamed,
+    ) {
+        let (path, frames) = (self.path(budget), self.gate.frames);
+        let charged = LazyCell::new(|| Charged::to(self.telemetry, &budget.indices));
+        let elsewhere: Vec<_> = strays
+            .iter()
+            .filter(|stray| blame::runs_code_of(stray, path, &charged.caused))
+            .collect();
+        // Which frame another thread's call falls in is chance, so they are spread over all.
+        let spread = |calls: u64| {
+            (0..frames).map(move |frame| calls / frames + u64::from(frame < calls % frames))
+        };
+        let shares = spread(elsewhere.iter().map(|stack| stack.site.total).sum());
+        let figures: Vec<_> = budget
+            .figures
+            .iter()
+            .zip(shares)
+            .map(|(own, share)| own + share)
+            .collect();
+        if let Some(overrun) = budget.limit.exceeded_by(&figures) {
+            failure.overruns.push(overrun);
+            let apart = elsewhere
+                .into_iter()
+                .map(|stack| ("work apart from any system", stack));
+            let stacks = named(self.audit, &charged.caused).chain(apart);
+            return blamed.calls.add_stacks(stacks, |stack| stack.site.total);
+        }
+        // The frames that were measured as shipped must not get past the budget either.
+        let shipped = self.evidence.as_shipped.iter().filter_map(|stack| {
+            let (system, depth) = blame::system_of(stack)?;
+            // An inlined system may have no path, and then its name must leave no doubt.
+            let is_it = |row: &Row| row.name.rsplit("::").next() == Some(system);
+            let mut namesakes = self.audit.rows.iter().enumerate().filter(|it| is_it(it.1));
+            let covered = budget.rows(self.audit).find(|row| is_it(row));
+            match covered.filter(|_| namesakes.all(|it| budget.indices.contains(&it.0))) {
+                Some(row) => Some((&*row.name, stack)),
+                None => blame::is_under(stack, depth, path).then_some((system, stack)),
+            }
+        });
+        let calls = shipped.clone().map(|it| it.1.site.total).sum();
+        if let Some(overrun) = budget.limit.exceeded_by(&Vec::from_iter(spread(calls))) {
+            failure.overruns.push(overrun);
+            blamed.calls.add_stacks(shipped, |stack| stack.site.total);
+        }
+    }
+
+    fn check_growth(
+        &self,
+        budget: &Budget<'_>,
+        strays: &[Stack],
+        left: &Left,
+        failure: &mut Failure,
+        blamed: &mut Blamed,
+    ) {
+        let charged = Charged::to(self.telemetry, &budget.indices);
+        let mut kept = growth::kept_by(self.audit, &budget.indices, &charged, left);
+        kept.extend(growth::kept_elsewhere(strays, self.path(budget), &charged));
+        if let Some(overrun) = budget.limit.exceeded_by(&[growth::total(&kept)]) {
+            failure.overruns.push(overrun);
+            blamed.add_growth(kept);
+        }
+    }
+
+    fn check_ceilings(&self, failure: &mut Failure) {
+        let evidence = &self.evidence;
+        let overruns = |kind, peak| {
+            let limits = self.gate.budgets.iter().filter(|limit| limit.kind == kind);
+            Vec::from_iter(limits.filter_map(|limit| limit.exceeded_by(&[peak])))
+        };
+        let (heap, assets) = (
+            overruns(BudgetKind::HeapPeak, evidence.heap_peak),
+            overruns(BudgetKind::AssetBytes, evidence.asset_peak),
+        );
+        if !heap.is_empty() {
+            let rows = self
+                .audit
+                .rows
+                .iter()
+                .enumerate()
+                .filter(|it| !it.1.is_nested && !it.1.is_the_audit());
+            let peaks = rows.map(|(index, row)| {
+                (
+                    row.peak_bytes
+                        .max(*evidence.peaks_before.get(index).unwrap_or(&0)),
+                    row.name.clone(),
+                )
+            });
+            let older = self
+                .telemetry
+                .live()
+                .holders()
+                .into_iter()
+                .find(|it| it.name == "older than the audit");
+            failure.list_holders(
+                "The most that each held, perhaps at different moments:",
+                peaks.chain(older.map(|it| (it.bytes, it.name))),
+            );
+        }
+        if !assets.is_empty() {
+            let holders = evidence
+                .holders_at_asset_peak
+                .iter()
+                .filter(|it| it.memory == Memory::Assets);
+            failure.list_holders(
+                "The largest assets at that moment:",
+                holders.map(|it| (it.bytes, it.name.clone())),
+            );
+        }
+        failure.overruns.extend(heap.into_iter().chain(assets));
+    }
+
+    fn check_what_was_not_measured(&self) -> Result<(), GateError> {
+        let census = self.telemetry.live().census.as_ref();
+        let counts_assets =
+            census.is_some_and(|it| it.storage.iter().any(|it| it.0 == Memory::Assets));
+        let notes = census.map_or(&[][..], |it| &it.notes);
+        if self.gate.has(BudgetKind::AssetBytes) && (!counts_assets || !notes.is_empty()) {
+            let cause = notes
+                .first()
+                .map_or("The app has no assets.", String::as_str);
+            return Err(GateError::setup(format_args!(
+                "`with_asset_ceiling` cannot be checked. {cause}"
+            )));
+        }
+        notes
+            .iter()
+            .filter(|_| self.gate.has(BudgetKind::Leak))
+            .for_each(|note| say(note));
+        let needs_growth = self.gate.has(BudgetKind::Growth)
+            || self.gate.has(BudgetKind::Leak)
+            || self.gate.has_baseline();
+        match needs_growth && self.audit.lost_blocks {
+            true => Err(GateError::inconclusive(
+                "the audit ran out of memory for its table of blocks, so growth could not be checked",
+            )),
+            false => Ok(()),
+        }
     }
 
     /// Fails if a system has no path in its name and no budget of its own, and allocated enough
@@ -94,123 +343,104 @@ impl Verdict<'_> {
         let has_a_budget = |row: &Row| {
             (singles.iter().flat_map(|it| it.rows(audit))).any(|it| it.name == row.name)
         };
-        let systems = audit.rows.iter().filter(|row| row.kind.is_system());
-        let mut rows = systems.filter(could_break);
+        let mut rows = audit
+            .rows
+            .iter()
+            .filter(|row| row.kind.is_system())
+            .filter(could_break);
         match rows.find(|row| {
             row.is_the_games_own && row.modules().next().is_none() && !has_a_budget(row)
         }) {
-            Some(row) => Err(GateError::SystemWithNoPath {
-                name: row.name.clone(),
-            }),
+            Some(row) => Err(GateError::inconclusive(format_args!(
+                "`{}` allocated, and its name does not say which module it is in. Add it as a function and \
+                 not through a pointer, name it by its path with `with_name`, or give it a budget of its own",
+                row.name
+            ))),
             None => Ok(()),
         }
     }
 
-    /// Fails if what unknown threads allocated could have broken a budget.
-    fn check_other_threads(&mut self) -> Result<(), GateError> {
-        let audit = self.audit;
-        let in_doubt = self.budgets.list.iter().flat_map(|budget| {
-            let overlapped: u64 = budget.rows(audit).map(|row| row.overlapped).sum();
-            let could_break = budget.limit.kind == BudgetKind::Growth
-                || budget.figures.iter().max().unwrap_or(&0) + overlapped > budget.limit.budget;
-            budget.rows(audit).filter(move |_| could_break)
-        });
-        #[cfg(feature = "json")]
-        let in_doubt =
-            in_doubt.chain((audit.rows.iter()).filter(|row| {
-                self.baseline.is_some() && row.kind.is_system() && row.is_the_games_own
-            }));
-        let Some(row) = in_doubt
-            .filter(|row| row.overlapped > 0)
-            .max_by_key(|row| row.overlapped)
-        else {
-            return Ok(());
+    /// Fails if what threads of unknown role allocated could have broken a budget, had they done it
+    /// for a system. When they did it is chance, and so is no evidence.
+    fn check_other_threads(&self) -> Result<(), GateError> {
+        let is_excused = |row: &Row| {
+            self.gate
+                .background_threads
+                .iter()
+                .any(|it| row.name.starts_with(it))
         };
-        let excused = &self.gate.background_threads;
-        let threads = (self.independent).in_doubt(self.telemetry, audit, excused, PATIENCE);
-        match threads.is_empty() {
-            true => Ok(()),
-            false => Err(GateError::UnknownThreads {
-                system: row.name.clone(),
-                threads,
-            }),
+        let threads = self
+            .audit
+            .rows
+            .iter()
+            .filter(|row| row.kind == RowKind::Thread && row.total > 0 && !is_excused(row));
+        let calls: u64 = threads.clone().map(|row| row.total).sum();
+        let has_grown = threads.clone().any(|row| row.growth_bytes > 0);
+        let could_break = |budget: &Budget<'_>| match budget.limit.kind {
+            BudgetKind::Growth => has_grown,
+            BudgetKind::System | BudgetKind::Module => {
+                budget.figures.iter().max().unwrap_or(&0) + calls > budget.limit.budget
+            }
+            _ => false,
+        };
+        if calls == 0 || !self.gate.has_baseline() && !self.budgets.list.iter().any(could_break) {
+            return Ok(());
         }
+        let names: Vec<_> = threads.map(|row| format!("`{}`", row.name)).collect();
+        Err(GateError::inconclusive(format_args!(
+            "other threads allocated, and the gate cannot tell whether they worked for a system: {}. If such \
+             a thread works apart from the frame, call `mark_background_thread` on it, or name it in \
+             `with_background_threads`. The counter is process-wide, so this test must be alone in its process",
+            names.join(", ")
+        )))
     }
 
     fn list_idle_systems(&self) {
-        let audit = self.audit;
-        let covered = self.budgets.list.iter().flat_map(|it| it.rows(audit));
-        let idle = covered.filter(|row| row.runs == 0);
-        let idle: BTreeSet<_> = idle.map(|row| &row.name).collect();
+        let covered = self.budgets.list.iter().flat_map(|it| it.rows(self.audit));
+        let idle: BTreeSet<_> = covered
+            .filter(|row| row.runs == 0)
+            .map(|row| &row.name)
+            .collect();
         if !idle.is_empty() {
-            let list = idle.iter().map(|path| format!("\n  {}", Printable(path)));
-            let list: String = list.collect();
+            let list: String = idle
+                .iter()
+                .map(|path| format!("\n  {}", Printable(path)))
+                .collect();
             say(&format!("These never ran, so they were not checked:{list}"));
-        }
-    }
-
-    /// Lists the systems whose own growth exceeds their module's budget. A module's growth is a net
-    /// figure, in which one system's frees can hide another's leak.
-    fn list_offset_growth(&self) {
-        let is_growth = |budget: &&Budget<'_>| budget.limit.kind == BudgetKind::Growth;
-        for budget in self.budgets.list.iter().filter(is_growth) {
-            let is_over = |row: &&Row| i128::from(row.growth_bytes) > budget.limit.budget.into();
-            for row in budget.rows(self.audit).filter(is_over) {
-                say(&format!(
-                    "`{}` grew by {} bytes, which frees elsewhere in its module made up for. To \
-                     check it alone, give it a growth budget of its own.",
-                    Printable(&row.name),
-                    row.growth_bytes
-                ));
-            }
-        }
-    }
-
-    fn say_what_was_left_out(&self) {
-        let has = |kind| self.gate.budgets.iter().any(|limit| limit.kind == kind);
-        if has(BudgetKind::Frame)
-            && !has(BudgetKind::ShippedFrame)
-            && bevy_tasks::cfg::multi_threaded!()
-            && !self.app.is_plugin_added::<SerialExecutorPlugin>()
-        {
-            say(
-                "`with_frame_budget` leaves out Bevy's multi-threaded executor, which makes about \
-                 one heap call for each system in each frame. `with_shipped_frame_budget` counts it.",
-            );
         }
     }
 }
 
 fn check_evidence(budget: &Budget<'_>, audit: &Audit) -> Result<(), GateError> {
-    let Some(name) = budget.limit.name.clone() else {
+    let Some(name) = &budget.limit.name else {
         return Ok(());
     };
-    let paths = || budget.rows(audit).map(|row| row.name.clone()).collect();
+    // A system and an observer with the very same path cannot be told apart, so both are covered.
+    let paths: BTreeSet<_> = budget.rows(audit).map(|row| &*row.name).collect();
+    let list = Vec::from_iter(paths.iter().copied()).join(", ");
     // A run condition that is always false runs in every frame, and proves nothing of its system.
     let only_conditions = budget.rows(audit).all(|row| row.kind == RowKind::Condition);
-    let is_evidence = |row: &&Row| only_conditions || row.kind != RowKind::Condition;
     let has_run = budget
         .rows(audit)
-        .filter(is_evidence)
-        .any(|row| row.runs > 0);
-    let is_growth = budget.limit.kind == BudgetKind::Growth;
-    match budget.fit {
-        Fit::Nothing if budget.limit.kind == BudgetKind::System => {
-            Err(GateError::UnknownSystem { name })
-        }
-        Fit::Nothing => Err(GateError::UnknownModule { name }),
-        Fit::Module if !has_run => Err(GateError::ModuleNeverRan {
-            name,
-            systems: paths(),
-        }),
-        fit if fit != Fit::Module && budget.rows(audit).count() > 1 => {
-            Err(GateError::AmbiguousSystem {
-                name,
-                paths: paths(),
-            })
-        }
-        _ if !has_run => Err(GateError::SystemNeverRan { name }),
-        _ if is_growth && audit.lost_blocks => Err(GateError::GrowthUnknown),
-        _ => Ok(()),
-    }
+        .any(|row| row.runs > 0 && (only_conditions || row.kind != RowKind::Condition));
+    Err(match budget.fit {
+        Fit::Nothing if budget.limit.kind == BudgetKind::System => GateError::setup(format_args!(
+            "no system or run condition named `{name}` is in any schedule that has run. One that is piped \
+             or combined answers only to the whole name, or to a module budget"
+        )),
+        Fit::Nothing => GateError::setup(format_args!(
+            "no system, run condition or observer is under `{name}`: give whole segments of a path, from \
+             the crate's name down"
+        )),
+        Fit::Module if !has_run => GateError::inconclusive(format_args!(
+            "nothing under `{name}` ran in any measured frame, so its budget was not checked: {list}"
+        )),
+        Fit::Path | Fit::LastSegments if paths.len() > 1 => GateError::setup(format_args!(
+            "`{name}` is ambiguous, so give more of its path: {list}"
+        )),
+        _ if !has_run => GateError::inconclusive(format_args!(
+            "`{name}` did not run in any measured frame, so its budget was not checked"
+        )),
+        _ => return Ok(()),
+    })
 }

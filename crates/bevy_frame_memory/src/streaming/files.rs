@@ -6,19 +6,18 @@ use bevy_app::{App, Plugin, PreUpdate};
 use bevy_asset::{AssetPath, AssetServer};
 use bevy_ecs::prelude::*;
 use bevy_tasks::{IoTaskPool, Task};
+use frame_telemetry::Printable;
 use streaming_budget::{
-    Block, InUse, Residency, ResidencyBuilder, ResidencyStats, Side, Status, Want,
+    Block, InUse, Residency, ResidencyBuilder, ResidencyStats, Side, Status, WaitReason, Want,
 };
 
 use super::{
+    listing,
     read::read,
     region::StreamingRegion,
     wanted::{Key, Progress, StreamingSystems},
 };
-use crate::{
-    hooks::frame::{self, FrameStep},
-    telemetry::WatchGauges,
-};
+use crate::hooks::frame::{self, FrameStep};
 
 /// Gives each entity with a [`WantedFile`] that file's bytes, in a block of the
 /// [`StreamingRegion`].
@@ -84,15 +83,23 @@ impl Plugin for FileStreamingPlugin {
             true => start(app.world_mut()),
             false => frame::add_systems(app, FrameStep::Prepare, start),
         }
-        app.add_systems(PreUpdate, stream_files.in_set(StreamingSystems))
-            .watch_gauge("files", FileStreaming::stats);
+        app.add_systems(PreUpdate, stream_files.in_set(StreamingSystems));
+        listing::watch(app, "files", FileStreaming::stats, |files| {
+            Vec::from_iter(
+                files
+                    .residency
+                    .items()
+                    .map(|item| listing::describe(&item, item.status)),
+            )
+        });
     }
 }
 
 /// Says that an entity wants a file in memory. Its [`StreamedFile`] gives the file's status.
 ///
 /// Entities that want one path share one block. When the last of them is despawned or loses this
-/// component, the load is cancelled, or the block stays cached until its room is needed.
+/// component, the load is cancelled, or the block stays cached until its room is needed. A disabled
+/// entity wants nothing.
 #[derive(Component, Clone, Debug)]
 #[require(StreamedFile)]
 #[must_use]
@@ -153,6 +160,19 @@ impl WantedFile {
     #[must_use]
     pub fn path(&self) -> &AssetPath<'static> {
         &self.key.path
+    }
+
+    fn has_another_len(&self, block: &Block) -> bool {
+        self.shape.len != 0 && self.shape.len != block.len()
+    }
+
+    /// Its status in place of `Resident`, if it cannot use this block.
+    fn objection(&self, block: &Block) -> Option<Status> {
+        if self.has_another_len(block) || !self.shape.align.is_power_of_two() {
+            return Some(Status::Failed);
+        }
+        let is_aligned = block.is_empty() || block.info().align >= self.shape.align;
+        (!is_aligned).then_some(Status::Waiting(WaitReason::NextUpdate))
     }
 
     fn want(&self) -> Want {
@@ -224,50 +244,122 @@ impl fmt::Debug for FileStreaming {
     }
 }
 
-fn stream_files(
-    mut streaming: ResMut<FileStreaming>,
-    server: Res<AssetServer>,
-    mut files: Query<(Option<&WantedFile>, &mut StreamedFile)>,
-) {
-    let FileStreaming {
-        residency,
-        reads,
-        reloads,
-    } = &mut *streaming;
+type Files = QueryState<(Entity, &'static WantedFile, &'static StreamedFile)>;
+
+/// `wanters` are the entities that wanted a file in the last update. A query would miss one that has
+/// since been disabled.
+fn stream_files(world: &mut World, files: &mut Files, mut wanters: Local<Vec<Entity>>) {
     // Release the entities' references, so that the update can move or evict the blocks. They are
     // restored below, before any other system can see them.
-    for (_, mut file) in &mut files {
-        file.bypass_change_detection().block = None;
+    for &entity in &*wanters {
+        let file = world.get_mut::<StreamedFile>(entity);
+        file.into_iter()
+            .for_each(|mut it| it.bypass_change_detection().block = None);
     }
-    reloads.retain(|key| !residency.forget(key));
-    for wanted in files.iter().filter_map(|(wanted, _)| wanted) {
-        // The entity's status will say if the table was full.
-        let _ = residency.want(&wanted.key, wanted.want());
-    }
-
-    let before = residency.stats();
-    residency.update(|key, load, block| {
-        let read = read(
-            server.clone(),
-            key.path.clone(),
-            load,
-            block,
-            before.budget_bytes,
-        );
-        reads.push((key.clone(), IoTaskPool::get().spawn(read)));
-    });
-    // Dropping a task drops its load and its block.
-    reads.retain(|(key, task)| !task.is_finished() && residency.status(key) != Status::Cancelling);
-
-    let has_new_failures = residency.stats().failures > before.failures;
-    for (wanted, mut file) in &mut files {
-        let (key, state) = (
-            wanted.map(|wanted| &wanted.key),
-            file.bypass_change_detection(),
-        );
-        state.block = key.and_then(|key| residency.share(key));
-        if state.progress.follow(key, residency, has_new_failures) {
-            file.set_changed();
+    world.try_resource_scope(|world, mut streaming: Mut<FileStreaming>| {
+        let has_new_failures = streaming.update(world, files);
+        for entity in wanters.drain(..) {
+            if files.get_manual(world, entity).is_err() {
+                streaming.publish(world, entity, false, false);
+            }
         }
+        wanters.extend(files.iter(world).map(|(entity, ..)| entity));
+        for &entity in &*wanters {
+            streaming.publish(world, entity, true, has_new_failures);
+        }
+    });
+}
+
+impl FileStreaming {
+    /// Says whether any file has just failed.
+    fn update(&mut self, world: &World, files: &mut Files) -> bool {
+        let Self {
+            residency,
+            reads,
+            reloads,
+        } = self;
+        // A cached file that has another length than is now stated may have been rewritten.
+        files.update_archetypes(world);
+        for (_, wanted, _) in files
+            .iter_manual(world)
+            .filter(|(_, wanted, file)| file.progress.key.as_ref() != Some(&wanted.key))
+        {
+            let differs = residency
+                .get(&wanted.key)
+                .is_some_and(|block| wanted.has_another_len(block));
+            if differs
+                && files
+                    .iter_manual(world)
+                    .all(|(.., file)| file.progress.key.as_ref() != Some(&wanted.key))
+            {
+                reloads.push(wanted.key.clone());
+            }
+        }
+        reloads.retain(|key| !residency.forget(key));
+        for (_, wanted, _) in files.iter_manual(world) {
+            // The entity's status will say if the table was full.
+            let _ = residency.want(&wanted.key, wanted.want());
+        }
+
+        let before = residency.stats();
+        residency.update(|key, load, block| {
+            let server = world.resource::<AssetServer>().clone();
+            let is_stated = !block.is_empty()
+                && files
+                    .iter_manual(world)
+                    .any(|(_, it, _)| it.shape.len == block.len() && it.key == *key);
+            let read = read(
+                server,
+                key.path.clone(),
+                load,
+                block,
+                is_stated,
+                before.budget_bytes,
+            );
+            reads.push((key.clone(), IoTaskPool::get().spawn(read)));
+        });
+        // Dropping a task drops its load and its block.
+        reads.retain(|(key, task)| {
+            !task.is_finished() && residency.status(key) != Status::Cancelling
+        });
+        residency.stats().failures > before.failures
+    }
+
+    fn publish(
+        &self,
+        world: &mut World,
+        entity: Entity,
+        wants: bool,
+        has_new_failures: bool,
+    ) -> Option<()> {
+        let mut entity = world.get_entity_mut(entity).ok()?;
+        let (wanted, mut file) = entity
+            .get_components_mut::<(Option<&WantedFile>, &mut StreamedFile)>()
+            .ok()?;
+        let (wanted, state) = (wanted.filter(|_| wants), file.bypass_change_detection());
+        let key = wanted.map(|wanted| &wanted.key);
+        let block = key.and_then(|key| self.residency.share(key));
+        // Entities share one block, which may not be what this one asked for.
+        let objection = wanted
+            .zip(block.as_ref())
+            .and_then(|(wanted, block)| wanted.objection(block));
+        let has_changed = state
+            .progress
+            .follow(key, &self.residency, has_new_failures, objection);
+        if let Some((wanted, block)) = wanted
+            .zip(block.as_ref())
+            .filter(|_| has_changed && objection == Some(Status::Failed))
+        {
+            let (name, Want { len, align, .. }) = (wanted.key.to_string(), wanted.shape);
+            let cause = match align.is_power_of_two() {
+                true => format!("it has {} bytes, and not the {len} expected", block.len()),
+                false => "its alignment is not a power of two".to_owned(),
+            };
+            let error = format!("cannot load \"{}\": {cause}", Printable(&name));
+            log::warn!("{error}");
+            state.progress.error = Some(error);
+        }
+        state.block = block.filter(|_| objection.is_none());
+        has_changed.then(|| file.set_changed())
     }
 }

@@ -11,16 +11,15 @@ mod assets;
 #[cfg(feature = "streaming")]
 mod files;
 #[cfg(feature = "streaming")]
+mod listing;
+#[cfg(feature = "streaming")]
 mod read;
 #[cfg(feature = "streaming")]
 mod wanted;
-#[cfg(feature = "streaming")]
-mod wanted_asset;
 
 #[cfg(feature = "streaming")]
 pub use {
-    assets::{AssetBudget, AssetBudgetPlugin},
+    assets::{AssetBudget, AssetBudgetPlugin, StreamedAsset, WantedAsset},
     files::{FileStreaming, FileStreamingPlugin, StreamedFile, WantedFile},
     wanted::StreamingSystems,
-    wanted_asset::{StreamedAsset, WantedAsset},
 };

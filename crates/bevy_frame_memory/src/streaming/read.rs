@@ -9,12 +9,14 @@ use bevy_asset::{
 use bevy_tasks::futures_lite::io::{copy, sink};
 use streaming_budget::{Block, Load};
 
-/// Fills `block`, or finds the file's size if `block` is empty. No file over `limit` can fit.
+/// Fills `block`, or finds the file's size if `block` is empty. Unless its length `is_stated`, the file
+/// may have changed since it was measured. No file over `limit` can fit.
 pub(super) async fn read(
     server: AssetServer,
     path: AssetPath<'static>,
     load: Load<Block>,
     block: Block,
+    is_stated: bool,
     limit: usize,
 ) {
     let mut reader = match open(&server, &path).await {
@@ -25,7 +27,16 @@ pub(super) async fn read(
         }
     };
     if !block.is_empty() {
-        return load.finish(fill(block, &mut *reader).await);
+        let (len, filled) = (block.len(), fill(block, &mut *reader).await);
+        if filled.is_err()
+            && !is_stated
+            && let Ok(mut reader) = open(&server, &path).await
+            && let Ok(now) = measure(&mut *reader, limit).await
+            && now != len
+        {
+            return load.retry_with_len(now);
+        }
+        return load.finish(filled);
     }
     match measure(&mut *reader, limit).await {
         Ok(len @ 1..) => {

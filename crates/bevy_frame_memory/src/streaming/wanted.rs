@@ -50,7 +50,7 @@ impl fmt::Display for Key {
 /// The status of what one entity wants.
 #[derive(Debug, Default)]
 pub(super) struct Progress {
-    key: Option<Key>,
+    pub(super) key: Option<Key>,
     pub(super) status: Status,
     pub(super) error: Option<String>,
 }
@@ -64,11 +64,13 @@ impl Progress {
         key: Option<&Key>,
         residency: &Residency<Key, T, B>,
         has_new_failures: bool,
+        in_place_of_resident: Option<Status>,
     ) -> bool {
         let status = match key.map(|key| residency.status(key)) {
             None => Status::Absent,
             // The key was wanted, so it can be absent only because the residency's table was full.
             Some(Status::Absent) => Status::Waiting(WaitReason::TooManyItems),
+            Some(Status::Resident) => in_place_of_resident.unwrap_or(Status::Resident),
             Some(status) => status,
         };
         if (key, status) == (self.key.as_ref(), self.status) {
@@ -80,5 +82,11 @@ impl Progress {
             log::warn!("{error}");
         }
         true
+    }
+}
+
+impl From<&Self> for Key {
+    fn from(key: &Self) -> Self {
+        key.clone()
     }
 }

@@ -127,7 +127,9 @@ impl Plugin for FrameTelemetryPlugin {
         *telemetry = self.apply(mem::replace(telemetry, Telemetry::new(0)), &mut all);
         #[cfg(feature = "audit")]
         if self.has_census && !mem::replace(&mut all.has_census, true) {
-            let system = take_census(CensusTaker::new(app.world_mut()));
+            #[cfg(feature = "assets")]
+            crate::measures::add_bevys(app.world_mut());
+            let system = take_census(CensusTaker::new(app.world()));
             app.add_systems(EndFrame, system.before(end_frame).ambiguous_with_all());
         }
         app.insert_resource(all);

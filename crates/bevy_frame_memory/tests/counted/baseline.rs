@@ -9,13 +9,16 @@ use bevy_frame_memory::{BudgetKind, GateError, prelude::*};
 use crate::*;
 
 trials![
-    the_variable_writes_a_sorted_file_of_format_1,
+    the_variable_writes_a_sorted_file_of_format_2,
     a_system_that_is_worse_or_new_fails,
     a_loose_baseline_passes_and_says_so,
     a_file_as_people_save_it_gives_the_same_verdict,
     a_file_that_cannot_be_used_fails_with_advice_and_stays_as_it_is,
     a_baseline_whose_systems_did_not_run_fails,
     only_systems_that_vary_get_slack,
+    a_system_that_stops_freeing_fails_and_format_1_says_how_to_see_it,
+    a_hash_table_may_be_another_processors_size,
+    a_tolerance_lets_each_figure_vary,
     a_pipe_whose_second_half_is_skipped_meets_its_own_entry,
 ];
 
@@ -26,6 +29,16 @@ const FORMAT_1: &str = r#"{
   "systems": [
     {"name": "counted::baseline::autosave", "total": 2, "worst_frame": 1, "worst_frame_bytes": 100},
     {"name": "counted::baseline::label", "total": 30, "worst_frame": 3, "worst_frame_bytes": 24}
+  ]
+}
+"#;
+
+const FORMAT_2: &str = r#"{
+  "format": 2,
+  "frames": 10,
+  "systems": [
+    {"name": "counted::baseline::autosave", "total": 2, "worst_frame": 1, "worst_frame_bytes": 100, "growth_bytes": 0},
+    {"name": "counted::baseline::label", "total": 30, "worst_frame": 3, "worst_frame_bytes": 24, "growth_bytes": 0}
   ]
 }
 "#;
@@ -81,7 +94,7 @@ fn verdict(file: impl AsRef<[u8]>, app: &mut App) -> Result<(), GateError> {
     verdict
 }
 
-fn the_variable_writes_a_sorted_file_of_format_1() {
+fn the_variable_writes_a_sorted_file_of_format_2() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("tests/allocations.json");
     let variables = [
@@ -89,7 +102,7 @@ fn the_variable_writes_a_sorted_file_of_format_1() {
         ("BASELINE", path.to_str().unwrap()),
     ];
     let printed = in_a_child(
-        "the_variable_writes_a_sorted_file_of_format_1",
+        "the_variable_writes_a_sorted_file_of_format_2",
         &variables,
         || {
             let gate = gate(env::var("BASELINE").unwrap());
@@ -99,11 +112,11 @@ fn the_variable_writes_a_sorted_file_of_format_1() {
                 labels: 9,
                 ..RECORDED
             };
-            (gate.with_frame_budget(0).run(&mut game(worse))).unwrap_err();
+            (gate.with_system_budget("label", 0).run(&mut game(worse))).unwrap_err();
         },
     );
     assert!(printed.starts_with("note: Wrote the baseline"), "{printed}");
-    assert_eq!(fs::read_to_string(path).unwrap(), FORMAT_1);
+    assert_eq!(fs::read_to_string(path).unwrap(), FORMAT_2);
 }
 
 fn a_system_that_is_worse_or_new_fails() {
@@ -214,7 +227,11 @@ fn a_file_that_cannot_be_used_fails_with_advice_and_stays_as_it_is() {
             "is damaged: invalid value",
         ),
         (edited("\"total\": 2, ", ""), "missing field `total`"),
-        (edited("\"format\": 1", "\"format\": 2"), "is in format 2"),
+        (edited("\"format\": 1", "\"format\": 3"), "is in format 3"),
+        (
+            edited("\"format\": 1", "\"format\": 2"),
+            "has no `growth_bytes`",
+        ),
         (
             edited("\"frames\": 10", "\"frames\": 99"),
             "covers 99 frames",
@@ -289,4 +306,70 @@ fn a_pipe_whose_second_half_is_skipped_meets_its_own_entry() {
     app.insert_resource(RECORDED)
         .add_systems(Update, (pipe, autosave));
     verdict(file, &mut app).unwrap();
+}
+
+fn with_label_as(system: fn()) -> App {
+    let (mut app, label) = (
+        App::new(),
+        IntoSystem::into_system(system).with_name("counted::baseline::label"),
+    );
+    app.insert_resource(RECORDED)
+        .add_systems(Update, (label, autosave));
+    app
+}
+
+fn a_system_that_stops_freeing_fails_and_format_1_says_how_to_see_it() {
+    let forgets =
+        || with_label_as(|| (0..3).for_each(|_| _ = Box::leak(black_box(Box::new(0_u64)))));
+    verdict(FORMAT_2, &mut game(RECORDED)).unwrap();
+    assert_says(
+        verdict(FORMAT_2, &mut forgets()),
+        "grew by 240 bytes, where the baseline has 0",
+    );
+    let printed = in_a_child(
+        "a_system_that_stops_freeing_fails_and_format_1_says_how_to_see_it",
+        &[],
+        || {
+            verdict(FORMAT_1, &mut forgets()).unwrap();
+        },
+    );
+    assert!(
+        printed.contains("To check growth too, run once with UPDATE_ALLOCATION_BASELINE=1"),
+        "{printed}"
+    );
+}
+
+fn a_hash_table_may_be_another_processors_size() {
+    let mut app =
+        with_label_as(|| drop(black_box(std::collections::HashMap::from([(1_u32, 1_u32)]))));
+    let with_bytes = |bytes: &str| {
+        FORMAT_2.replace(
+            "\"worst_frame_bytes\": 24",
+            &format!("\"worst_frame_bytes\": {bytes}"),
+        )
+    };
+    // Its size on 64-bit Arm, and on x86-64.
+    for bytes in ["44", "52"] {
+        verdict(with_bytes(bytes), &mut app).unwrap();
+    }
+    drop(app);
+    let mut app = with_label_as(|| drop(black_box(vec![0_u8; 52])));
+    assert_says(verdict(with_bytes("44"), &mut app), "took 52 bytes");
+}
+
+fn a_tolerance_lets_each_figure_vary() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("allocations.json");
+    fs::write(&path, FORMAT_2).unwrap();
+    let run = |labels, newcomer| {
+        let gate = gate(&path).with_baseline_tolerance(0.34);
+        gate.run(&mut game(Habits {
+            labels,
+            newcomer,
+            ..RECORDED
+        }))
+    };
+    run(4, 0).unwrap();
+    assert_says(run(5, 0), "made 50 in all");
+    assert_says(run(3, 1), "newcomer");
 }

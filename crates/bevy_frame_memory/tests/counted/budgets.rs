@@ -16,11 +16,14 @@ trials![
     a_byte_budget_sees_one_large_call,
     a_growth_budget_tells_a_leak_from_churn,
     the_warm_up_waits_for_its_condition_up_to_a_cap,
-    the_app_as_shipped_pays_for_its_executor,
-    a_frame_budget_says_what_it_leaves_out,
+    a_frame_budget_means_the_app_as_it_ships,
+    a_frame_that_was_measured_as_shipped_counts_against_its_systems_budget_too,
     two_thousand_budgets_each_find_their_system,
-    a_shipped_budget_can_be_checked_twice_on_one_app,
-    growth_that_a_free_offsets_is_named,
+    a_frame_budget_can_be_checked_twice_on_one_app,
+    one_holders_frees_never_offset_anothers_growth,
+    replacing_a_value_that_is_older_than_the_audit_is_no_growth,
+    a_budget_covers_its_codes_tasks,
+    a_budget_covers_the_entities_that_it_leaves_and_not_the_tables_that_they_fill,
 ];
 
 mod ai {
@@ -140,7 +143,7 @@ fn a_byte_budget_sees_one_large_call() {
         }
     }
     let run = || {
-        let mut app = App::new();
+        let mut app = serial_app();
         app.add_systems(Update, autosave);
         app
     };
@@ -192,7 +195,7 @@ fn the_warm_up_waits_for_its_condition_up_to_a_cap() {
         loading.0 = loading.0.saturating_sub(1);
     }
     let run = |gate: AllocationGate| {
-        let mut app = App::new();
+        let mut app = serial_app();
         gate.run(app.insert_resource(Loading(40)).add_systems(Update, load))
     };
     let gate = AllocationGate::new(5).with_frame_budget(0);
@@ -203,10 +206,7 @@ fn the_warm_up_waits_for_its_condition_up_to_a_cap() {
     let gate = gate.with_warmup_until(|world| world.resource::<Loading>().0 == 0);
     run(gate.clone()).unwrap();
     let verdict = run(gate.with_warmup_cap(39));
-    assert!(matches!(
-        verdict,
-        Err(GateError::NeverReady { frames: 39, .. })
-    ));
+    assert_says(verdict, "still false after 39 frames");
 }
 
 fn four_hundred_systems() -> App {
@@ -215,39 +215,44 @@ fn four_hundred_systems() -> App {
     app
 }
 
-fn the_app_as_shipped_pays_for_its_executor() {
-    let gate = |budget| AllocationGate::new(10).with_shipped_frame_budget(budget);
-    let both = gate(399).with_frame_budget(0);
-    let (overrun, text) = overrun(both, &mut four_hundred_systems());
-    assert_eq!(
-        (overrun.kind, overrun.frames_over),
-        (BudgetKind::ShippedFrame, 10)
-    );
+fn a_frame_budget_means_the_app_as_it_ships() {
+    let gate = |budget| AllocationGate::new(10).with_frame_budget(budget);
+    let (overrun, text) = overrun(gate(0), &mut four_hundred_systems());
+    assert_eq!((overrun.kind, overrun.frames_over), (BudgetKind::Frame, 10));
     assert!(
-        text.contains("the app as shipped") && text.contains("executor"),
+        overrun.worst_frame >= 400 && text.contains("`SerialExecutorPlugin` makes none"),
         "{text}"
     );
+    gate(0)
+        .run(four_hundred_systems().add_plugins(SerialExecutorPlugin::default()))
+        .unwrap();
 
     let mut app = four_hundred_systems();
     gate(1000).run(&mut app).unwrap();
     assert!(app.world().get_resource::<AllocationAudit>().is_none());
-    let verdict = gate(1000).run_with(&mut app, |_| ());
-    assert!(matches!(verdict, Err(GateError::FramesMissed { .. })));
-
-    let text = gate(0).run(&mut game()).unwrap_err().to_string();
-    assert!(text.contains("aim::track: 400 in 10 frames"), "{text}");
-    assert_eq!(
+    assert_says(
+        gate(1000).run_with(&mut app, |_| ()),
+        "saw 0 frames in 1 steps",
+    );
+    assert_says(gate(0).run(&mut game()), "aim::track: 400\n    400 at ");
+    assert_says(
         gate(1000).run(&mut audited_app()),
-        Err(GateError::AlreadyAudited)
+        "an audit has replaced them",
     );
 }
 
-fn a_frame_budget_says_what_it_leaves_out() {
-    let printed = in_a_child("a_frame_budget_says_what_it_leaves_out", &[], || {
-        let gate = AllocationGate::new(5).with_frame_budget(0);
-        gate.run(&mut four_hundred_systems()).unwrap();
-    });
-    assert!(printed.contains("with_shipped_frame_budget"), "{printed}");
+fn a_frame_that_was_measured_as_shipped_counts_against_its_systems_budget_too() {
+    fn once(mut frame: Local<u64>) {
+        *frame += 1;
+        allocate(u64::from(*frame == 15));
+    }
+    let gate = AllocationGate::new(10)
+        .with_frame_budget(1000)
+        .with_system_budget("once", 0);
+    assert_says(
+        gate.run(App::new().add_systems(Update, once)),
+        "budgets::once: 1",
+    );
 }
 
 fn two_thousand_budgets_each_find_their_system() {
@@ -264,8 +269,8 @@ fn two_thousand_budgets_each_find_their_system() {
     assert_eq!(overrun.system.unwrap(), "system_1000");
 }
 
-fn a_shipped_budget_can_be_checked_twice_on_one_app() {
-    let gate = AllocationGate::new(5).with_shipped_frame_budget(1000);
+fn a_frame_budget_can_be_checked_twice_on_one_app() {
+    let gate = AllocationGate::new(5).with_frame_budget(1000);
     let mut app = App::new();
     assert_eq!([gate.run(&mut app), gate.run(&mut app)], [Ok(()), Ok(())]);
 }
@@ -282,13 +287,88 @@ mod level {
     }
 }
 
-fn growth_that_a_free_offsets_is_named() {
-    let printed = in_a_child("growth_that_a_free_offsets_is_named", &[], || {
-        let mut app = App::new();
-        app.add_systems(Update, (level::show_intro, level::leak));
-        let gate = AllocationGate::new(5).with_growth_budget("counted::budgets::level", 0);
-        gate.run(&mut app).unwrap();
-    });
-    let expected = "note: `counted::budgets::level::leak` grew by 500 bytes";
-    assert!(printed.starts_with(expected), "{printed}");
+fn one_holders_frees_never_offset_anothers_growth() {
+    let gate = |name| AllocationGate::new(5).with_growth_budget(name, 0);
+    let mut app = App::new();
+    app.add_systems(Update, (level::show_intro, level::leak));
+    assert_says(
+        gate("counted::budgets::level").run(&mut app),
+        "level::leak: 500 bytes",
+    );
+    drop(app);
+
+    fn both(intro: Local<Vec<u8>>, frame: Local<u32>) {
+        level::show_intro(intro, frame);
+        level::leak();
+    }
+    assert_says(
+        gate("both").run(App::new().add_systems(Update, both)),
+        "grew by 500 bytes",
+    );
+}
+
+fn replacing_a_value_that_is_older_than_the_audit_is_no_growth() {
+    #[derive(Resource)]
+    struct Map(Vec<u8>);
+    fn reload(mut map: ResMut<Map>, mut frame: Local<u32>) {
+        *frame += 1;
+        if *frame == 15 {
+            map.0 = vec![1; map.0.len() + usize::from(map.0[0])];
+        }
+    }
+    let run = |more| {
+        let gate = AllocationGate::new(20).with_growth_budget("reload", 0);
+        gate.run(
+            App::new()
+                .insert_resource(Map(vec![more; 5000]))
+                .add_systems(Update, reload),
+        )
+    };
+    run(0).unwrap();
+    assert_says(run(7), "grew by 7 bytes");
+}
+
+mod paths {
+    use super::*;
+
+    pub fn find() {
+        let task = bevy_tasks::AsyncComputeTaskPool::get().spawn(async {
+            std::mem::forget(black_box(vec![0_u8; 30_000]));
+        });
+        bevy_tasks::block_on(task);
+    }
+}
+
+fn a_budget_covers_its_codes_tasks() {
+    for name in ["counted::budgets::paths", "find"] {
+        let gate = AllocationGate::new(100).with_growth_budget(name, 100_000);
+        assert_says(
+            gate.run(App::new().add_systems(Update, paths::find)),
+            "on other threads: 3000000 bytes",
+        );
+    }
+    let gate = AllocationGate::new(100).with_growth_budget("counted::budgets::aim", 0);
+    gate.run(App::new().add_systems(Update, (paths::find, aim::track)))
+        .unwrap();
+}
+
+fn a_budget_covers_the_entities_that_it_leaves_and_not_the_tables_that_they_fill() {
+    #[derive(Component)]
+    struct Shot(u32);
+    fn leaves(mut commands: Commands) {
+        (0..5).for_each(|_| _ = commands.spawn(Shot(u32::MAX)));
+    }
+    fn tidy(mut commands: Commands, mut shots: Query<(Entity, &mut Shot)>) {
+        (0..20).for_each(|_| _ = commands.spawn(Shot(30)));
+        for (entity, mut life) in shots.iter_mut().filter(|it| it.1.0 != u32::MAX) {
+            life.0 -= 1;
+            (life.0 == 0).then(|| commands.entity(entity).despawn());
+        }
+    }
+    let run = |name| {
+        let gate = AllocationGate::new(300).with_growth_budget(name, 4096);
+        gate.run(App::new().add_systems(Update, (leaves, tidy).chain()))
+    };
+    run("tidy").unwrap();
+    assert_says(run("leaves"), "in 1500 Shot entities");
 }

@@ -215,7 +215,7 @@ fn a_world_that_is_cleared_with_no_exit_message_prints_the_findings() {
 fn a_zone_in_a_system_or_its_tasks_does_not_get_it_past_the_gate() {
     fn aim() {
         drop((zone!("aim"), allocate(1)));
-        rayon::broadcast(|_| drop((zone!("sort"), allocate(100))));
+        crate::RAYON.broadcast(|_| drop((zone!("sort"), allocate(100))));
     }
     let mut app = App::new();
     let gate = AllocationGate::new(5).with_system_budget("aim", 400);

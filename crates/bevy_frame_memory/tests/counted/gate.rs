@@ -35,7 +35,7 @@ mod other {
 }
 
 fn app() -> App {
-    let mut app = App::new();
+    let mut app = serial_app();
     app.add_systems(Update, (spiky, idle, other::idle.run_if(|| false)));
     app
 }
@@ -75,13 +75,13 @@ fn one_bad_frame_fails_with_its_system_count_and_number() {
     assert_eq!(
         rest.join("\n"),
         "\
-too many heap allocations in 20 measured frames
+the gate failed in 20 measured frames
   the app exceeded its budget of 8 in 1 of them, making up to 9
     9 in frame 19
   `spiky` exceeded its budget of 2 in 1 of them, making up to 9
     9 in frame 19
 They were made by:
-  counted::gate::spiky: 47 in 20 frames, at worst 9 in frame 19
+  counted::gate::spiky: 47
 The counter is process-wide, so this test must be alone in its process."
     );
 }
@@ -120,21 +120,14 @@ fn a_gate_with_nothing_to_check_fails() {
     }
     let _other_app = audited_app();
     let result = gate().with_frame_budget(99).run(&mut app());
-    assert!(matches!(result, Err(GateError::AuditInUse(_))));
+    assert_says(result, "another allocation audit is running");
 }
 
 fn a_step_that_does_not_update_fails() {
     let result = AllocationGate::new(5)
         .with_frame_budget(0)
         .run_with(&mut app(), |_| ());
-    assert!(matches!(
-        result,
-        Err(GateError::FramesMissed {
-            expected: 1,
-            audited: 0,
-            ..
-        })
-    ));
+    assert_says(result, "saw 0 frames in 1 steps");
 }
 
 fn the_gate_finishes_plugins_once() {

@@ -127,11 +127,10 @@ fn a_replaced_executor_or_schedule_is_taken_back() {
     app.edit_schedule(Update, |schedule| {
         schedule.set_executor(MultiThreadedExecutor::new());
     });
+    update(&mut app, 5);
     // The multi-threaded executor would allocate in every frame.
-    AllocationGate::new(5)
-        .with_frame_budget(3)
-        .run(&mut app)
-        .unwrap();
+    assert_eq!(last_frame(&app, "three"), 3);
+    assert_eq!(last_frame(&app, frame_telemetry::Row::OUTSIDE), 0);
 
     let mut replacement = Schedule::new(Update);
     replacement.add_systems(five);

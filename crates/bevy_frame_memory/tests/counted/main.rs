@@ -10,6 +10,7 @@ use std::{
 
 use bevy_app::{App, TaskPoolOptions, TaskPoolPlugin};
 use bevy_frame_memory::{
+    GateError,
     frame_telemetry::{Row, heap_stats},
     prelude::*,
 };
@@ -35,6 +36,9 @@ mod budgets;
 mod census;
 mod defaults;
 mod gate;
+#[cfg(feature = "assets")]
+mod generated;
+mod leaks;
 mod lifecycle;
 mod live;
 mod names;
@@ -82,6 +86,19 @@ fn in_a_child(name: &str, variables: &[(&str, &str)], test: impl FnOnce()) -> St
 /// An audit that prints nothing, and has no warm-up.
 fn quiet() -> AllocationAuditPlugin {
     (AllocationAuditPlugin::default().with_print_on_exit(false)).with_warmup_frames(0)
+}
+
+/// An app that ships with no heap call of Bevy's own.
+fn serial_app() -> App {
+    let mut app = App::new();
+    app.add_plugins(SerialExecutorPlugin::default());
+    app
+}
+
+#[track_caller]
+fn assert_says(verdict: Result<(), GateError>, words: &str) {
+    let text = verdict.expect_err(words).to_string();
+    assert!(text.contains(words), "no `{words}` in: {text}");
 }
 
 fn audited_app() -> App {
@@ -134,9 +151,18 @@ fn start_threads() {
         .build_global()
         .unwrap();
     rayon::broadcast(|_| ());
+    RAYON.broadcast(|_| ());
     // They also allocate on first going to sleep.
     settle();
 }
+
+/// Once a test has added `SerialExecutorPlugin`, rayon's free functions use that plugin's pool.
+static RAYON: std::sync::LazyLock<rayon::ThreadPool> = std::sync::LazyLock::new(|| {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(4)
+        .build()
+        .unwrap()
+});
 
 /// Waits until no thread allocates.
 fn settle() {
@@ -162,6 +188,9 @@ fn main() {
         names::trials,
         defaults::trials,
         census::trials,
+        leaks::trials,
+        #[cfg(feature = "assets")]
+        generated::trials,
     ];
     let arguments = Arguments {
         test_threads: Some(1),

@@ -6,7 +6,7 @@ use bevy_app::prelude::*;
 use bevy_ecs::{prelude::*, schedule::ScheduleLabel};
 use bevy_frame_memory::{GateError, prelude::*};
 
-use crate::allocate;
+use crate::{allocate, assert_says};
 
 trials![
     a_closure_conditions_runs_are_not_its_closure_systems,
@@ -47,10 +47,7 @@ fn a_closure_conditions_runs_are_not_its_closure_systems() {
         app.add_systems(Update, (|| allocate(50)).run_if(|| false))
             .add_systems(schedule, idle.run_if(|| false));
         let verdict = gate.run(&mut app);
-        assert!(
-            matches!(verdict, Err(GateError::ModuleNeverRan { .. })),
-            "{verdict:?}"
-        );
+        assert_says(verdict, "nothing under");
     }
 }
 
@@ -88,10 +85,7 @@ fn a_system_with_no_path_cannot_slip_past_a_module_budget() {
     for game in [through_a_pointer, under_a_bare_name] {
         gate.run(&mut game(0)).unwrap();
         let verdict = gate.run(&mut game(1));
-        assert!(
-            matches!(verdict, Err(GateError::SystemWithNoPath { .. })),
-            "{verdict:?}"
-        );
+        assert_says(verdict, "does not say which module");
     }
     let with_its_own = gate.with_system_budget("shoot", 1);
     with_its_own.run(&mut under_a_bare_name(1)).unwrap();

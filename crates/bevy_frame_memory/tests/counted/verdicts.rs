@@ -25,11 +25,13 @@ trials![
     a_command_queued_through_the_world_is_charged_to_its_system,
     threads_that_read_files_are_not_charged_to_a_system,
     a_task_that_blocks_as_the_audit_starts_is_not_charged_to_a_system,
-    a_thread_of_the_games_own_is_not_charged_to_a_system,
+    a_busy_thread_of_the_games_own_is_an_error_until_it_is_marked,
     a_thread_that_a_system_starts_is_charged_to_it,
     a_thread_that_may_work_for_a_system_is_an_error,
-    a_detached_compute_task_is_an_error,
-    a_detached_task_that_ends_before_the_last_frame_is_an_error,
+    a_detached_job_is_charged_to_its_own_code_and_not_to_a_bystander,
+    a_systems_own_tasks_are_never_taken_for_detached_ones,
+    a_query_that_meets_anothers_new_kind_of_entity_passes,
+    a_short_name_that_fits_a_system_and_an_observer_is_ambiguous,
     a_sub_apps_fixed_steps_run_once_a_frame_too,
     marking_the_frames_thread_is_an_error,
     marking_a_compute_thread_is_an_error,
@@ -37,7 +39,7 @@ trials![
 ];
 
 fn app_with<M>(systems: impl IntoScheduleConfigs<bevy_ecs::system::ScheduleSystem, M>) -> App {
-    let mut app = App::new();
+    let mut app = serial_app();
     app.add_systems(Update, systems);
     app
 }
@@ -71,17 +73,14 @@ fn a_system_whose_parameters_are_unmet_never_ran() {
     for name in ["single", "populated", "optional", "missing"] {
         let gate = AllocationGate::new(3).with_system_budget(name, 1000);
         let verdict = gate.run(&mut app);
-        assert!(
-            matches!(verdict, Err(GateError::SystemNeverRan { .. })),
-            "{name}: {verdict:?}"
-        );
+        assert_says(verdict, "did not run");
     }
     assert_eq!(audit(&app).system("failing").unwrap().runs, 3);
 }
 
 fn fixed_steps_run_once_a_frame_on_every_machine() {
     let run = |system: fn()| {
-        let mut app = App::new();
+        let mut app = serial_app();
         app.add_plugins(TimePlugin).add_systems(FixedUpdate, system);
         let verdict = AllocationGate::new(100).with_frame_budget(0).run(&mut app);
         assert!(matches!(
@@ -192,9 +191,16 @@ fn a_task_that_blocks_as_the_audit_starts_is_not_charged_to_a_system() {
     );
 }
 
-fn a_thread_of_the_games_own_is_not_charged_to_a_system() {
+fn a_busy_thread_of_the_games_own_is_an_error_until_it_is_marked() {
     until_done(|done| {
         thread::spawn(move || churn(&done));
+        assert_says(
+            zero_for("sleeper").run(&mut app_with(sleeper)),
+            "cannot tell whether they worked",
+        );
+    });
+    until_done(|done| {
+        thread::spawn(move || (mark_background_thread(), churn(&done)));
         assert_passes_beside_a_busy_thread();
     });
 }
@@ -223,61 +229,133 @@ fn a_thread_that_may_work_for_a_system_is_an_error() {
         .name("pathfinder".into())
         .spawn(serve)
         .unwrap();
-    let mut app = app_with(move || (ask.send(()).unwrap(), _ = done.wait()).0);
+    let system = move || (ask.send(()).unwrap(), _ = done.wait()).0;
+    let mut app = app_with(IntoSystem::into_system(system).with_name("game::ask"));
 
-    let gate = |budget| AllocationGate::new(5).with_module_budget("counted", budget);
+    let gate = |budget| AllocationGate::new(5).with_system_budget("ask", budget);
     let verdict = gate(0).run(&mut app);
-    assert!(
-        matches!(&verdict, Err(GateError::UnknownThreads { threads, .. }) if threads == &["pathfinder"]),
-        "{verdict:?}"
-    );
+    assert_says(verdict, "for a system: `pathfinder`");
     gate(1000).run(&mut app).unwrap();
     (gate(0).with_background_threads("path").run(&mut app)).unwrap();
 }
 
-fn a_detached_compute_task_is_an_error() {
-    until_done(|done| {
-        let mut app = app_with(sleeper);
-        zero_for("sleeper").run(&mut app).unwrap();
-        let (before, task) = (
-            heap_calls(),
-            ComputeTaskPool::get().spawn(async move { churn(&done) }),
-        );
-        while heap_calls() < before + 100 {}
-        let verdict = zero_for("sleeper").run(&mut app);
-        assert!(
-            matches!(verdict, Err(GateError::DetachedTask { .. })),
-            "{verdict:?}"
-        );
-        task.detach();
-    });
+/// Does not return until some other thread has called the heap, if a job is running.
+fn bystander() {
+    let before = heap_calls();
+    while JOB_IS_RUNNING.load(Relaxed) && heap_calls() < before + 20 {
+        thread::yield_now();
+    }
 }
 
-fn a_detached_task_that_ends_before_the_last_frame_is_an_error() {
-    let (mut app, mut frame) = (app_with(bystander), 0);
-    static DONE: AtomicBool = AtomicBool::new(false);
-    static IS_RUNNING: AtomicBool = AtomicBool::new(false);
-    fn bystander() {
-        let before = heap_calls();
-        while IS_RUNNING.load(Relaxed) && heap_calls() < before + 2 {
-            thread::yield_now();
+static JOB_IS_RUNNING: AtomicBool = AtomicBool::new(false);
+
+mod jobs {
+    use super::*;
+
+    pub fn work(calls: u64) {
+        let until = heap_calls() + calls;
+        while heap_calls() < until {
+            allocate(1);
+            thread::sleep(Duration::from_micros(100));
+        }
+        JOB_IS_RUNNING.store(false, Relaxed);
+    }
+
+    pub fn start_on_rayon() {
+        if !JOB_IS_RUNNING.swap(true, Relaxed) {
+            RAYON.spawn(|| work(10));
         }
     }
-    let verdict = zero_for("bystander").run_with(&mut app, |app| {
-        frame += 1;
-        if frame == 20 {
-            IS_RUNNING.store(true, Relaxed);
-            rayon::spawn(|| churn(&DONE));
-        } else if frame == 21 {
-            IS_RUNNING.store(false, Relaxed);
-            DONE.store(true, Relaxed);
+
+    pub fn start_on_bevys_pool() {
+        if !JOB_IS_RUNNING.swap(true, Relaxed) {
+            ComputeTaskPool::get().spawn(async { work(200) }).detach();
         }
-        app.update();
-    });
-    assert!(
-        matches!(verdict, Err(GateError::DetachedTask { .. })),
-        "{verdict:?}"
-    );
+    }
+}
+
+fn a_detached_job_is_charged_to_its_own_code_and_not_to_a_bystander() {
+    let apps: [fn() -> App; 2] = [
+        || app_with((jobs::start_on_rayon, bystander).chain()),
+        || app_with((jobs::start_on_bevys_pool, bystander).chain()),
+    ];
+    for app in apps {
+        let mut first = app();
+        let gate = || AllocationGate::new(20);
+        gate()
+            .with_system_budget("bystander", 0)
+            .run(&mut first)
+            .unwrap();
+        assert!(
+            audit(&first).system("bystander").unwrap().total > 0,
+            "it was charged"
+        );
+        drop(first);
+        settle();
+        assert_says(
+            gate()
+                .with_module_budget("counted::verdicts::jobs", 5)
+                .run(&mut app()),
+            "work apart from any system",
+        );
+        settle();
+    }
+}
+
+fn a_systems_own_tasks_are_never_taken_for_detached_ones() {
+    fn scoped() {
+        ComputeTaskPool::get()
+            .scope(|scope| (0..4).for_each(|_| scope.spawn(async { allocate(100) })));
+    }
+    fn awaited() {
+        block_on(ComputeTaskPool::get().spawn(async { allocate(400) }));
+    }
+    fn joined() {
+        RAYON.broadcast(|_| allocate(100));
+    }
+    for name in ["scoped", "awaited", "joined"] {
+        let gate = AllocationGate::new(5).with_system_budget(name, 399);
+        assert_says(
+            gate.run(&mut app_with((scoped, awaited, joined))),
+            "exceeded its budget of 399 in 5",
+        );
+    }
+}
+
+fn a_query_that_meets_anothers_new_kind_of_entity_passes() {
+    #[derive(Component)]
+    struct Unit;
+    #[derive(Component)]
+    struct Tag<const N: usize>;
+    fn counts(units: Query<&Unit>) {
+        std::hint::black_box(units.iter().count());
+    }
+    fn spawns(world: &mut World, mut frame: Local<u32>) {
+        *frame += 1;
+        match *frame {
+            20 => _ = world.spawn((Unit, Tag::<0>)),
+            30 => _ = world.spawn((Unit, Tag::<1>)),
+            _ => {}
+        }
+    }
+    let mut app = app_with((spawns, counts).chain());
+    zero_for("counts")
+        .with_growth_budget("counts", 0)
+        .run(&mut app)
+        .unwrap();
+    assert!(audit(&app).system("counts").unwrap().growth_bytes > 0);
+}
+
+fn a_short_name_that_fits_a_system_and_an_observer_is_ambiguous() {
+    mod events {
+        #[derive(bevy_ecs::event::Event)]
+        pub struct Nap;
+        pub fn sleeper(_: bevy_ecs::observer::On<Nap>) {}
+    }
+    let mut app = app_with(sleeper);
+    app.add_observer(events::sleeper);
+    assert_says(zero_for("sleeper").run(&mut app), "is ambiguous");
+    zero_for("verdicts::sleeper").run(&mut app).unwrap();
 }
 
 fn a_sub_apps_fixed_steps_run_once_a_frame_too() {
@@ -299,22 +377,22 @@ fn marking_the_frames_thread_is_an_error() {
         zero_for("guilty").run(&mut app_with(marks))
     };
     let verdict = thread::spawn(test).join().unwrap();
-    assert_eq!(verdict, Err(GateError::WorkerMarkedAsBackground));
+    assert_says(verdict, "`mark_background_thread` was called");
 }
 
 fn marking_a_compute_thread_is_an_error() {
     in_a_child("marking_a_compute_thread_is_an_error", &[], || {
         block_on(ComputeTaskPool::get().spawn(async { mark_background_thread() }));
         let verdict = zero_for("sleeper").run(&mut app_with(sleeper));
-        assert_eq!(verdict, Err(GateError::WorkerMarkedAsBackground));
+        assert_says(verdict, "`mark_background_thread` was called");
     });
 }
 
 fn a_renderer_that_is_already_pipelined_is_an_error() {
     let mut app = app_with(sleeper);
     app.insert_sub_app(crate::rendering::RenderExtractApp, SubApp::new());
-    assert_eq!(
+    assert_says(
         zero_for("sleeper").run(&mut app),
-        Err(GateError::PipelinedRendering)
+        "render thread is already running",
     );
 }

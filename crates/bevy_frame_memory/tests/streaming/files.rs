@@ -214,3 +214,61 @@ fn an_entity_past_the_table_says_so() {
         Status::Waiting(WaitReason::TooManyItems),
     );
 }
+
+#[test]
+fn a_disabled_entitys_file_is_evicted_like_any_unwanted_one() {
+    let (mut app, _folder) = app(1024, &[("far", 1000), ("near", 1000)]);
+    let far = spawn_until(
+        &mut app,
+        WantedFile::new("far").with_priority(1),
+        Status::Resident,
+    );
+    app.world_mut()
+        .entity_mut(far)
+        .insert(bevy_ecs::entity_disabling::Disabled);
+    spawn_until(&mut app, WantedFile::new("near"), Status::Resident);
+    assert!(file(app.world(), far).block().is_none());
+}
+
+#[test]
+fn an_evicted_file_that_was_rewritten_at_another_size_loads() {
+    let (mut app, folder) = app(1024, &[("map", 600), ("other", 1000)]);
+    for len in [600, 700, 20] {
+        fs::write(folder.path().join("map"), vec![1; len]).unwrap();
+        for (name, len) in [("map", len), ("other", 1024)] {
+            fs::write(folder.path().join("other"), [0; 1024]).unwrap();
+            let entity = spawn_until(&mut app, WantedFile::new(name), Status::Resident);
+            assert_eq!(file(app.world(), entity).block().unwrap().len(), len);
+            app.world_mut().despawn(entity);
+        }
+    }
+}
+
+#[test]
+fn a_cached_file_takes_a_greater_alignment_and_refuses_a_wrong_length() {
+    let (mut app, _folder) = app(16384, &[("first", 10), ("map", 100)]);
+    spawn_until(&mut app, WantedFile::new("first"), Status::Resident);
+    spawn_until(&mut app, WantedFile::new("map"), Status::Resident);
+    let aligned = spawn_until(
+        &mut app,
+        WantedFile::new("map").with_align(4096),
+        Status::Resident,
+    );
+    assert_eq!(
+        file(app.world(), aligned).block().unwrap().as_ptr().addr() % 4096,
+        0
+    );
+
+    let wrong = spawn_until(
+        &mut app,
+        WantedFile::new("map").with_len(99),
+        Status::Failed,
+    );
+    assert!(
+        file(app.world(), wrong)
+            .error()
+            .unwrap()
+            .contains("100 bytes, and not the 99")
+    );
+    assert_eq!(file(app.world(), aligned).status(), Status::Resident);
+}

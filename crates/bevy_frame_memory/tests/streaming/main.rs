@@ -2,7 +2,10 @@
 
 mod assets;
 mod files;
+mod model;
+mod scenes;
 mod stalled;
+mod tiles;
 
 use std::{fs, thread, time::Duration};
 

@@ -173,6 +173,27 @@ impl Report {
     }
 }
 
+impl Report {
+    /// The leaks that a run too short to tell small ones would have, had it gone on in the same way
+    /// for 600 frames. A list that is still filling is one too, so they prove nothing.
+    #[must_use]
+    pub fn possible_leaks(&self) -> Vec<Finding> {
+        let mut longer = self.clone();
+        let stretch = longer
+            .audit
+            .as_ref()
+            .map_or(1, |audit| 600_u64.div_ceil(audit.frames.max(1)));
+        (longer.audit.iter_mut())
+            .for_each(|it| it.frames_per_sample = it.frames_per_sample.saturating_mul(stretch));
+        (longer.census.iter_mut()).for_each(|it| it.frames = it.frames.saturating_mul(stretch));
+        let mut leaks = longer.findings();
+        leaks.retain(|finding| finding.kind == FindingKind::Leak);
+        let by_trend = leaks.iter_mut().filter(|leak| leak.cycle.is_none());
+        by_trend.for_each(|leak| leak.per_frame *= stretch as f64);
+        leaks
+    }
+}
+
 impl SlowFrame {
     /// Whether the row's bytes, its calls and its frees, in that order, could each account for a
     /// tenth of its extra time. If none could, memory was not the cause.

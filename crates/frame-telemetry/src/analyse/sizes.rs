@@ -8,10 +8,10 @@ impl Gauge {
     /// Once it has run out, its peak says nothing of the real need, unless it
     /// [counts demand](Self::counts_demand). This is then the next size to try: its capacity times
     /// the headroom, and at least half as much again. For a gauge that shares its capacity, that is
-    /// `None`.
+    /// `None`, as it is for one that [holds a cache](Self::holds_a_cache).
     #[must_use]
     pub fn recommended_capacity(&self) -> Option<u64> {
-        if self.stored_recommendation.is_some() {
+        if self.stored_recommendation.is_some() || self.holds_a_cache {
             return self.stored_recommendation;
         }
         let (size, factor) = match self.refusals == 0 || self.counts_demand {

@@ -38,6 +38,24 @@ pub(super) fn join(
         }
     }
     if let Some(audit) = &report.audit {
+        let is_the_list = |it: &mut Finding| {
+            it.bytes <= census.lost_id_bytes && is_entity_storage(audit, census, it)
+        };
+        let parts = rest.extract_if(.., is_the_list);
+        let lost_ids = parts.reduce(|a, b| {
+            if (b.kind, a.bytes) < (a.kind, b.bytes) {
+                b
+            } else {
+                a
+            }
+        });
+        rest.extend(lost_ids.map(|part| Finding {
+            name: Census::LOST_IDS.to_owned(),
+            rows: Vec::new(),
+            is_the_games_own: false,
+            site: None,
+            ..part
+        }));
         causes
             .iter_mut()
             .for_each(|cause| find_the_maker(audit, census, cause));
@@ -123,6 +141,24 @@ fn is_storage(census: &Census, memory: Memory, site: &CallSite) -> bool {
     (census.storage.iter()).any(|(own, prefix)| *own == memory && name.starts_with(prefix))
 }
 
+/// With no sites, a table's growth shows only as that of a system that spawns.
+fn is_entity_storage(audit: &Audit, census: &Census, effect: &Finding) -> bool {
+    let makers = census
+        .groups
+        .iter()
+        .filter(|it| it.memory == Memory::Entities);
+    let spawns = |&row: &usize| {
+        makers
+            .clone()
+            .any(|it| it.system.as_ref() == Some(&audit.rows[row].name))
+    };
+    effect.rows.iter().all(spawns)
+        && effect
+            .site
+            .as_ref()
+            .is_none_or(|site| is_storage(census, Memory::Entities, site))
+}
+
 fn relation(
     report: &Report,
     census: &Census,
@@ -151,16 +187,10 @@ fn relation(
         });
     let is_stored = match &effect.site {
         Some(site) => is_storage(census, memory, site),
-        // With no sites, a table's growth shows only as that of a system that spawns.
         None => {
-            let makers = census
-                .groups
-                .iter()
-                .filter(|it| it.memory == Memory::Entities);
-            let spawns = |name| makers.clone().any(|it| it.system.as_ref() == Some(name));
             memory == Memory::Entities
-                && effect.bytes / 4 <= found.bytes
-                && rows().all(|it| spawns(&it.name))
+                && effect.bytes / 4 <= found.bytes.max(census.lost_id_bytes)
+                && is_entity_storage(audit, census, effect)
         }
     };
     let has_its_maker = effect.rows.iter().any(|row| found.rows.contains(row));

@@ -2,7 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-use super::{own_bytes, tally, tracker};
+use super::{charge, own_bytes, tally, tracker};
 
 /// A global allocator that counts calls and frees, and passes each one to the allocator that it
 /// wraps.
@@ -153,13 +153,13 @@ impl<A: GlobalAlloc> CountingAllocator<A> {
         match old {
             Some(old) if block.is_null() => _ = old.remember(ptr.addr(), layout.size()),
             Some(old) => old.freed(layout.size()),
-            None => {}
+            None if block.is_null() => {}
+            None => charge::note_an_older_free(layout.size()),
         }
-        let block = note_allocation(block, new_size);
         if !block.is_null() {
             tally::count_free(layout.size());
         }
-        block
+        note_allocation(block, new_size)
     }
 
     #[cold]

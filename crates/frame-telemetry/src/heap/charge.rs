@@ -10,6 +10,7 @@ use std::{
 use web_time::Instant;
 
 use super::{
+    own_bytes,
     owners::OwnerId,
     run, tally,
     threads::{self, Role},
@@ -144,6 +145,15 @@ pub(crate) fn enclosing(audit: u32, even_a_thread: bool) -> Option<OwnerId> {
 #[cfg(feature = "call-sites")]
 pub(super) fn stack_base() -> usize {
     top().stack_base
+}
+
+/// Notes that this thread has freed a block that is older than the audit.
+#[cold]
+pub(super) fn note_an_older_free(bytes: usize) {
+    let top = top();
+    if run::audit_is(top.audit) && !IS_THE_AUDIT.get() && !own_bytes::is_on() {
+        top.owner.get().add_older_free(bytes);
+    }
 }
 
 /// Gives this thread's innermost zone its time and its frees so far.

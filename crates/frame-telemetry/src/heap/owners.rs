@@ -80,13 +80,15 @@ pub(crate) fn create() -> Option<OwnerId> {
 /// What has been charged to one owner since the audit last collected it.
 #[repr(align(64))]
 pub(crate) struct Owner {
-    allocations: AtomicU64,
+    allocations: AtomicU32,
     bytes: AtomicU64,
     freed_bytes: AtomicU64,
     /// The highest that `bytes` less `freed_bytes` has been.
     rise: AtomicI64,
     nanoseconds: AtomicU64,
-    frees_made: AtomicU64,
+    /// The bytes of blocks older than the audit that were freed while it was the innermost zone.
+    older_freed_bytes: AtomicU64,
+    frees_made: AtomicU32,
     temporary: AtomicU32,
     overlapped: AtomicU32,
     runs: AtomicU32,
@@ -103,6 +105,7 @@ pub(crate) struct Counts {
     pub(crate) freed_bytes: u64,
     /// The most by which its live bytes were above those at the last collection.
     pub(crate) rise: u64,
+    pub(crate) older_freed_bytes: u64,
     pub(crate) temporary: u64,
     pub(crate) overlapped: u64,
     pub(crate) runs: u64,
@@ -117,6 +120,7 @@ impl Counts {
         self.bytes = self.bytes.wrapping_add(more.bytes);
         self.freed_bytes = self.freed_bytes.wrapping_add(more.freed_bytes);
         self.rise = self.rise.max(more.rise);
+        self.older_freed_bytes += more.older_freed_bytes;
         self.temporary += more.temporary;
         self.overlapped += more.overlapped;
         self.runs += more.runs;
@@ -133,7 +137,7 @@ impl Counts {
 impl Owner {
     const fn new() -> Self {
         Self {
-            allocations: AtomicU64::new(0),
+            allocations: AtomicU32::new(0),
             bytes: AtomicU64::new(0),
             freed_bytes: AtomicU64::new(0),
             rise: AtomicI64::new(0),
@@ -142,7 +146,8 @@ impl Owner {
             runs: AtomicU32::new(0),
             parent: AtomicU32::new(0),
             nanoseconds: AtomicU64::new(0),
-            frees_made: AtomicU64::new(0),
+            older_freed_bytes: AtomicU64::new(0),
+            frees_made: AtomicU32::new(0),
         }
     }
 
@@ -191,13 +196,17 @@ impl Owner {
         }
     }
 
+    pub(super) fn add_older_free(&self, bytes: usize) {
+        self.older_freed_bytes.fetch_add(bytes as u64, Relaxed);
+    }
+
     pub(super) fn add_overlap(&self) {
         self.overlapped.fetch_add(1, Relaxed);
     }
 
     pub(super) fn add_time(&self, time: Duration, frees: u64) {
         self.nanoseconds.fetch_add(time.as_nanos() as u64, Relaxed);
-        self.frees_made.fetch_add(frees, Relaxed);
+        self.frees_made.fetch_add(frees as u32, Relaxed);
     }
 
     pub(crate) fn forget_time(&self) {
@@ -212,13 +221,17 @@ impl Owner {
     /// Adds the calls that were counted for one of this owner's stacks. It has their bytes already.
     #[cfg(feature = "call-sites")]
     pub(super) fn add(&self, counts: Counts) {
-        self.allocations.fetch_add(counts.allocations, Relaxed);
+        self.allocations
+            .fetch_add(counts.allocations as u32, Relaxed);
         self.temporary.fetch_add(counts.temporary as u32, Relaxed);
     }
 
     /// The allocations and bytes that have not been collected yet.
     pub(crate) fn uncollected(&self) -> (u64, u64) {
-        (self.allocations.load(Relaxed), self.bytes.load(Relaxed))
+        (
+            self.allocations.load(Relaxed).into(),
+            self.bytes.load(Relaxed),
+        )
     }
 
     /// Collects the counts, and leaves zeros.
@@ -238,11 +251,12 @@ impl Owner {
             temporary: take_small(&self.temporary),
             freed_bytes: take(&self.freed_bytes),
             bytes: take(&self.bytes),
-            allocations: take(&self.allocations),
+            allocations: take_small(&self.allocations),
             overlapped: take_small(&self.overlapped),
             runs: take_small(&self.runs),
             nanoseconds: take(&self.nanoseconds),
-            frees_made: take(&self.frees_made),
+            frees_made: take_small(&self.frees_made),
+            older_freed_bytes: take(&self.older_freed_bytes),
             rise,
         };
         // A thread that allocated meanwhile saw the frees gone and the bytes still there.

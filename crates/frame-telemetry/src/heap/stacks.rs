@@ -47,6 +47,7 @@ static STORE: SpinLock<Store> = SpinLock::new(Store::new());
 pub(crate) struct Totals {
     pub(crate) allocations: u64,
     pub(crate) bytes: u64,
+    pub(crate) last_frame: u64,
     pub(crate) last_frame_bytes: u64,
     pub(crate) worst_frame_bytes: u64,
     pub(crate) temporary: u64,
@@ -248,7 +249,8 @@ fn unwind_and_learn(start: Start, live: Option<StackAbove<'_>>, spare: Range<usi
 pub(crate) fn collect() {
     for stack in &mut STORE.lock().stacks {
         let counts = stack.owner.get().take();
-        stack.totals.last_frame_bytes = counts.bytes;
+        (stack.totals.last_frame, stack.totals.last_frame_bytes) =
+            (counts.allocations, counts.bytes);
         if counts.allocations | counts.bytes | counts.freed_bytes | counts.temporary != 0 {
             stack.charged.get().add(counts);
             let totals = &mut stack.totals;

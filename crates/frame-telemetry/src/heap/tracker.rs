@@ -11,7 +11,7 @@
 
 use std::{
     hint::black_box,
-    sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
+    sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed},
 };
 
 #[cfg(feature = "tracy")]
@@ -29,6 +29,20 @@ static LOST_A_BLOCK: AtomicBool = AtomicBool::new(false);
 /// lived within one frame.
 static FRAME: AtomicU32 = AtomicU32::new(0);
 
+/// The most that the heap has held since [`watch_the_peak`], or 0 if nobody has asked.
+static PEAK: AtomicU64 = AtomicU64::new(0);
+
+/// Starts the peak again from now. It sees each allocation only while stacks are recorded.
+#[cfg(feature = "call-sites")]
+pub(crate) fn watch_the_peak() {
+    PEAK.store(tally::of_all_threads().live_bytes().max(1), Relaxed);
+}
+
+#[cfg(feature = "call-sites")]
+pub(crate) fn peak() -> Option<u64> {
+    Some(PEAK.load(Relaxed)).filter(|&peak| peak != 0)
+}
+
 /// Clears all state and starts tracking. No other audit may call this until [`stop`] is called.
 pub(crate) fn start() {
     // A thread that was inside the allocator when the last audit stopped may have left an entry.
@@ -43,6 +57,7 @@ pub(crate) fn start() {
 pub(crate) fn stop() {
     tally::send_every_call_to_the_tracker(false);
     run::end_audit();
+    PEAK.store(0, Relaxed);
     #[cfg(feature = "call-sites")]
     stacks::stop();
     #[cfg(feature = "tracy")]
@@ -88,6 +103,9 @@ pub(super) fn allocated(start: *mut u8, size: usize) -> *mut u8 {
 fn allocated_slowly(start: *mut u8, size: usize) -> *mut u8 {
     if let Some(block) = owner_of_this_call().map(Block::new) {
         block.owner().add_allocation_with_parent(size);
+        if PEAK.load(Relaxed) != 0 {
+            PEAK.fetch_max(tally::of_all_threads().live_bytes(), Relaxed);
+        }
         match () {
             #[cfg(feature = "tracy")]
             () if mirror::is_on() => block.remember_and_mirror(start.addr(), size),
@@ -126,8 +144,9 @@ fn owner_of_this_call() -> Option<OwnerId> {
 pub(super) fn freed(address: usize, size: usize) {
     #[inline(never)]
     fn older(address: usize, size: usize) {
-        if let Some(value) = blocks::remove_older(address) {
-            Block(value).leave_the_mirror(address).freed(size);
+        match blocks::remove_older(address) {
+            Some(value) => Block(value).leave_the_mirror(address).freed(size),
+            None => charge::note_an_older_free(size),
         }
     }
     if run::audit().is_some() {

@@ -77,6 +77,10 @@ impl CensusTaker {
             history.samples.clear();
             history.visits.clear();
         });
+        self.count_this_frame();
+    }
+
+    pub(super) fn count_this_frame(&mut self) {
         self.frames_to_settle = self.frames_to_settle.max(1);
     }
 

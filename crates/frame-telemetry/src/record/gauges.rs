@@ -56,7 +56,15 @@ impl Gauges {
         *old = Gauge {
             name: mem::take(&mut old.name),
             mean: old.mean + (new.used as f64 - old.mean) / state.readings as f64,
-            peak: old.peak.max(new.peak).max(new.used),
+            // A peak of what was held is no peak of what was wanted.
+            peak: new
+                .peak
+                .max(new.used)
+                .max(if new.counts_demand == old.counts_demand {
+                    old.peak
+                } else {
+                    0
+                }),
             ..new
         };
         for (metric, figure) in (report.metrics[state.metrics.clone()].iter_mut()).zip(figures) {

@@ -162,6 +162,10 @@ impl Recorder {
         }
     }
 
+    pub(crate) fn count_this_frame(&mut self) {
+        self.census.count_this_frame();
+    }
+
     pub(crate) fn census_is_due(&self) -> bool {
         let ends_the_warm_up = self.report.frames == self.report.warmup_frames;
         (self.report.census.as_ref()).is_some_and(|it| ends_the_warm_up || self.census.is_due(it))
@@ -232,9 +236,25 @@ impl Recorder {
     fn record_region(&mut self, stats: RegionStats) {
         let RegionStats { bottom, top, .. } = stats;
         let number = if top.name == bottom.name { " 2" } else { "" };
-        self.record("", stats.into());
-        self.record(bottom.name, bottom.into());
-        self.record(format_args!("{}{number}", top.name), top.into());
+        let mut region = Gauge::from(stats);
+        // A residency's cache fills any region, so what counts is what it wants.
+        let mut holds_a_cache = false;
+        for residency in &self.report.gauges {
+            if let Some(held) = residency.held_in_the_region {
+                region.used = region
+                    .used
+                    .saturating_sub(held)
+                    .saturating_add(residency.used);
+                (region.peak, region.counts_demand, holds_a_cache) = (0, true, true);
+            }
+        }
+        let head = |stats| Gauge {
+            holds_a_cache,
+            ..Gauge::from(stats)
+        };
+        self.record("", region);
+        self.record(bottom.name, head(bottom));
+        self.record(format_args!("{}{number}", top.name), head(top));
         self.frame.bottom_bytes = bottom.held_bytes as u64;
         self.frame.top_bytes = top.held_bytes as u64;
     }
@@ -332,16 +352,17 @@ impl Recorder {
         Draft {
             report,
             #[cfg(feature = "call-sites")]
-            stacks: self.raw_stacks(),
+            stacks: self.raw_stacks(&|_| true),
         }
     }
 
-    /// The stacks, if they are being recorded.
+    /// The stacks of the wanted rows, if they are being recorded.
     #[cfg(feature = "call-sites")]
-    pub(crate) fn raw_stacks(&self) -> Option<sites::RawStacks> {
+    pub(crate) fn raw_stacks(&self, is_wanted: &dyn Fn(usize) -> bool) -> Option<sites::RawStacks> {
         let collector = self.collector.as_ref()?;
         let is_measured = self.report.audit.as_ref()?.counter_installed;
-        is_measured.then(|| sites::RawStacks::copy(&collector.names, &collector.stacks))?
+        is_measured
+            .then(|| sites::RawStacks::copy(&collector.names, &collector.stacks, is_wanted))?
     }
 }
 

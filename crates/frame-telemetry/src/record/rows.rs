@@ -80,6 +80,7 @@ fn add_to_row(row: &mut Row, index: u64, counts: Counts) {
     row.live_bytes = row.live_bytes.saturating_add_signed(counts.growth());
     row.peak_bytes = row.peak_bytes.max(highest).max(row.live_bytes);
     row.growth_bytes += counts.growth();
+    row.older_freed_bytes += counts.older_freed_bytes;
     row.temporary += counts.temporary;
     row.overlapped += counts.overlapped;
 }

@@ -23,7 +23,7 @@ use crate::{
         owners::OwnerId,
         stacks::{self, Recorded, Totals},
     },
-    report::{Audit, CallSite, Row, SAMPLES, VISITS},
+    report::{Audit, CallSite, Row, SAMPLES, Stack, VISITS},
 };
 pub(crate) use names::Names;
 use names::Table;
@@ -65,7 +65,11 @@ struct Site<'a> {
 }
 
 impl RawStacks {
-    pub(super) fn copy(names: &Names, history: &StackHistory) -> Option<Self> {
+    pub(super) fn copy(
+        names: &Names,
+        history: &StackHistory,
+        is_wanted: &dyn Fn(usize) -> bool,
+    ) -> Option<Self> {
         if !stacks::are_recorded() {
             return None;
         }
@@ -73,7 +77,9 @@ impl RawStacks {
         let charges: HashMap<_, _> = owners.into_iter().collect();
         let stacks = stacks::recorded().into_iter().filter_map(|stack| {
             Some(Raw {
-                charge: *charges.get(&stack.charged)?,
+                charge: *charges
+                    .get(&stack.charged)
+                    .filter(|it| it.rows().any(is_wanted))?,
                 history: history.of(&stack),
                 stack,
             })
@@ -121,10 +127,9 @@ impl RawStacks {
         audit.lost_sites |= is_filled.is_none();
     }
 
-    /// The sites of one row, with their callers.
+    /// The sites of the one row whose stacks were copied, with their callers.
     pub(crate) fn of_row(&self, audit: &Audit, index: usize) -> Option<Vec<CallSite>> {
-        let is_the_rows = |raw: &&Raw| raw.charge.rows().any(|row| row == index);
-        let stacks: Vec<_> = self.stacks.iter().filter(is_the_rows).collect();
+        let stacks: Vec<_> = self.stacks.iter().collect();
         stacks
             .iter()
             .for_each(|raw| self.names.name(raw.stack.number));
@@ -133,10 +138,45 @@ impl RawStacks {
             Some(
                 sites
                     .into_iter()
-                    .map(|site| site.into_call_site(table, true))
+                    .map(|site| site.into_call_site(table, MAX_CALLERS))
                     .collect(),
             )
         })?
+    }
+
+    /// Each stack that has allocated or changed since the warm-up.
+    pub(crate) fn each(&self, audit: &Audit) -> Option<Vec<Stack>> {
+        let is_active =
+            |raw: &&Raw| raw.stack.totals.allocations > 0 || raw.stack.totals.growth_bytes != 0;
+        let active = self.stacks.iter().filter(is_active);
+        active
+            .clone()
+            .for_each(|raw| self.names.name(raw.stack.number));
+        self.names.read(|table| {
+            let stacks = active.filter_map(|raw| {
+                let site = self
+                    .sites(table, audit, audit.rows.get(raw.charge.row)?, vec![raw], 0)?
+                    .pop()?;
+                let samples = audit.frames.div_ceil(audit.frames_per_sample) as usize;
+                let live = raw
+                    .history
+                    .as_ref()
+                    .map_or(&[][..], |history| &history[..samples]);
+                let rises = (1..live.len()).filter(|&at| live[at] > live[at - 1]);
+                let has_risen_lately = rises
+                    .clone()
+                    .next_back()
+                    .is_some_and(|at| 3 * at >= 2 * samples);
+                Some(Stack {
+                    rows: raw.charge.rows().collect(),
+                    last_frame: raw.stack.totals.last_frame,
+                    is_still_growing: live.is_sorted() && has_risen_lately && rises.count() >= 3,
+                    is_a_hash_table: table.stack(raw.stack.number)?.is_a_hash_table,
+                    site: site.into_call_site(table, usize::MAX),
+                })
+            });
+            stacks.collect()
+        })
     }
 
     /// Names what the symbols' own thread has not got to, for as long as the purpose allows.
@@ -307,18 +347,14 @@ impl<'a> Site<'a> {
     fn finish(self, tree: &mut Tree<'_>, own_crates: &[&str], has_callers: bool) -> CallSite {
         CallSite {
             stack: tree.add(self.frames, own_crates),
-            ..self.into_call_site(tree.table, has_callers)
+            ..self.into_call_site(tree.table, if has_callers { MAX_CALLERS } else { 0 })
         }
     }
 
-    fn into_call_site(self, table: &Table, has_callers: bool) -> CallSite {
+    fn into_call_site(self, table: &Table, callers: usize) -> CallSite {
         let location = |&frame: &u32| &table.code[frame as usize].0;
         let place = self.frames.first().map(location);
-        let callers = self
-            .frames
-            .iter()
-            .skip(1)
-            .take(if has_callers { MAX_CALLERS } else { 0 });
+        let callers = self.frames.iter().skip(1).take(callers);
         let from = self
             .own
             .as_ref()

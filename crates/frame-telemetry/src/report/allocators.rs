@@ -90,6 +90,8 @@ impl From<ResidencyStats> for Gauge {
     fn from(stats: ResidencyStats) -> Self {
         Self {
             refusals: stats.waits,
+            held_in_the_region: (stats.is_in_a_region)
+                .then_some((stats.resident_bytes + stats.in_flight_bytes) as u64),
             counts_demand: true,
             ..in_bytes("residency", stats.wanted_bytes, stats.budget_bytes)
         }

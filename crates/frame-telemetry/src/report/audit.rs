@@ -144,6 +144,9 @@ pub struct Row {
     /// `live_bytes` now, less `live_bytes` when the warm-up ended.
     #[serde(default)]
     pub growth_bytes: i64,
+    /// The bytes that it has freed of blocks older than the audit, which are in no row's live bytes.
+    #[serde(default, skip_serializing_if = "super::frame::is_zero")]
+    pub older_freed_bytes: u64,
     /// The part of `total` that was freed in the frame that allocated it.
     #[serde(default)]
     pub temporary: u64,

@@ -52,9 +52,14 @@ pub struct Census {
     pub groups: Vec<Group>,
     /// Each asset that has a path, under a number of the engine's choosing. It counts in its group too.
     pub assets: BTreeMap<u64, Asset>,
+    /// What each residency holds and waits for, by its gauge's name.
+    pub streamed: BTreeMap<String, Vec<Streamed>>,
     /// The crates in which the engine keeps each kind of thing. What they allocate for leaked things
     /// is part of that leak. A name stands for every crate that starts with it.
     pub storage: Vec<(Memory, String)>,
+    /// The most that the engine's list of entity ids can take, if it has stopped reusing them, or 0.
+    /// That list grows in whichever system next spawns, which is not to blame.
+    pub lost_id_bytes: u64,
     /// What the engine could not measure, and how to get it.
     pub notes: Vec<String>,
     /// The names of the [states](crate::Telemetry::enter_state) that the game has been in.
@@ -133,6 +138,8 @@ pub struct Group {
     pub is_from_assets: bool,
     /// How many there are.
     pub count: u64,
+    /// Under an audit, how many entities were ever first seen in it, whether or not they remain.
+    pub spawned: u64,
     /// Their bytes on the heap. An entity's are those of its components, less what those point to.
     pub heap_bytes: u64,
     /// Their bytes on the GPU.
@@ -164,4 +171,22 @@ pub struct Asset {
     pub heap_bytes: u64,
     /// Its bytes on the GPU.
     pub gpu_bytes: u64,
+}
+
+impl Census {
+    /// The name of the finding about [`lost_id_bytes`](Self::lost_id_bytes).
+    pub const LOST_IDS: &str = "the ids of despawned entities";
+}
+
+/// One item of a residency.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Streamed {
+    /// Its path.
+    pub name: String,
+    /// The room that it holds, or else that it needs.
+    pub bytes: u64,
+    /// Whether it holds that room.
+    pub is_resident: bool,
+    /// Where it stands, with the reason if it waits.
+    pub status: String,
 }

@@ -37,6 +37,6 @@ pub struct FrameRecord {
     pub top_bytes: u64,
 }
 
-fn is_zero(value: &u64) -> bool {
+pub(super) fn is_zero(value: &u64) -> bool {
     *value == 0
 }

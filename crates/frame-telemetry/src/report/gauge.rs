@@ -92,6 +92,12 @@ pub struct Gauge {
     /// A size that a file in format 1 advised, and that no rule gives from the other fields.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) stored_recommendation: Option<u64>,
+    /// Whether a cache fills it, so that its use says nothing of what it needs.
+    #[serde(default)]
+    pub holds_a_cache: bool,
+    /// For a residency in a region, the bytes that it holds there.
+    #[serde(skip)]
+    pub(crate) held_in_the_region: Option<u64>,
     /// Whether it is emptied in every frame, as an arena is.
     #[serde(default)]
     pub is_per_frame: bool,

@@ -19,7 +19,7 @@ mod whole;
 
 pub(crate) use audit::Trigger;
 pub use audit::{Audit, Row, RowKind};
-pub use census::{Asset, Census, Group, Memory};
+pub use census::{Asset, Census, Group, Memory, Streamed};
 pub(crate) use census::{History, VISITS, Visit};
 #[cfg(feature = "json")]
 pub(crate) use file::FORMAT;
@@ -30,6 +30,8 @@ pub use gauge::{Gauge, Metric, Unit};
 pub(crate) use origin::Origin;
 pub(crate) use origin::{Engine, within_cargos_cache};
 pub(crate) use samples::{SAMPLES, Samples};
+#[cfg(feature = "call-sites")]
+pub use sites::Stack;
 pub use sites::{CallSite, CodeLocation};
 pub use slow_frame::{Cost, SlowFrame};
 #[cfg(feature = "call-sites")]

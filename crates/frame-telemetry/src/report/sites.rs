@@ -90,3 +90,21 @@ impl CallSite {
         }
     }
 }
+
+/// One whole call stack that has allocated, from [`Telemetry::stacks`](crate::Telemetry::stacks). Its
+/// figures leave out the warm-up.
+#[cfg(feature = "call-sites")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stack {
+    /// The indices of the rows that it counts in: one, and then any [nested](crate::Row::is_nested) ones.
+    pub rows: Vec<usize>,
+    /// Its site, with the figures of this stack alone, and with all its callers.
+    pub site: CallSite,
+    /// Its allocations in the last frame.
+    pub last_frame: u64,
+    /// Whether it has grown at least three times, lately too, and has never shrunk.
+    pub is_still_growing: bool,
+    /// Whether it allocates hash tables, whose size depends on the processor.
+    pub is_a_hash_table: bool,
+}

@@ -117,6 +117,21 @@ fn item(finding: &Finding, report: &Report) -> Item {
     }
 }
 
+impl Report {
+    /// One of its findings in words, as a terminal shows it.
+    #[must_use]
+    pub fn describe(&self, finding: &Finding) -> String {
+        item(finding, self).to_string()
+    }
+}
+
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "  {}: {}", self.figure, Printable(&self.name))?;
+        (self.details.iter()).try_for_each(|detail| writeln!(f, "      {}", Printable(detail)))
+    }
+}
+
 /// The figure that ranks a finding, and the others.
 fn figures(finding: &Finding, report: &Report) -> (String, Vec<String>) {
     let (per_frame, bytes) = (finding.per_frame, size(finding.bytes));
@@ -226,6 +241,10 @@ fn usual_fix(finding: &Finding) -> &'static str {
             "An asset lives while any handle to it does. Drop the handles, or make the asset once and share it."
         }
         (_, Memory::Gpu) => "Drop the buffer or texture, or make it once and write to it.",
+        (_, Memory::Heap) if finding.name == crate::Census::LOST_IDS => {
+            "The engine is not reusing them. Bevy 0.20 loses each id that `DespawnOnExit` or `despawn_all` \
+             ends, at about 30 bytes each. `despawn` gives it back."
+        }
         (_, Memory::Heap) if finding.rows.is_empty() => {
             "Run the audit with call sites, to see whose it is."
         }
@@ -270,12 +289,7 @@ impl fmt::Display for Section {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}: {}", self.title, self.meaning)?;
         let notable = self.items.iter().filter(|item| !item.is_minor);
-        for item in notable.clone().take(LISTED) {
-            writeln!(f, "  {}: {}", item.figure, Printable(&item.name))?;
-            for detail in &item.details {
-                writeln!(f, "      {}", Printable(detail))?;
-            }
-        }
+        (notable.clone().take(LISTED)).try_for_each(|item| write!(f, "{item}"))?;
         let notable = notable.count();
         if notable > LISTED {
             writeln!(f, "  and {} more", notable - LISTED)?;

@@ -60,6 +60,38 @@ impl Report {
         }
     }
 
+    /// The items of all residencies that are resident, or those that are not, largest first.
+    pub(super) fn streamed_table(&self, is_resident: bool, most: usize) -> Table {
+        let lists = self
+            .census
+            .iter()
+            .flat_map(|census| census.streamed.values());
+        let mut items: Vec<_> = lists
+            .flatten()
+            .filter(|item| item.is_resident == is_resident)
+            .collect();
+        items.sort_by_key(|item| std::cmp::Reverse(item.bytes));
+        let rows = items.iter().take(most).map(|item| {
+            vec![
+                size(item.bytes).to_string(),
+                format!("{} ({})", item.name, item.status),
+            ]
+        });
+        let rest = (items.len() > most)
+            .then(|| vec![String::new(), format!("and {} more", items.len() - most)]);
+        Table {
+            header: vec![
+                "bytes",
+                if is_resident {
+                    "resident"
+                } else {
+                    "wanted, and not resident"
+                },
+            ],
+            rows: rows.chain(rest).collect(),
+        }
+    }
+
     pub(super) fn slowest_table(&self) -> Table {
         let has_arenas = self.has_arenas();
         let rows = self.slowest_frames.iter().map(|record| {
@@ -114,6 +146,8 @@ impl fmt::Display for Report {
         for table in [
             self.sizing_table(),
             self.events_table(),
+            self.streamed_table(true, 10),
+            self.streamed_table(false, 10),
             self.slowest_table(),
         ] {
             if !table.rows.is_empty() {

@@ -12,7 +12,7 @@ macro_rules! trials {
 #[cfg(all(feature = "call-sites", feature = "html"))]
 mod findings;
 #[cfg(all(feature = "call-sites", feature = "html"))]
-mod games;
+mod generated;
 #[cfg(feature = "call-sites")]
 mod sites;
 #[cfg(all(feature = "call-sites", feature = "html"))]
@@ -392,7 +392,7 @@ fn main() {
         trials,
         zones::trials(),
         findings::trials(),
-        games::trials(),
+        generated::trials(),
         whole::trials(),
     ]
     .into_iter()

@@ -68,8 +68,11 @@ pub struct RegionBudget {
 /// A count of bytes, for items that live elsewhere, such as on the heap. Each load is given `()`.
 #[derive(Debug)]
 pub struct ByteBudget {
-    capacity: usize,
-    used: usize,
+    pub(super) capacity: usize,
+    /// It can exceed the capacity after that has shrunk, or an item has grown.
+    pub(super) used: usize,
+    /// The part of `used` that no item holds.
+    pub(super) outside: usize,
 }
 
 impl Budget for RegionBudget {
@@ -105,6 +108,11 @@ pub trait Account<Room> {
     /// Notes that an item no longer holds `bytes`. A region needs no such call, as dropping the
     /// block returns its bytes.
     fn give_back(&mut self, _bytes: usize) {}
+
+    /// How far what is held exceeds the capacity. A region's never can.
+    fn excess(&self) -> usize {
+        0
+    }
 
     /// Whether evicting from the head on `side` could help `want`.
     fn gains_from(&self, _want: Want, _side: Side) -> bool {
@@ -215,7 +223,11 @@ impl Account<Block> for RegionBudget {
 
 impl ByteBudget {
     pub(super) fn new(capacity: usize) -> Self {
-        Self { capacity, used: 0 }
+        Self {
+            capacity,
+            used: 0,
+            outside: 0,
+        }
     }
 }
 
@@ -235,7 +247,7 @@ impl Account<()> for ByteBudget {
     }
 
     fn fits(&self, want: Want) -> bool {
-        want.len <= self.capacity - self.used
+        self.used.saturating_add(want.len) <= self.capacity
     }
 
     fn take(&mut self, want: Want, _: &dyn Display) -> Option<((), u64)> {
@@ -249,6 +261,10 @@ impl Account<()> for ByteBudget {
         self.used -= bytes;
     }
 
+    fn excess(&self) -> usize {
+        self.used.saturating_sub(self.capacity)
+    }
+
     fn forecast(
         &self,
         want: Want,
@@ -260,10 +276,10 @@ impl Account<()> for ByteBudget {
             .filter(|fate| fate.0 == Fate::Goes)
             .map(|fate| fate.1)
             .sum();
-        let largest = self.capacity - self.used + freed;
+        let largest = self.capacity.checked_sub(self.used - freed);
         Forecast {
-            fits: want.len <= largest,
-            largest,
+            fits: Some(want.len) <= largest,
+            largest: largest.unwrap_or(0),
         }
     }
 }

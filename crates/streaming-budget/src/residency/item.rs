@@ -11,6 +11,8 @@ pub(super) struct Item<K, T> {
     pub(super) status: Status,
     pub(super) failure: Option<Failure>,
     pub(super) want: Want,
+    /// The greatest alignment that it was wanted with, in the latest update in which it was.
+    pub(super) wanted_align: usize,
     /// Whether `want.len` is the true size, found by a load. Later wants do not change it.
     pub(super) is_measured: bool,
     /// The latest update in which it was wanted.
@@ -46,6 +48,7 @@ impl<K, T: Payload> Item<K, T> {
             status: Status::Absent,
             failure: None,
             want: Want::new(0),
+            wanted_align: 0,
             is_measured: false,
             wanted_at: 0,
             arrival: 0,
@@ -92,7 +95,7 @@ impl<K, T: Payload> Item<K, T> {
 
     /// A sort key, smallest evicted first: cached items, starting with the one wanted longest ago,
     /// and then wanted items, starting with the least important.
-    pub(super) fn eviction_order(&self) -> impl Ord + use<K, T> {
+    pub(super) fn eviction_order(&self) -> (u64, i32, Reverse<u64>) {
         (self.wanted_at, self.want.priority, Reverse(self.arrival))
     }
 

@@ -3,6 +3,7 @@
 
 mod budget;
 mod builder;
+mod counting;
 mod item;
 mod load;
 mod room;
@@ -20,8 +21,11 @@ use std::{
 
 pub use budget::{Budget, ByteBudget, Payload, RegionBudget};
 pub use builder::ResidencyBuilder;
+pub use counting::Importance;
 pub use load::{InUse, Load};
-pub use status::{Failure, FailureCause, ResidencyStats, Status, TooManyItems, WaitReason};
+pub use status::{
+    Failure, FailureCause, ItemInfo, ResidencyStats, Status, TooManyItems, WaitReason,
+};
 pub use want::Want;
 
 use crate::Block;
@@ -70,6 +74,8 @@ pub struct Residency<K, T = Block, B = RegionBudget> {
     in_flight: Vec<usize>,
     /// The waiting items, during an update.
     queue: Vec<usize>,
+    /// Those that wait for room, while [`in_the_way`](Self::in_the_way) looks at them.
+    in_order_of_need: Vec<usize>,
     candidates: Candidates,
     /// Places that a new key may reuse, each with its item's `wanted_at`. The oldest is at the end.
     spare: Vec<(u64, usize)>,
@@ -110,6 +116,23 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
     #[must_use]
     pub fn failure(&self, key: &K) -> Option<&Failure> {
         self.item(key)?.failure.as_ref()
+    }
+
+    /// Each item that is wanted, in memory or failed.
+    pub fn items(&self) -> impl Iterator<Item = ItemInfo<'_, K>> {
+        let tracked = self.items[..self.places.len()].iter();
+        tracked
+            .filter(|item| item.status != Status::Absent)
+            .map(|item| ItemInfo {
+                key: item.key(),
+                status: item.status,
+                bytes: if item.status == Status::Resident {
+                    item.held_bytes
+                } else {
+                    item.want.len
+                },
+                is_wanted: item.wanted_at + 1 >= self.now && item.is_active,
+            })
     }
 
     /// The figures after the latest update.

@@ -4,7 +4,7 @@
 //! items are evicted first, oldest first. If that cannot be enough, blocks are compacted. Only then
 //! are wanted items evicted, the least important first.
 
-use std::{fmt::Display, hash::Hash, sync::Arc};
+use std::{cmp::Reverse, fmt::Display, hash::Hash, sync::Arc};
 
 use super::{
     Budget, Payload, Residency, Status, WaitReason, Want, budget::Holder, item::Item,
@@ -52,9 +52,9 @@ impl Candidates {
 
 /// State that lasts for one update.
 pub(super) struct Round {
-    /// For each head, an upper bound on the size that can still fit. A larger item later in the
-    /// queue is refused without another forecast.
-    largest: [usize; 2],
+    /// For each head and each power of two, an upper bound on the size that can still fit at that
+    /// alignment. A larger item later in the queue is refused without another look.
+    largest: [[usize; usize::BITS as usize]; 2],
     moved_bytes: usize,
     moved_blocks: usize,
 }
@@ -62,7 +62,7 @@ pub(super) struct Round {
 impl Default for Round {
     fn default() -> Self {
         Self {
-            largest: [usize::MAX; 2],
+            largest: [[usize::MAX; _]; 2],
             moved_bytes: 0,
             moved_blocks: 0,
         }
@@ -73,7 +73,10 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
     /// Makes the item fit, or says why it must wait.
     pub(super) fn make_room(&mut self, place: usize, round: &mut Round) -> Result<(), WaitReason> {
         let want = self.items[place].want;
-        if !self.budget.fits(want) && !self.could_fit(want, round) {
+        let bounds = &round.largest[self.budget.side(want) as usize];
+        if want.len > bounds[want.align.ilog2() as usize]
+            || !self.budget.fits(want) && !self.could_fit(want, round)
+        {
             return Err(WaitReason::NoRoom);
         }
         let needs_load = self.items[place].cell.value().is_none();
@@ -122,6 +125,47 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         Ok(())
     }
 
+    /// Evicts what matters least until no more is held than the budget allows, or nothing more may go.
+    pub(super) fn shed_the_excess(&mut self) {
+        self.candidates.forget();
+        let mut excess = self.budget.excess();
+        let cancelling = self.in_flight.iter().map(|&place| &self.items[place]);
+        let cancelling = cancelling.filter(|item| item.status == Status::Cancelling);
+        excess = cancelling.fold(excess, |rest, item| rest.saturating_sub(item.held_bytes));
+        while excess > 0 {
+            self.list_candidates();
+            let Some(victim) = self.candidates.victims[Side::Bottom as usize].pop() else {
+                return;
+            };
+            excess = excess.saturating_sub(self.items[victim].held_bytes);
+            match self.items[victim].status {
+                Status::Loading => self.cancel(victim),
+                _ => self.evict(victim),
+            }
+        }
+    }
+
+    /// Evicts cached items, starting with the one wanted longest ago, until they have given up `bytes`
+    /// or none is left that is not in use. With `usize::MAX` it drops the whole cache.
+    ///
+    /// An item is cached if it was not wanted in the last update, and has not been since.
+    pub fn evict_cached(&mut self, mut bytes: usize) {
+        self.queue.clear();
+        let is_cached = |item: &Item<K, T>| {
+            item.status == Status::Resident && !item.is_active && !item.is_in_use()
+        };
+        self.queue
+            .extend((0..self.places.len()).filter(|&place| is_cached(&self.items[place])));
+        self.queue
+            .sort_unstable_by_key(|&place| Reverse(self.items[place].eviction_order()));
+        while let Some(place) = self.queue.pop_if(|_| bytes > 0) {
+            let held = self.items[place].held_bytes;
+            bytes = bytes.saturating_sub(held);
+            self.stats.cached_bytes = self.stats.cached_bytes.saturating_sub(held);
+            self.evict(place);
+        }
+    }
+
     /// Whether the item lost its room, regained it or tried to, in the last `patience` updates.
     pub(super) fn is_unsettled(&self, place: usize) -> bool {
         (self.items[place].contended_at).is_some_and(|update| self.is_recent(update))
@@ -142,12 +186,16 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
     /// rest.
     fn could_fit(&mut self, want: Want, round: &mut Round) -> bool {
         let side = self.budget.side(want) as usize;
-        if want.len > round.largest[side] {
-            return false;
-        }
         let may_move = self.settings.compaction_allowance > 0;
         let forecast = self.forecast(want, |item, now| item.yields_to(want, now), may_move);
-        round.largest[side] = round.largest[side].min(forecast.largest);
+        let largest = forecast.largest.min(if forecast.fits {
+            usize::MAX
+        } else {
+            want.len.saturating_sub(1)
+        });
+        for bound in &mut round.largest[side][want.align.ilog2() as usize..] {
+            *bound = largest.min(*bound);
+        }
         forecast.fits
     }
 

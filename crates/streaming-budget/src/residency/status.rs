@@ -22,9 +22,40 @@ pub enum Status {
     Cancelling,
     /// It is in memory, whether it is wanted or only cached.
     Resident,
+    /// It is in memory, and its room is needed, but the game still uses it. An engine's integration
+    /// gives this in place of `Resident`, for the items that are [in the way](super::Residency::in_the_way).
+    Recalled,
     /// It has a [`Failure`], and is not tried again until it is
     /// [forgotten](super::Residency::forget).
     Failed,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Absent => "absent",
+            Self::Waiting(reason) => return write!(f, "waiting: {reason}"),
+            Self::Loading => "loading",
+            Self::Cancelling => "cancelling",
+            Self::Resident => "resident",
+            Self::Recalled => "recalled: its room is needed, and the game still uses it",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+/// One item that a residency tracks, from [`Residency::items`](super::Residency::items).
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ItemInfo<'a, K> {
+    /// Its key.
+    pub key: &'a K,
+    /// Where it stands.
+    pub status: Status,
+    /// The room that it holds, or else that it needs.
+    pub bytes: usize,
+    /// Whether it was wanted in the last update, or has been since.
+    pub is_wanted: bool,
 }
 
 /// Why a wanted item's load has not begun.
@@ -150,6 +181,8 @@ impl Error for TooManyItems {}
 pub struct ResidencyStats {
     /// The region's capacity, or the byte budget.
     pub budget_bytes: usize,
+    /// Whether the budget is a region's.
+    pub is_in_a_region: bool,
     /// The sizes of the wanted items, summed, whether they fit or not. Failed ones are left out.
     pub wanted_bytes: usize,
     /// The sizes of the resident items, summed.
@@ -160,6 +193,8 @@ pub struct ResidencyStats {
     pub in_flight_bytes: usize,
     /// The wanted items whose loads have not begun.
     pub waiting: usize,
+    /// How many loads have begun and not ended.
+    pub in_flight: usize,
     /// Loads that ended with their item resident.
     pub loads: u64,
     /// Resident items that were dropped to make room.

@@ -29,6 +29,7 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
             settings,
             stats: ResidencyStats {
                 budget_bytes: budget.capacity(),
+                is_in_a_region: !B::IS_ESTIMATED,
                 ..ResidencyStats::default()
             },
             budget,
@@ -37,6 +38,7 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
             active,
             in_flight,
             queue,
+            in_order_of_need: reserved(if B::IS_ESTIMATED { len } else { 0 })?,
             candidates,
             spare,
             spare_listed_at: 0,
@@ -48,8 +50,9 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
     /// Says that an item is wanted in the coming update. The key is cloned only if it is new.
     ///
     /// If an item is wanted twice in one update, the greater priority counts, and it is pinned if
-    /// either want pins it. Its size, head and alignment come from the first want of the update in
-    /// which its load begins.
+    /// either want pins it. Its size and head come from the first want of the update in which its
+    /// load begins. If it is wanted with a greater alignment than it has, it is loaded again as soon
+    /// as it is not in use.
     ///
     /// # Errors
     ///
@@ -63,6 +66,9 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
         if item.wanted_at == self.now {
             item.want.priority = item.want.priority.max(want.priority);
             item.want.pinned |= want.pinned;
+            if want.align.is_power_of_two() {
+                item.wanted_align = item.wanted_align.max(want.align);
+            }
             return Ok(());
         }
 
@@ -71,7 +77,7 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
             self.arrivals += 1;
             item.arrival = self.arrivals;
         }
-        item.wanted_at = self.now;
+        (item.wanted_at, item.wanted_align) = (self.now, want.align);
         (item.want.priority, item.want.pinned) = (want.priority, want.pinned);
         if item.is_forgotten {
             item.want = want;

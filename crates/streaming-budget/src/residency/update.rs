@@ -18,6 +18,7 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
     pub fn update(&mut self, mut start: impl FnMut(&K, Load<T>, B::Room)) {
         self.collect();
         self.fill_queue();
+        self.shed_the_excess();
 
         let mut round = Round::default();
         self.candidates.forget();
@@ -79,7 +80,9 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
                     // queues for room at its true size.
                     return;
                 }
-                self.budget.take(item.want, &"");
+                if self.budget.take(item.want, &"").is_none() {
+                    return;
+                }
             }
             return self.make_resident(place, size);
         }
@@ -116,7 +119,18 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
     }
 
     fn enqueue(&mut self, place: usize) {
+        let item = &self.items[place];
+        let is_misaligned =
+            item.wanted_align.is_power_of_two() && item.wanted_align > item.want.align;
+        if is_misaligned && !B::IS_ESTIMATED && item.status == Status::Resident && !item.is_in_use()
+        {
+            self.release(place);
+        }
         let item = &mut self.items[place];
+        if is_misaligned && matches!(item.status, Status::Absent | Status::Waiting(_)) {
+            (item.want.align, item.status) =
+                (item.wanted_align, Status::Waiting(WaitReason::NextUpdate));
+        }
         match item.status {
             Status::Absent | Status::Waiting(WaitReason::NextUpdate) => {
                 if !item.want.align.is_power_of_two() {
@@ -240,6 +254,8 @@ impl<K: Clone + Eq + Hash + Display, T: Payload, B: Budget> Residency<K, T, B> {
 
     fn sum_up(&mut self) {
         let stats = &mut self.stats;
+        stats.in_flight = self.in_flight.len();
+        (stats.budget_bytes, stats.is_in_a_region) = (self.budget.capacity(), !B::IS_ESTIMATED);
         (stats.cached_bytes, stats.wanted_bytes, stats.waiting) = (stats.resident_bytes, 0, 0);
         let active = self.active.iter().map(|&place| &self.items[place]);
         for item in active.filter(|item| item.wanted_at == self.now && item.failure.is_none()) {

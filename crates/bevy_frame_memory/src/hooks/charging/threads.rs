@@ -15,12 +15,16 @@ use frame_telemetry::{Telemetry, is_background_thread, mark_background_thread};
 use crate::hooks::barrier::on_each_thread;
 
 /// The name prefixes of threads that never work for a system: Bevy's two background pools, and the
-/// threads behind `async-fs` and `async-io`.
-const BACKGROUND_NAMES: [&str; 4] = [
+/// threads behind its files, sound, gamepads, file watcher and Ctrl-C.
+const BACKGROUND_NAMES: [&str; 8] = [
     "IO Task Pool",
     "Async Compute Task Pool",
     "blocking-",
     "async-io",
+    "cpal_",
+    "gilrs",
+    "notify-rs",
+    "ctrl-c",
 ];
 
 /// Whether some thread of a background pool was too busy to be marked.

@@ -47,6 +47,7 @@ struct Address {
     /// Innermost first. There are several if some were inlined.
     code: Vec<u32>,
     is_rust: bool,
+    is_a_hash_table: bool,
 }
 
 #[derive(Debug)]
@@ -55,6 +56,7 @@ pub(super) struct Named {
     pub(super) frames: Box<[u32]>,
     /// The return address within the first of them.
     pub(super) call: usize,
+    pub(super) is_a_hash_table: bool,
 }
 
 impl Clone for Names {
@@ -128,10 +130,10 @@ impl Shared {
             for &address in &addresses {
                 if !table.addresses.contains_key(&address) {
                     drop(table);
-                    let (code, is_rust) = self.look_up(address);
+                    let (code, found) = self.look_up(address);
                     table = self.lock();
                     let code = code.into_iter().map(|it| table.index_of(it)).collect();
-                    table.addresses.insert(address, Address { code, is_rust });
+                    table.addresses.insert(address, Address { code, ..found });
                 }
             }
             table.add_stack(number, &addresses);
@@ -139,12 +141,23 @@ impl Shared {
         named.is_some()
     }
 
-    fn look_up(&self, address: usize) -> (Vec<(CodeLocation, Origin)>, bool) {
+    fn look_up(&self, address: usize) -> (Vec<(CodeLocation, Origin)>, Address) {
         let program = || (Roots::of_this_program(), symbols::bare_names_are_right());
         let (roots, bare_names_are_right) = self.program.get_or_init(program);
         let mut functions = symbols::functions_at(address);
         functions.retain(|it| *bare_names_are_right || it.location.file.is_some());
-        let is_rust = functions.iter().any(Function::is_rust);
+        let is_a_hash_table = |Function { location, .. }: &Function| {
+            let names = [Some(&location.function), location.file.as_ref()];
+            names
+                .into_iter()
+                .flatten()
+                .any(|it| it.contains("hashbrown"))
+        };
+        let address = Address {
+            code: Vec::new(),
+            is_rust: functions.iter().any(Function::is_rust),
+            is_a_hash_table: functions.iter().any(is_a_hash_table),
+        };
         let code = functions
             .into_iter()
             .filter_map(|Function { mut location, home }| {
@@ -155,7 +168,7 @@ impl Shared {
                     (location, origin)
                 })
             });
-        (code.collect(), is_rust)
+        (code.collect(), address)
     }
 }
 
@@ -183,6 +196,10 @@ impl Table {
         let named = Named {
             frames: known.iter().flat_map(|it| &it.code).copied().collect(),
             call: first.map_or(0, |first| addresses[first]),
+            is_a_hash_table: known
+                .iter()
+                .take(first.map_or(0, |first| first + 1))
+                .any(|it| it.is_a_hash_table),
         };
         self.stacks
             .resize_with(self.stacks.len().max(number + 1), || None);

@@ -219,6 +219,14 @@ fn tables(report: &Report) -> Vec<TitledTable> {
     };
     let tables = [
         (sizes, report.sizing_table()),
+        (
+            "Streamed, and resident".into(),
+            report.streamed_table(true, usize::MAX),
+        ),
+        (
+            "Streamed, and waiting".into(),
+            report.streamed_table(false, usize::MAX),
+        ),
         ("Slowest frames".into(), report.slowest_table()),
         ("Events".into(), report.events_table()),
         (

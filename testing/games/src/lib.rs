@@ -1,36 +1,44 @@
 //! Seeded games whose truth is known: one leak or none, among rings, caches, pools and levels.
-//!
-//! `GAMES=1000 cargo test --release -p frame-telemetry --test counting generated` runs the full set.
+#![expect(missing_debug_implementations, reason = "a system is a closure")]
 
-use std::{cell::RefCell, collections::VecDeque, env, hint::black_box, rc::Rc};
+use std::{
+    collections::VecDeque,
+    env,
+    hint::black_box,
+    sync::{Arc, Mutex},
+};
 
 use fastrand::Rng;
-use frame_telemetry::{Account, FindingKind, RowKind, Telemetry};
-
-pub fn trials() -> Vec<libtest_mimic::Trial> {
-    trials![generated_games_get_a_leak_only_if_they_have_one,]
-}
 
 /// The moments at which a system can run. In a menu, none does.
-#[derive(Clone, Copy, PartialEq)]
-enum When {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum When {
+    /// As a level begins.
     Entry,
+    /// In each frame of a level.
     Playing,
+    /// As a level ends.
     Exit,
 }
 
-struct System {
-    name: String,
-    when: When,
+/// One of a game's systems.
+pub struct System {
+    /// Its path.
+    pub name: String,
+    /// When it runs.
+    pub when: When,
     /// Takes the part of the play that has passed, from 0 to 1.
-    run: Box<dyn FnMut(f64)>,
+    pub run: Box<dyn FnMut(f64) + Send + Sync>,
 }
 
-struct Game {
-    rng: Rng,
+/// A game, before it is played.
+pub struct Game {
+    /// The source of any further choices.
+    pub rng: Rng,
     /// The frames of each level, and of the menu after it.
-    levels: Vec<(u64, u64)>,
-    systems: Vec<System>,
+    pub levels: Vec<(u64, u64)>,
+    /// In the order in which they run.
+    pub systems: Vec<System>,
 }
 
 fn block(bytes: usize) -> Vec<u8> {
@@ -38,12 +46,13 @@ fn block(bytes: usize) -> Vec<u8> {
 }
 
 /// A number of which each power of two in the range is as likely.
-fn spread(rng: &mut Rng, least: f64, most: f64) -> f64 {
+pub fn spread(rng: &mut Rng, least: f64, most: f64) -> f64 {
     least * (most / least).powf(rng.f64())
 }
 
 impl Game {
-    fn new(seed: u64, longest: f64) -> Self {
+    /// A game with no leak, of 1,000 to `longest` frames.
+    pub fn new(seed: u64, longest: f64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let (frames, count) = (
             spread(&mut rng, 1000.0, longest),
@@ -64,11 +73,12 @@ impl Game {
         game
     }
 
-    fn played_frames(&self) -> f64 {
+    /// The frames of all its levels.
+    pub fn played_frames(&self) -> f64 {
         self.levels.iter().map(|level| level.0 as f64).sum()
     }
 
-    fn add(&mut self, name: &str, when: When, run: impl FnMut(f64) + 'static) {
+    fn add(&mut self, name: &str, when: When, run: impl FnMut(f64) + Send + Sync + 'static) {
         let (name, run) = (format!("game::{name}"), Box::new(run));
         self.systems.push(System { name, when, run });
     }
@@ -119,23 +129,25 @@ impl Game {
             scratch.reserve(block(rng.usize(1..1 + 20 * size)).capacity());
         });
 
-        let (mut rng, level) = (self.rng.fork(), Rc::new(RefCell::new(Vec::new())));
+        let (mut rng, level) = (self.rng.fork(), Arc::new(Mutex::new(Vec::new())));
         let (loaded, trail) = (level.clone(), level.clone());
         self.add("load", When::Entry, move |_| {
-            (loaded.borrow_mut()).extend((0..rng.usize(20..40)).map(|_| block(1 << 20)));
+            (loaded.lock().unwrap()).extend((0..rng.usize(20..40)).map(|_| block(1 << 20)));
         });
         // Marks that pile up through a level, and go with it.
         if self.levels.len() >= 3 {
             let (mut rng, chance) = (self.rng.fork(), (2000.0 / frames).min(1.0));
             self.add("mark", When::Playing, move |_| {
-                (trail.borrow_mut()).extend((rng.f64() < chance).then(|| block(size)));
+                (trail.lock().unwrap()).extend((rng.f64() < chance).then(|| block(size)));
             });
         }
-        self.add("unload", When::Exit, move |_| drop(level.take()));
+        self.add("unload", When::Exit, move |_| {
+            *level.lock().unwrap() = Vec::new()
+        });
     }
 
     /// Plants a leak of at least 256 KiB in systems whose names start with `leak`, and says which.
-    fn add_a_leak(&mut self) -> &'static str {
+    pub fn add_a_leak(&mut self) -> &'static str {
         let (mut rng, frames) = (self.rng.fork(), self.played_frames());
         let (total, mut kept) = (spread(&mut rng, 262_144.0, 3e7), Vec::new());
         let start = if rng.bool() { 0.0 } else { 0.9 * rng.f64() };
@@ -165,11 +177,11 @@ impl Game {
                 "one vector"
             }
             3 => {
-                let list = Rc::new(RefCell::new((0.0, Vec::<u8>::new())));
+                let list = Arc::new(Mutex::new((0.0, Vec::<u8>::new())));
                 for name in ["leak_a", "leak_b", "leak_c"] {
                     let list = list.clone();
                     self.add(name, When::Playing, move |part| {
-                        let (len, list) = &mut *list.borrow_mut();
+                        let (len, list) = &mut *list.lock().unwrap();
                         *len += if part >= start { per_frame / 3.0 } else { 0.0 };
                         list.reserve((*len as usize).next_power_of_two());
                     });
@@ -200,60 +212,41 @@ impl Game {
             }
         }
     }
-
-    /// Plays the game, quitting in its last level or in the menu after it, and returns its leaks.
-    fn play(mut self) -> Vec<String> {
-        let mut telemetry = Telemetry::new(1).with_audit();
-        let open = |system: &System| Account::open(&system.name, RowKind::System);
-        let accounts: Vec<_> = self.systems.iter().map(open).collect();
-        let (frames, mut played, quits_in_a_level) = (self.played_frames(), 0.0, self.rng.bool());
-        let mut run = |when, part| {
-            let systems = self.systems.iter_mut().zip(&accounts);
-            for (system, account) in systems.filter(|it| it.0.when == when) {
-                account.run(|| (system.run)(part));
-            }
-        };
-        for (index, &(level, menu)) in self.levels.iter().enumerate() {
-            run(When::Entry, played / frames);
-            for _ in 0..level {
-                played += 1.0;
-                run(When::Playing, played / frames);
-                telemetry.end_frame([]);
-            }
-            if index + 1 < self.levels.len() || !quits_in_a_level {
-                run(When::Exit, played / frames);
-                (0..menu).for_each(|_| _ = telemetry.end_frame([]));
-            }
-        }
-        let leaks = telemetry.findings().into_iter();
-        let leaks = leaks.filter(|it| it.kind == FindingKind::Leak);
-        leaks.map(|it| it.name).collect()
-    }
 }
 
-fn generated_games_get_a_leak_only_if_they_have_one() {
-    // An hour at 60 frames a second.
-    let full_set = env::var("GAMES")
-        .ok()
-        .map(|games| (games.parse().unwrap(), 216_000.0));
-    let (games, longest) = full_set.unwrap_or((50, 2000.0));
+/// Has `play` play each seed, up to a longest number of frames. It gives the kind of leak that it
+/// planted, if any, and the systems that were blamed. Those of a planted leak start with `game::leak`.
+///
+/// `GAMES` sets how many there are, in place of `quick`. `FIRST_SEED` and `LONGEST` then default to 0,
+/// and to an hour at 60 frames a second.
+///
+/// # Panics
+///
+/// If over 2% of leaks are missed, or over 1% of games get a leak that they do not have.
+pub fn judge(quick: u64, mut play: impl FnMut(u64, f64) -> (Option<&'static str>, Vec<String>)) {
+    let setting = |name| {
+        env::var(name)
+            .ok()
+            .map(|value| value.parse::<u64>().unwrap())
+    };
+    let (games, first) = (
+        setting("GAMES").unwrap_or(quick),
+        setting("FIRST_SEED").unwrap_or(0),
+    );
+    let longest = setting("LONGEST").unwrap_or(setting("GAMES").map_or(2000, |_| 216_000));
     let (mut missed, mut wronged) = (Vec::new(), Vec::new());
-    for seed in 0..games {
-        let mut game = Game::new(seed, longest);
-        let leak = (seed % 2 == 0).then(|| game.add_a_leak());
-        let levels = game.levels.len();
-        let (right, wrong): (Vec<_>, Vec<_>) =
-            (game.play().into_iter()).partition(|name| name.starts_with("game::leak"));
-        missed.extend(
-            leak.filter(|_| right.is_empty())
-                .map(|kind| (seed, levels, kind)),
-        );
-        wronged.extend((!wrong.is_empty()).then_some((seed, levels, wrong)));
+    for seed in first..first + games {
+        let (leak, blamed) = play(seed, longest as f64);
+        let (right, wrong): (Vec<_>, Vec<_>) = blamed
+            .into_iter()
+            .partition(|name| name.starts_with("game::leak"));
+        missed.extend(leak.filter(|_| right.is_empty()).map(|kind| (seed, kind)));
+        wronged.extend((!wrong.is_empty()).then_some((seed, wrong)));
     }
     let outcome = format!("of {games} games, missed {missed:?}, and wrongly blamed {wronged:?}");
     println!("{outcome}");
     assert!(
-        100 * missed.len() as u64 <= games && 100 * wronged.len() as u64 <= games,
+        100 * missed.len().max(wronged.len()) as u64 <= games,
         "{outcome}"
     );
 }
