@@ -10,7 +10,7 @@ use bevy::{
     window::ExitCondition,
     winit::WinitPlugin,
 };
-use bevy_frame_memory::prelude::*;
+use bevy_frame_memory::{frame_telemetry::heap_stats, prelude::*};
 use game::walk::{BUDGET, Player, Square, WalkPlugin};
 
 #[global_allocator]
