@@ -7,26 +7,32 @@
 
 use std::{
     fmt,
+    hint::cold_path,
     ops::{Deref, DerefMut},
     ptr::NonNull,
     sync::Arc,
 };
 
 use super::{
-    BlockInfo, OutOfBudget, RegionEvent, Request, Side, placement, shared::Shared, tree::NodeId,
+    BlockInfo, Head, OutOfBudget, RegionEvent, Request, Side,
+    ledger::Taken,
+    shared::{Locked, Shared},
+    stack::{EntryId, Tag},
 };
 use crate::Label;
 
-/// Bytes taken from a [`Head`](super::Head), and given back on drop. It derefs to `[u8]`.
+/// Bytes taken from a [`Head`], and given back on drop. It derefs to `[u8]`.
 ///
 /// A block keeps its region alive, and can move to any thread. Its bytes are always initialised,
 /// but are not cleared: they may be those of an earlier block.
 pub struct Block {
-    /// The first of the `info.len` bytes that this block's ledger entry covers. No other entry
+    /// The first of the `len` bytes that this block's ledger entry covers. No other entry
     /// overlaps them, and the region's lock orders their last owner's accesses before ours.
     start: NonNull<u8>,
-    info: BlockInfo,
-    entry: NodeId,
+    len: usize,
+    entry: EntryId,
+    side: Side,
+    tag: Tag,
     shared: Arc<Shared>,
 }
 
@@ -35,55 +41,113 @@ unsafe impl Send for Block {}
 // SAFETY: `&Block` gives only `&[u8]`.
 unsafe impl Sync for Block {}
 
+// A block is large, so it is built inline, where its caller keeps it. Only the ledger's small answer
+// is returned through memory.
+#[expect(
+    clippy::result_large_err,
+    reason = "boxing the error would call the heap"
+)]
 impl Block {
-    #[expect(
-        clippy::result_large_err,
-        reason = "boxing the error would call the heap"
-    )]
-    pub(super) fn take(
-        shared: &Arc<Shared>,
-        side: Side,
-        request: Request,
-    ) -> Result<Self, OutOfBudget> {
-        let mut locked = shared.lock();
-        match locked.ledger().take(side, request) {
-            Ok((entry, info)) => {
-                locked.notify(RegionEvent::Taken(&info));
-                Ok(Self {
-                    // SAFETY: the ledger's entries lie within its capacity, the memory's length.
-                    start: unsafe { shared.memory.start().add(info.offset) },
-                    info,
-                    entry,
-                    shared: Arc::clone(shared),
-                })
-            }
-            Err(cause) => {
-                let error = locked.ledger().explain(side, request, cause);
-                locked.notify(RegionEvent::Refused(&error));
-                Err(error)
-            }
+    #[inline]
+    pub(super) fn take(head: &Head, request: Request) -> Result<Self, OutOfBudget> {
+        #[inline(never)]
+        fn enter(head: &Head, request: &Request) -> Result<Taken, OutOfBudget> {
+            Block::enter(
+                &head.shared,
+                head.side,
+                request.len,
+                request.align,
+                &request.label,
+            )
         }
+        enter(head, &request).map(|taken| Self::new(head, request, taken))
     }
 
+    /// [`take`](Self::take) with the default alignment and no label, which takes fewer steps.
+    #[inline]
+    pub(super) fn take_plain(head: &Head, len: usize) -> Result<Self, OutOfBudget> {
+        #[inline(never)]
+        fn enter(head: &Head, len: usize) -> Result<Taken, OutOfBudget> {
+            // A copy for each side, in which the ledger's fields are at fixed places.
+            let (shared, align, label) = (&head.shared, Request::MIN_ALIGN, &Label::EMPTY);
+            match head.side {
+                Side::Bottom => Block::enter(shared, Side::Bottom, len, align, label),
+                Side::Top => Block::enter(shared, Side::Top, len, align, label),
+            }
+        }
+        enter(head, len).map(|taken| Self::new(head, Request::new(len), taken))
+    }
+
+    #[inline(always)]
+    fn enter(
+        shared: &Shared,
+        side: Side,
+        len: usize,
+        align: usize,
+        label: &Label,
+    ) -> Result<Taken, OutOfBudget> {
+        let mut locked = shared.lock();
+        let Some(taken) = locked.ledger().take(side, len, align, label) else {
+            cold_path();
+            let label = *label;
+            return Err(locked.refuse(side, Request { len, align, label }));
+        };
+        if locked.is_observed() {
+            locked.announce(side, taken.entry);
+        }
+        Ok(taken)
+    }
+
+    /// `taken` must be what the head's ledger has just answered to `request`.
+    #[inline(always)]
+    fn new(head: &Head, request: Request, taken: Taken) -> Self {
+        Self {
+            // SAFETY: the ledger's entries lie within its capacity, the memory's length.
+            start: unsafe { head.shared.memory.start().add(taken.offset) },
+            len: request.len,
+            entry: taken.entry,
+            side: head.side,
+            shared: Arc::clone(&head.shared),
+            tag: Tag {
+                id: taken.id,
+                align: request.block_align(),
+                label: request.label,
+            },
+        }
+    }
+}
+
+impl Block {
     /// The block's distance in bytes from the start of the region.
+    #[inline]
     #[must_use]
     pub fn offset(&self) -> usize {
-        self.info.offset
+        self.start.addr().get() - self.shared.memory.start().addr().get()
     }
 
     /// The block's label, head and place.
+    #[inline]
     #[must_use]
     pub fn info(&self) -> BlockInfo {
-        self.info
+        BlockInfo {
+            id: self.tag.id,
+            side: self.side,
+            head_name: self.shared.names[self.side as usize],
+            label: self.tag.label,
+            offset: self.offset(),
+            address: self.start.addr().get(),
+            len: self.len,
+            align: self.tag.align,
+        }
     }
 
     /// Replaces the block's [`Label`] by anything that displays, with no heap call.
     pub fn relabel(&mut self, label: impl fmt::Display) {
-        let from = self.info;
-        self.info.label = Label::new(label);
+        self.tag.label = Label::new(label);
+        let info = self.info();
         let mut locked = self.shared.lock();
-        locked.ledger().narrow(self.entry, &from, self.info);
-        locked.notify(RegionEvent::Relabelled(&self.info));
+        locked.ledger().narrow(self.entry, &info, &info);
+        locked.notify(RegionEvent::Relabelled(&info));
     }
 
     /// Keeps the first `len` bytes and gives back the rest. Does nothing if the block is no longer
@@ -93,12 +157,14 @@ impl Block {
     /// The gap is *below* the top head, so a top block's contents are moved up to free
     /// its low end: its offset changes, and its alignment is kept.
     pub fn shrink_to(&mut self, len: usize) {
-        let from = self.info;
+        let from = self.info();
         if len >= from.len {
             return;
         }
-        let shift = placement::place(from.side, from.address, 0..from.len, len, from.align)
-            .expect("a shorter block fits where the longer one starts");
+        let shift = match from.side {
+            Side::Bottom => 0,
+            Side::Top => (from.len - len) / from.align * from.align,
+        };
         if shift > 0 {
             self.copy_within(..len, shift);
         }
@@ -110,17 +176,23 @@ impl Block {
         };
 
         let mut locked = self.shared.lock();
-        // SAFETY: `place` keeps `shift + len` within the block's old length.
+        // SAFETY: `shift` is at most the block's old length less `len`.
         self.start = unsafe { self.start.add(shift) };
-        self.info = to;
-        locked.ledger().narrow(self.entry, &from, to);
+        self.len = len;
+        locked.ledger().narrow(self.entry, &from, &to);
         locked.notify(RegionEvent::Shrunk {
             from: &from,
             to: &to,
         });
     }
 
-    pub(super) fn entry(&self) -> NodeId {
+    #[cold]
+    #[inline(never)]
+    fn announce_release(&self, mut locked: Locked<'_>) {
+        locked.notify(RegionEvent::Released(&self.info()));
+    }
+
+    pub(super) fn entry(&self) -> EntryId {
         self.entry
     }
 
@@ -132,14 +204,14 @@ impl Block {
         let mut locked = self.shared.lock();
         (locked
             .ledger()
-            .nearer_spot(self.entry, &self.info, may_pass))
+            .nearer_spot(self.entry, &self.info(), may_pass))
         .is_some()
     }
 
     /// Moves the block towards its head's end, and says whether it could. The region is unlocked
     /// for the copy.
     pub(super) fn move_nearer(&mut self, may_pass: bool) -> bool {
-        let from = self.info;
+        let from = self.info();
         let mut locked = self.shared.lock();
         let Some(spot) = locked.ledger().nearer_spot(self.entry, &from, may_pass) else {
             return false;
@@ -156,7 +228,6 @@ impl Block {
             start.copy_from(self.start, from.len);
             start
         };
-        self.info = to;
 
         let mut locked = self.shared.lock();
         self.entry = locked.ledger().end_move(self.entry, moving);
@@ -171,8 +242,12 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         let mut locked = self.shared.lock();
-        locked.ledger().release(self.entry, &self.info);
-        locked.notify(RegionEvent::Released(&self.info));
+        locked
+            .ledger()
+            .release(self.side, self.entry, self.len, self.tag.align);
+        if locked.is_observed() {
+            self.announce_release(locked);
+        }
     }
 }
 
@@ -182,7 +257,7 @@ impl Deref for Block {
     #[inline]
     fn deref(&self) -> &[u8] {
         // SAFETY: the bytes are initialised, kept alive by `shared`, and this block's alone.
-        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.info.len) }
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len) }
     }
 }
 
@@ -190,7 +265,7 @@ impl DerefMut for Block {
     #[inline]
     fn deref_mut(&mut self) -> &mut [u8] {
         // SAFETY: as in `deref`, and `&mut self` rules out any other borrow of them.
-        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.info.len) }
+        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.len) }
     }
 }
 
@@ -211,10 +286,10 @@ impl AsMut<[u8]> for Block {
 impl fmt::Debug for Block {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Block")
-            .field("head_name", &self.info.head_name)
-            .field("label", &self.info.label)
-            .field("offset", &self.info.offset)
-            .field("len", &self.info.len)
+            .field("head_name", &self.info().head_name)
+            .field("label", &self.tag.label)
+            .field("offset", &self.offset())
+            .field("len", &self.len)
             .finish_non_exhaustive()
     }
 }

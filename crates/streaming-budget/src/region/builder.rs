@@ -56,7 +56,7 @@ impl RegionBuilder {
 
     /// Sizes the side table: the most live blocks that each head can have. The default is 4,096.
     ///
-    /// The table is made up front, outside the region, at about 400 bytes a block.
+    /// The table is made up front, outside the region, at about 250 bytes a block.
     pub fn max_blocks(mut self, per_head: usize) -> Self {
         self.max_blocks = per_head;
         self
@@ -106,11 +106,7 @@ impl RegionBuilder {
         let max_blocks = self.max_blocks;
         let too_large = BuildError::SideTableTooLarge { max_blocks };
         let stack = |side, name, minimum| {
-            let axis = Axis {
-                side,
-                base: memory.start().addr().get(),
-                capacity: memory.len(),
-            };
+            let axis = Axis::new(side, memory.start().addr().get(), memory.len());
             Stack::new(axis, name, minimum, max_blocks).ok_or(too_large)
         };
         let ledger = Ledger::new(

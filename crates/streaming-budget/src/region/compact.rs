@@ -10,7 +10,7 @@ use std::{
     sync::{Arc, PoisonError},
 };
 
-use super::{Block, Head, Side, tree::NodeId};
+use super::{Block, Head, Side, stack::EntryId};
 
 /// What one call of [`Head::compact`] did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub(super) struct Lent {
     /// The sort key: its head, its distance from that head's end, and its length.
     order: (usize, usize, usize),
     side: Side,
-    entry: NodeId,
+    entry: EntryId,
     /// Its place among blocks with the same `order`.
     rank: usize,
     block: NonNull<Block>,

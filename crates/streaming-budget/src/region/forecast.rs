@@ -4,7 +4,6 @@
 use super::{
     BlockInfo, Head, Request, Side,
     stack::{MISALIGNED_TRIES, Stack, sure_fit},
-    tree::AFTER,
 };
 
 /// What would become of a block.
@@ -90,8 +89,8 @@ fn replay(
     mut hole: impl FnMut(std::ops::Range<usize>),
 ) -> (usize, usize) {
     let (mut reach, mut blocks) = (0, 0);
-    for entry in stack.entries(AFTER) {
-        match entry.block.as_ref().map(|block| (fate(block), block)) {
+    for entry in stack.entries() {
+        match stack.block(entry).map(|block| (fate(&block), block)) {
             Some((Fate::Goes, _)) => continue,
             Some((Fate::Slides, block)) => {
                 let depths = stack.axis.place(reach..entry.reach, block.len, block.align);

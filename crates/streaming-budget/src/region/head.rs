@@ -63,8 +63,9 @@ impl Head {
     /// # Errors
     ///
     /// As for [`try_alloc_with`](Self::try_alloc_with).
+    #[inline]
     pub fn try_alloc(&self, len: usize) -> Result<Block, OutOfBudget> {
-        self.try_alloc_with(Request::new(len))
+        Block::take_plain(self, len)
     }
 
     /// Takes a block with the request's length, alignment and label.
@@ -74,8 +75,9 @@ impl Head {
     /// If no hole holds the block and its padding, and nor does the gap without the unused part of
     /// the other head's minimum; if this head's side table is full; or if the alignment is not a
     /// power of two. The refusal is counted, and nothing else changes.
+    #[inline]
     pub fn try_alloc_with(&self, request: Request) -> Result<Block, OutOfBudget> {
-        Block::take(&self.shared, self.side, request)
+        Block::take(self, request)
     }
 
     /// Whether `request` would succeed now. Another thread may change that before you ask for it.

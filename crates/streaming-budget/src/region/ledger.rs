@@ -4,13 +4,13 @@
 //! two entries overlap. Each [`Stack`] keeps its own entries from overlapping, and grows only into
 //! the gap between the two stacks.
 
-use std::ops::Range;
+use std::{hint::cold_path, ops::Range};
 
 use super::{
     BlockInfo, OutOfBudget, OutOfBudgetCause, RegionStats, Request, Side,
-    stack::{Spot, Stack},
-    tree::{AFTER, BEFORE, NodeId},
+    stack::{EntryId, Spot, Stack},
 };
+use crate::Label;
 
 pub(super) struct Ledger {
     /// The bottom head's, then the top head's.
@@ -19,10 +19,18 @@ pub(super) struct Ledger {
     next_id: u64,
 }
 
+/// What the ledger chose for a new block.
+#[derive(Clone, Copy)]
+pub(super) struct Taken {
+    pub(super) entry: EntryId,
+    pub(super) id: u64,
+    pub(super) offset: usize,
+}
+
 /// A move that has begun. Until it ends, the ledger keeps both places for the block.
 pub(super) struct Move {
     pub(super) to: BlockInfo,
-    destination: NodeId,
+    destination: EntryId,
 }
 
 impl Ledger {
@@ -35,57 +43,71 @@ impl Ledger {
         }
     }
 
-    /// Enters a new block, or counts a refusal and changes nothing else.
+    /// Enters a new block where [`place`](Self::place) would put it. `None` if that gives an error,
+    /// and then nothing has changed.
+    #[inline(always)]
     pub(super) fn take(
         &mut self,
         side: Side,
-        request: Request,
-    ) -> Result<(NodeId, BlockInfo), OutOfBudgetCause> {
-        let spot = self
-            .place(side, request)
-            .inspect_err(|_| self.stack_mut(side).stats.refused += 1)?;
-        let stack = &mut self.stacks[side as usize];
-        let offset = stack.axis.flip(spot.depths.clone()).start;
-        let block = BlockInfo {
-            id: self.next_id,
-            side,
-            head_name: stack.stats.name,
-            label: request.label,
-            offset,
-            address: stack.axis.base + offset,
-            len: request.len,
-            align: request.block_align(),
+        len: usize,
+        align: usize,
+        label: &Label,
+    ) -> Option<Taken> {
+        let [bottom, top] = &mut self.stacks;
+        let (own, other) = match side {
+            Side::Bottom => (bottom, &*top),
+            Side::Top => (top, &*bottom),
         };
-        self.next_id += 1;
-
-        let entry = stack.insert(spot, Some(block));
-        let stats = &mut stack.stats;
-        stats.blocks += 1;
-        stats.live_bytes += block.len;
-        stats.peak_held_bytes = stats.peak_held_bytes.max(stats.held_bytes);
-        self.peak_held_bytes = self.peak_held_bytes.max(self.held_bytes());
-        Ok((entry, block))
+        if !align.is_power_of_two() || !own.reserve_entry() {
+            return None;
+        }
+        let (id, align) = (self.next_id, align.max(Request::MIN_ALIGN));
+        let (entry, near) = if let Some(placed) = own.take_hole(len, id, align, label) {
+            placed
+        } else {
+            let gap = own.stats.held_bytes..other.far_limit(other.stats.held_bytes);
+            let depths = own.axis.place(gap, len, align)?;
+            if depths.end > own.stats.peak_held_bytes {
+                cold_path();
+                own.stats.peak_held_bytes = depths.end;
+            }
+            if depths.end + other.stats.held_bytes > self.peak_held_bytes {
+                cold_path();
+                self.peak_held_bytes = depths.end + other.stats.held_bytes;
+            }
+            (own.push(depths.clone(), id, align, label), depths.start)
+        };
+        self.next_id = id + 1;
+        own.stats.blocks += 1;
+        own.stats.live_bytes += len;
+        own.packing.add(len, align);
+        let offset = own.axis.flip(near..near + len).start;
+        Some(Taken { entry, id, offset })
     }
 
     /// Changes a block's entry from `from` to `to`, which must lie within it.
-    pub(super) fn narrow(&mut self, entry: NodeId, from: &BlockInfo, to: BlockInfo) {
+    pub(super) fn narrow(&mut self, entry: EntryId, from: &BlockInfo, to: &BlockInfo) {
         let stack = self.stack_mut(to.side);
         stack.stats.live_bytes -= from.len - to.len;
+        stack.packing.remove(from.len, from.align);
+        stack.packing.add(to.len, to.align);
         stack.rewrite(entry, to);
     }
 
-    pub(super) fn release(&mut self, entry: NodeId, block: &BlockInfo) {
-        let stack = self.stack_mut(block.side);
-        stack.remove(entry);
+    #[inline(always)]
+    pub(super) fn release(&mut self, side: Side, entry: EntryId, len: usize, align: usize) {
+        let stack = self.stack_mut(side);
         stack.stats.blocks -= 1;
-        stack.stats.live_bytes -= block.len;
+        stack.stats.live_bytes -= len;
+        stack.packing.remove(len, align);
+        stack.remove(entry);
     }
 
     /// A place for a block that is nearer to its head's end, if there is one. It is past one of the
     /// block's neighbours only if `may_pass`.
     pub(super) fn nearer_spot(
         &self,
-        entry: NodeId,
+        entry: EntryId,
         block: &BlockInfo,
         may_pass: bool,
     ) -> Option<Spot> {
@@ -111,15 +133,15 @@ impl Ledger {
                 address: stack.axis.base + offset,
                 ..*block
             },
-            destination: stack.insert(spot, None),
+            destination: stack.set_aside(spot),
         }
     }
 
     /// Frees what the block has left behind, and returns its new entry.
-    pub(super) fn end_move(&mut self, entry: NodeId, moved: Move) -> NodeId {
+    pub(super) fn end_move(&mut self, entry: EntryId, moved: Move) -> EntryId {
         let stack = self.stack_mut(moved.to.side);
         stack.remove(entry);
-        stack.rewrite(moved.destination, moved.to);
+        stack.rewrite(moved.destination, &moved.to);
         moved.destination
     }
 
@@ -131,7 +153,7 @@ impl Ledger {
         let (stack, len, align) = (self.stack(side), request.len, request.block_align());
         let within = |room| {
             let depths = stack.axis.place(room, len, align)?;
-            Some(Spot { next: None, depths })
+            Some(Spot::in_gap(depths))
         };
         let hole = stack.find_hole(len, align);
         let [own, other] = self.held_by(side);
@@ -147,12 +169,19 @@ impl Ledger {
 
     /// Whether `request` would fit once every block of both heads had slid towards its end.
     pub(super) fn fits_after_compaction(&self, side: Side, request: Request) -> bool {
-        let stack = self.stack(side);
-        let other = self.stack(side.other()).packed_bytes();
-        let room = self.room(side, stack.packed_bytes(), other);
-        request.align.is_power_of_two()
-            && !stack.is_full()
-            && (stack.axis.place(room, request.len, request.block_align())).is_some()
+        let (own, other) = (self.stack(side), self.stack(side.other()));
+        if !request.align.is_power_of_two() || own.is_full() {
+            return false;
+        }
+        let fits = |own_bytes, other_bytes| {
+            let room = self.room(side, own_bytes, other_bytes);
+            let place = own.axis.place(room, request.len, request.block_align());
+            place.is_some()
+        };
+        let bounds = |stack: &Stack| stack.packing.bounds(stack.stats.held_bytes).into_inner();
+        let ((own_least, own_most), (other_least, other_most)) = (bounds(own), bounds(other));
+        fits(own_least, other_least)
+            && (fits(own_most, other_most) || fits(own.packed_bytes(), other.packed_bytes()))
     }
 
     pub(super) fn available_bytes(&self, side: Side) -> usize {
@@ -166,13 +195,13 @@ impl Ledger {
         in_gap.max(stack.largest_hole_fit())
     }
 
-    #[cold]
-    pub(super) fn explain(
-        &self,
-        side: Side,
-        request: Request,
-        cause: OutOfBudgetCause,
-    ) -> OutOfBudget {
+    /// Counts a request that [`take`](Self::take) has just declined, and describes it.
+    pub(super) fn refuse(&mut self, side: Side, request: Request) -> OutOfBudget {
+        let cause = self
+            .place(side, request)
+            .err()
+            .expect("`take` and `place` agree");
+        self.stack_mut(side).stats.refused += 1;
         OutOfBudget {
             cause,
             side,
@@ -197,15 +226,14 @@ impl Ledger {
     /// The live blocks, in address order. One that is moving is still at its old place.
     pub(super) fn blocks(&self) -> impl Iterator<Item = BlockInfo> {
         let [bottom, top] = &self.stacks;
-        let entries = bottom.entries(AFTER).chain(top.entries(BEFORE));
-        entries.filter_map(|entry| entry.block)
+        let low = bottom.entries().filter_map(|entry| bottom.block(entry));
+        low.chain(top.entries_from_gap().filter_map(|entry| top.block(entry)))
     }
 
     /// The part of the gap that `side` may use, as depths, if it holds `own` bytes and the other
     /// head holds `other`.
     pub(super) fn room(&self, side: Side, own: usize, other: usize) -> Range<usize> {
-        let claimed = other.max(self.stack(side.other()).stats.minimum_bytes);
-        own..self.capacity() - claimed
+        own..self.stack(side.other()).far_limit(other)
     }
 
     pub(super) fn stack(&self, side: Side) -> &Stack {
@@ -226,7 +254,8 @@ impl Ledger {
 
     /// What the head on `side` holds, and then the other.
     fn held_by(&self, side: Side) -> [usize; 2] {
-        [side, side.other()].map(|side| self.stack(side).stats.held_bytes)
+        let held = |side| self.stack(side).stats.held_bytes;
+        [held(side), held(side.other())]
     }
 
     fn held_bytes(&self) -> usize {

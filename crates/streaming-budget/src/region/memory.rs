@@ -65,6 +65,7 @@ impl Memory {
         memory
     }
 
+    #[inline]
     pub(super) fn start(&self) -> NonNull<u8> {
         self.bytes.cast()
     }

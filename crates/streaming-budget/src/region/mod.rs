@@ -1,22 +1,23 @@
-//! The region. `placement`, `stack` and `ledger` decide where blocks go, in plain numbers; `shared`
-//! puts the ledger under a lock; `memory` and `block` turn its answers into bytes.
+//! The region. `placement`, `holes`, `stack` and `ledger` decide where blocks go, in plain numbers;
+//! `shared` puts the ledger under a lock; `memory` and `block` turn its answers into bytes.
 
 mod block;
 mod builder;
 mod compact;
 mod forecast;
 mod head;
+mod holes;
 mod ledger;
 mod load;
 mod memory;
 mod observer;
 mod out_of_budget;
+mod packing;
 mod placement;
 mod request;
 mod shared;
 mod stack;
 mod stats;
-mod tree;
 mod view;
 
 use std::{fmt, sync::Arc};

@@ -28,6 +28,7 @@ impl Request {
     pub(crate) const MIN_ALIGN: usize = 16;
 
     /// Asks for `len` bytes, aligned to 16, with no label.
+    #[inline]
     pub const fn new(len: usize) -> Self {
         Self {
             len,
@@ -51,6 +52,7 @@ impl Request {
     }
 
     /// The alignment that the block will keep.
+    #[inline]
     pub(crate) fn block_align(&self) -> usize {
         self.align.max(Self::MIN_ALIGN)
     }

@@ -7,7 +7,10 @@ use std::{
     sync::{Arc, PoisonError},
 };
 
-use super::{RegionEvent, RegionObserver, compact::Lent, ledger::Ledger, memory::Memory};
+use super::{
+    OutOfBudget, RegionEvent, RegionObserver, Request, Side, compact::Lent, ledger::Ledger,
+    memory::Memory, stack::EntryId,
+};
 use crate::sync::{Mutex, MutexGuard};
 
 type Observer = Arc<dyn RegionObserver>;
@@ -19,6 +22,8 @@ thread_local! {
 
 pub(super) struct Shared {
     pub(super) memory: Memory,
+    /// The bottom head's, then the top head's.
+    pub(super) names: [&'static str; 2],
     state: Mutex<State>,
     /// Scratch space for sorting the blocks of one compaction. It is locked before `state`, never
     /// after.
@@ -40,6 +45,7 @@ pub(super) struct Locked<'a> {
 
 impl Shared {
     pub(super) fn new(memory: Memory, ledger: Ledger, lent: Vec<Lent>) -> Arc<Self> {
+        let stats = ledger.stats();
         let state = Mutex::new(State {
             ledger,
             // A profiler attaches when its viewer connects, which may be in any frame. Reserving
@@ -50,6 +56,7 @@ impl Shared {
         let lent = Mutex::new(lent);
         let shared = Arc::new(Self {
             memory,
+            names: [stats.bottom.name, stats.top.name],
             state,
             lent,
         });
@@ -59,6 +66,7 @@ impl Shared {
         shared
     }
 
+    #[inline]
     pub(super) fn forbid_observers(&self) {
         assert!(
             !OBSERVING.get(),
@@ -66,6 +74,7 @@ impl Shared {
         );
     }
 
+    #[inline(always)]
     pub(super) fn lock(&self) -> Locked<'_> {
         self.forbid_observers();
         Locked {
@@ -81,9 +90,33 @@ impl Locked<'_> {
         &mut self.state.ledger
     }
 
+    /// Lets a caller skip building an event that no one would hear.
+    #[inline]
+    pub(super) fn is_observed(&self) -> bool {
+        !self.state.observers.is_empty()
+    }
+
     pub(super) fn notify(&mut self, event: RegionEvent<'_>) {
         let observers = &mut self.state.observers;
         observers.retain(|(_, observer)| survives(|| observer.observe(event)));
+    }
+
+    /// Tells the observers of a block that the ledger has just entered, and unlocks.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn announce(mut self, side: Side, entry: EntryId) {
+        if let Some(block) = self.ledger().stack(side).block_at(entry) {
+            self.notify(RegionEvent::Taken(&block));
+        }
+    }
+
+    /// Counts a request that the ledger has just declined, tells the observers, and unlocks.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn refuse(mut self, side: Side, request: Request) -> OutOfBudget {
+        let error = self.ledger().refuse(side, request);
+        self.notify(RegionEvent::Refused(&error));
+        error
     }
 
     /// Returns the token that removes `observer`, which the caller must keep alive until then.
