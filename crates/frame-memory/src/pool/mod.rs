@@ -3,13 +3,13 @@
 mod handle;
 mod iter;
 mod report;
+mod retain;
 #[cfg(feature = "serde")]
 mod saved;
 mod slots;
 mod traits;
 
 use alloc::vec::Vec;
-use core::iter::zip;
 use core::num::NonZeroU64;
 
 pub use handle::PoolHandle;
@@ -115,6 +115,10 @@ impl<T> Pool<T> {
     }
 
     /// Inserts `value`. If the pool is full, evicts and returns the value that was inserted first.
+    ///
+    /// A pool keeps its values in order of age from the first such call on, which makes each later
+    /// removal somewhat slower. That call sorts the values that are already there, with no heap
+    /// call. Every later one takes constant time.
     #[inline]
     pub fn insert_recycling(&mut self, value: T) -> (PoolHandle<T>, Option<T>) {
         let (handle, evicted) = self.insert_recycling_with_cold(value, ());
@@ -176,7 +180,7 @@ impl<T, C> Pool<T, C> {
     #[inline]
     #[must_use]
     pub fn next_handle(&self) -> Option<PoolHandle<T>> {
-        self.slots.next_key().map(PoolHandle::new)
+        self.slots.next_key(self.len()).map(PoolHandle::new)
     }
 
     #[inline(always)]
@@ -199,16 +203,17 @@ impl<T, C> Pool<T, C> {
     }
 
     /// Inserts `value` and its cold data. If the pool is full, evicts and returns the pair that
-    /// was inserted first.
+    /// was inserted first. It costs what [`insert_recycling`](Pool::insert_recycling) does.
     #[inline]
     pub fn insert_recycling_with_cold(
         &mut self,
         value: T,
         cold: C,
     ) -> (PoolHandle<T>, Option<(T, C)>) {
+        self.slots.list_ages(self.len());
         let mut evicted = None;
         // This repeats only if the evicted value's slot retires; the next oldest is then dropped.
-        while !self.slots.has_free() {
+        while self.next_handle().is_none() {
             let oldest = self
                 .slots
                 .oldest_index()
@@ -278,52 +283,30 @@ impl<T, C> Pool<T, C> {
     }
 
     /// Takes the handle's value out, and drops its cold data.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, handle: PoolHandle<T>) -> Option<T> {
-        self.remove_with_cold(handle).map(|(value, _)| value)
+        Some(self.remove_with_cold(handle)?.0)
     }
 
     /// Takes the handle's value and cold data out.
-    #[inline]
+    #[inline(always)]
     pub fn remove_with_cold(&mut self, handle: PoolHandle<T>) -> Option<(T, C)> {
-        let index = self.slots.index_of(handle.key);
-        (index < self.len()).then(|| self.take(handle.key, index))
-    }
-
-    #[inline(always)]
-    fn remove_at(&mut self, index: usize) -> (T, C) {
-        self.take(self.slots.key_at(index), index)
-    }
-
-    /// The pool is consistent again before the caller can drop the pair, so a panic in a destructor
-    /// is harmless.
-    #[inline(always)]
-    fn take(&mut self, key: NonZeroU64, index: usize) -> (T, C) {
-        if self.len() > self.peak_len {
+        let len = self.len();
+        if len > self.peak_len {
             core::hint::cold_path();
-            self.peak_len = self.len();
+            self.peak_len = len;
         }
-        self.slots.vacate(key, index, self.len() - 1);
-        (self.values.swap_remove(index), self.cold.swap_remove(index))
+        let index = self.slots.vacate(handle.key, len)?;
+        // The pool is consistent again before the caller can drop the pair, so a panic in a
+        // destructor is harmless.
+        Some((self.values.swap_remove(index), self.cold.swap_remove(index)))
     }
 
-    /// Visits each value once, and removes those for which `keep` returns `false`.
     #[inline]
-    pub fn retain(&mut self, mut keep: impl FnMut(&mut T) -> bool) {
-        self.retain_with_cold(|value, _| keep(value));
-    }
-
-    /// As [`retain`](Self::retain), with each value's cold data.
-    #[inline]
-    pub fn retain_with_cold(&mut self, mut keep: impl FnMut(&mut T, &mut C) -> bool) {
-        let mut index = 0;
-        // Between removals this is a plain loop over two slices, with no bounds checks.
-        while let Some(kept) = zip(&mut self.values[index..], &mut self.cold[index..])
-            .position(|(value, cold)| !keep(value, cold))
-        {
-            index += kept;
-            self.remove_at(index);
-        }
+    fn remove_at(&mut self, index: usize) -> (T, C) {
+        let handle = PoolHandle::new(self.slots.key_at(index));
+        self.remove_with_cold(handle)
+            .expect("each value's key is live")
     }
 
     /// Removes every value. No earlier handle finds anything afterwards.

@@ -60,7 +60,7 @@ impl<'de, T: Deserialize<'de>, C: Deserialize<'de>> Deserialize<'de> for Pool<T,
         let damaged = |cause| D::Error::custom(format_args!("the saved pool is damaged: {cause}"));
         let mut saved = Saved::<Vec<T>, Vec<C>>::deserialize(input)?;
         let len = saved.values.len();
-        let slots = Slots::load(&saved.slots, len).map_err(damaged)?;
+        let slots = Slots::load(&saved.slots, len, saved.recycled > 0).map_err(damaged)?;
         if saved.cold.len() != len {
             return Err(damaged("its values and cold data differ in number"));
         }

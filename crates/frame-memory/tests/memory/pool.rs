@@ -219,3 +219,29 @@ fn a_value_can_hold_its_own_handle() {
     assert!(pool.try_insert_with(|_| unreachable!()).is_err());
     assert_eq!(pool.stats().refused, 1);
 }
+
+#[test]
+fn a_pool_that_first_recycles_late_evicts_in_order_of_age_with_no_heap_call() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let (mut pool, mut by_age) = (Pool::with_capacity(500), Vec::new());
+    for value in 0..3000u32 {
+        if pool.len() == 500 {
+            let (handle, _) = by_age.remove(rng.usize(..500));
+            pool.remove(handle).unwrap();
+        }
+        by_age.push((pool.try_insert(value).unwrap(), value));
+        if value == 2000 {
+            // Several batches of removals in one call.
+            pool.retain(|value| *value % 3 == 0);
+            by_age.retain(|(_, value)| value % 3 == 0);
+        }
+    }
+    let ((), usage) = crate::heap::measure(|| {
+        for (rank, &(_, oldest)) in by_age.iter().enumerate() {
+            assert_eq!(pool.insert_recycling(0).1, Some(oldest));
+            let mut younger = by_age[rank + 1..].iter();
+            assert!(younger.all(|&(handle, value)| pool[handle] == value));
+        }
+    });
+    assert_eq!((usage.allocations, by_age.len()), (0, 500));
+}

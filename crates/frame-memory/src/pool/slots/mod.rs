@@ -1,68 +1,48 @@
 //! A pool's bookkeeping, apart from its values: which key is at which index, and which is oldest.
 
+mod ages;
 #[cfg(feature = "serde")]
 mod saved;
 
 use alloc::boxed::Box;
+use alloc::vec::Vec;
 use core::num::NonZeroU64;
 
+use ages::Ages;
 #[cfg(feature = "serde")]
 pub(super) use saved::SavedSlots;
-
-const NONE: u32 = u32::MAX;
 
 /// The largest capacity. It leaves each key at least 33 bits of generation.
 pub(super) const MAX_CAPACITY: usize = 1 << 31;
 
-/// A slot's place in the list of live slots, or in that of free ones.
-#[derive(Clone, Copy)]
-struct Links {
-    /// The next older live slot.
-    older: u32,
-    /// The next newer live slot or, if this one is vacant, the next free one.
-    newer: u32,
-}
-
 /// A key has its slot's number in the low bits, and the slot's generation in all the rest.
 pub(super) struct Slots {
-    /// For each slot, its key XOR the index of its value. XOR with the live key gives the index
-    /// back; XOR with another generation's key gives a number above `mask`. So the bounds check on
-    /// the values also checks the generation.
+    /// For each slot, its key XOR its index in `keys`. XOR with that key gives the index back;
+    /// XOR with another generation's key gives a number above `mask`. So the bounds check on the
+    /// values also checks the generation, and that the slot is not vacant.
     ///
-    /// A vacant slot stores the key that it will give next, with `mask` as the index. That index is
-    /// always out of bounds, since a pool with a vacant slot has at most `mask` values.
+    /// A retired slot has `mask` as its index. That is always out of bounds, since a pool with a
+    /// retired slot has at most `mask` values.
     entries: Box<[u64]>,
-    links: Box<[Links]>,
-    /// The key of the value at each index.
-    keys: Box<[NonZeroU64]>,
+    /// The key of each value, and then those that the vacant slots will give, in the order of their
+    /// reuse. A vacant slot's entry is thus right for its next value already, and an insertion
+    /// leaves it alone.
+    keys: Vec<NonZeroU64>,
     /// The bits of a key that number its slot.
     mask: u64,
-    free: u32,
-    oldest: u32,
-    newest: u32,
+    ages: Ages,
 }
 
 impl Slots {
     pub(super) fn new(capacity: usize) -> Self {
         let generation = capacity.next_power_of_two() as u64;
-        let (mask, numbers) = (generation - 1, 0..capacity as u32);
-        let entry = |number| (generation + u64::from(number)) ^ mask;
-        let links = |number| Links {
-            older: NONE,
-            newer: if number as usize + 1 < capacity {
-                number + 1
-            } else {
-                NONE
-            },
-        };
+        let key = |number| NonZeroU64::MIN.saturating_add(generation - 1 + number as u64);
         Self {
-            entries: numbers.clone().map(entry).collect(),
-            links: numbers.map(links).collect(),
-            keys: alloc::vec![NonZeroU64::MAX; capacity].into(),
-            mask,
-            free: 0,
-            oldest: NONE,
-            newest: NONE,
+            // Each slot's index is its own number, so the two cancel.
+            entries: alloc::vec![generation; capacity].into(),
+            keys: (0..capacity).map(key).collect(),
+            mask: generation - 1,
+            ages: Ages::new(capacity),
         }
     }
 
@@ -87,83 +67,97 @@ impl Slots {
         self.keys[index]
     }
 
-    /// A slot's key or, if it is vacant, the one that it will give next.
+    /// The key that a pool of `len` values gives next, unless it is full.
     #[inline]
-    fn key_of(&self, number: u32) -> Option<NonZeroU64> {
-        NonZeroU64::new(self.entries.get(number as usize)? & !self.mask | u64::from(number))
+    pub(super) fn next_key(&self, len: usize) -> Option<NonZeroU64> {
+        self.keys.get(len).copied()
     }
 
+    /// Starts to keep the order of age in a pool of `len` values, if it does not yet.
     #[inline]
-    pub(super) fn next_key(&self) -> Option<NonZeroU64> {
-        NonZeroU64::new(self.entries.get(self.free as usize)? ^ self.mask)
+    pub(super) fn list_ages(&mut self, len: usize) {
+        if !self.ages.is_listed() {
+            self.sort_into_ages(len);
+        }
     }
 
-    #[inline]
-    pub(super) fn has_free(&self) -> bool {
-        self.free != NONE
+    /// Sorts the keys where they are, to spare the heap, and then puts each back at its index.
+    #[cold]
+    fn sort_into_ages(&mut self, len: usize) {
+        let (mask, keys) = (self.mask, &mut self.keys[..len]);
+        let number = |key: &NonZeroU64| (key.get() & mask) as usize;
+        keys.sort_unstable_by_key(|key| self.ages.birth(number(key)));
+        self.ages.list(keys.iter().map(number));
+        for index in 0..len {
+            let mut home = self.index_of(self.key_at(index));
+            while home != index {
+                self.keys.swap(index, home);
+                home = self.index_of(self.key_at(index));
+            }
+        }
     }
 
+    /// The index of the oldest value. It needs [`list_ages`](Self::list_ages) first.
     #[inline]
     pub(super) fn oldest_index(&self) -> Option<usize> {
-        self.key_of(self.oldest).map(|key| self.index_of(key))
+        let number = self.ages.listed().next()?;
+        Some((self.entries[number] & self.mask) as usize ^ number)
     }
 
-    /// Gives a free slot, as the newest, to the value that is about to be pushed at `index`.
+    /// Gives the first vacant slot of a pool of `len` values, as the newest, to the next one.
     #[inline(always)]
-    pub(super) fn occupy(&mut self, index: usize) -> Option<NonZeroU64> {
-        let (number, key) = (self.free, self.next_key()?);
-        self.entries[number as usize] = key.get() ^ index as u64;
-        let links = &mut self.links[number as usize];
-        self.free = links.newer;
-        *links = Links {
-            older: self.newest,
-            newer: NONE,
-        };
-        match self.links.get_mut(self.newest as usize) {
-            Some(newest) => newest.newer = number,
-            None => self.oldest = number,
-        }
-        self.newest = number;
-        self.keys[index] = key;
+    pub(super) fn occupy(&mut self, len: usize) -> Option<NonZeroU64> {
+        let key = self.next_key(len)?;
+        self.ages.add(self.number(key));
         Some(key)
     }
 
-    /// Frees the slot of `key`, whose value is at `index`. The value at `last` takes its place.
+    /// Frees the slot of `key` if that is live in a pool of `len` values, and gives its index. The
+    /// last value's slot takes over that index.
     #[inline(always)]
-    pub(super) fn vacate(&mut self, key: NonZeroU64, index: usize, last: usize) {
-        let (number, moved) = (self.number(key), self.keys[last]);
-        self.keys[index] = moved;
-        self.entries[self.number(moved)] = moved.get() ^ index as u64;
-
-        let links = &mut self.links[number];
-        let Links { older, newer } = *links;
-        // A slot with no generation left is retired, rather than let an old handle match again.
-        let next = match key.checked_add(self.mask + 1) {
-            Some(next) => {
-                links.newer = self.free;
-                self.free = number as u32;
-                next
-            }
-            None => key,
-        };
-        self.entries[number] = next.get() ^ self.mask;
-        match self.links.get_mut(older as usize) {
-            Some(links) => links.newer = newer,
-            None => self.oldest = newer,
+    pub(super) fn vacate(&mut self, key: NonZeroU64, len: usize) -> Option<usize> {
+        let (mask, number) = (self.mask, self.number(key));
+        let (entries, keys) = (&mut self.entries[..], &mut self.keys[..len]);
+        let index = usize::try_from(entries.get(number)? ^ key.get()).ok()?;
+        if index >= len {
+            return None;
         }
-        match self.links.get_mut(newer as usize) {
-            Some(links) => links.older = older,
-            None => self.newest = older,
+        let last = len - 1;
+        let moved = keys[last];
+        keys[index] = moved;
+        entries[(moved.get() & mask) as usize] = moved.get() ^ index as u64;
+        match key.checked_add(mask + 1) {
+            Some(next) => {
+                keys[last] = next;
+                entries[number] = next.get() ^ last as u64;
+            }
+            None => self.retire(key, last),
+        }
+        self.ages.remove(number);
+        Some(index)
+    }
+
+    /// Gives up a slot that has no generation left, rather than let an old handle match again.
+    /// Another vacant slot, if there is one, takes over the index `vacant`.
+    #[cold]
+    fn retire(&mut self, key: NonZeroU64, vacant: usize) {
+        self.entries[self.number(key)] = key.get() ^ self.mask;
+        self.keys.swap_remove(vacant);
+        if let Some(heir) = self.next_key(vacant) {
+            self.entries[self.number(heir)] = heir.get() ^ vacant as u64;
         }
     }
 }
 
 impl Clone for Slots {
     fn clone(&self) -> Self {
+        // With room for the retired slots too, which a later `clone_from` may bring back.
+        let mut keys = Vec::with_capacity(self.capacity());
+        keys.extend_from_slice(&self.keys);
         Self {
             entries: self.entries.clone(),
-            links: self.links.clone(),
-            keys: self.keys.clone(),
+            keys,
+            ages: self.ages.clone(),
             ..*self
         }
     }
@@ -171,10 +165,11 @@ impl Clone for Slots {
     /// Makes no heap call if the capacities are equal.
     fn clone_from(&mut self, source: &Self) {
         self.entries.clone_from(&source.entries);
-        self.links.clone_from(&source.links);
-        self.keys.clone_from(&source.keys);
-        (self.mask, self.free) = (source.mask, source.free);
-        (self.oldest, self.newest) = (source.oldest, source.newest);
+        self.keys.clear();
+        self.keys.reserve_exact(source.capacity());
+        self.keys.extend_from_slice(&source.keys);
+        self.ages.clone_from(&source.ages);
+        self.mask = source.mask;
     }
 }
 
@@ -188,7 +183,8 @@ mod tests {
     fn worn_pool(capacity: usize, generations: u64) -> Pool<u32> {
         let mut pool = Pool::with_capacity(capacity);
         let step = pool.slots.mask + 1;
-        pool.slots.entries[0] = 0u64.wrapping_sub(step * generations) ^ pool.slots.mask;
+        let key = 0u64.wrapping_sub(step * generations);
+        (pool.slots.entries[0], pool.slots.keys[0]) = (key, key.try_into().unwrap());
         pool
     }
 

@@ -2,13 +2,12 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
-use core::iter::successors;
 use core::mem::replace;
 use core::num::NonZeroU64;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_CAPACITY, NONE, Slots};
+use super::{MAX_CAPACITY, Slots};
 
 /// The fewest insertions that a loaded pool must have left before all its slots retire. A new pool
 /// has about 2<sup>63</sup>, and no real run uses half of them.
@@ -29,23 +28,33 @@ pub(in crate::pool) struct SavedSlots {
 
 impl Slots {
     pub(in crate::pool) fn save(&self, len: usize) -> SavedSlots {
-        let list = |first| {
-            let newer = |&number: &u32| self.links.get(number as usize).map(|links| links.newer);
-            successors(Some(first), newer).take_while(|&number| number != NONE)
+        let numbers = |keys: &[NonZeroU64]| -> Vec<u32> {
+            keys.iter().map(|&key| self.number(key) as u32).collect()
+        };
+        let key = |(entry, number): (&u64, u64)| NonZeroU64::new(entry & !self.mask | number);
+        let (live, free) = self.keys.split_at(len);
+        let by_age = if self.ages.is_listed() {
+            self.ages.listed().map(|number| number as u32).collect()
+        } else {
+            let mut live = numbers(live);
+            live.sort_unstable_by_key(|&number| self.ages.birth(number as usize));
+            live
         };
         SavedSlots {
-            keys: (0..).map_while(|number| self.key_of(number)).collect(),
-            owners: self.keys[..len]
-                .iter()
-                .map(|&key| self.number(key) as u32)
-                .collect(),
-            by_age: list(self.oldest).collect(),
-            free: list(self.free).collect(),
+            keys: self.entries.iter().zip(0..).filter_map(key).collect(),
+            owners: numbers(live),
+            by_age,
+            free: numbers(free),
         }
     }
 
-    /// The bookkeeping of a pool with `len` values, or what is wrong with it.
-    pub(in crate::pool) fn load(saved: &SavedSlots, len: usize) -> Result<Self, &'static str> {
+    /// The bookkeeping of a pool with `len` values, or what is wrong with it. A pool that
+    /// `recycles` gets its list of ages now, so that no frame has to sort.
+    pub(in crate::pool) fn load(
+        saved: &SavedSlots,
+        len: usize,
+        recycles: bool,
+    ) -> Result<Self, &'static str> {
         let capacity = saved.keys.len();
         if !(1..=MAX_CAPACITY).contains(&capacity) {
             return Err("it has no slots, or too many");
@@ -60,7 +69,6 @@ impl Slots {
                 return Err("a handle does not belong to its slot");
             }
             this.entries[number] = key.get() ^ mask;
-            this.links[number].newer = NONE;
         }
 
         let mut listed = vec![false; capacity];
@@ -79,25 +87,24 @@ impl Slots {
         }
 
         let mut has_value = vec![false; capacity];
-        for (index, &number) in saved.owners.iter().enumerate() {
+        this.keys.clear();
+        for (index, &number) in saved.owners.iter().chain(&saved.free).enumerate() {
             let key = *(saved.keys.get(number as usize)).ok_or("a slot does not exist")?;
             this.entries[number as usize] = key.get() ^ index as u64;
-            this.keys[index] = key;
-            has_value[number as usize] = true;
+            this.keys.push(key);
+            has_value[number as usize] = index < len;
         }
         // The two lists are equally long, so this also shows that no two values share a slot.
         if (saved.by_age.iter()).any(|&number| !has_value[number as usize]) {
             return Err("a live slot has no value");
         }
 
-        for pair in saved.by_age.windows(2).chain(saved.free.windows(2)) {
-            this.links[pair[0] as usize].newer = pair[1];
-            this.links[pair[1] as usize].older = pair[0];
+        let by_age = saved.by_age.iter().map(|&number| number as usize);
+        if recycles {
+            this.ages.list(by_age);
+        } else {
+            by_age.for_each(|number| this.ages.add(number));
         }
-        let or_none = |number: Option<&u32>| number.copied().unwrap_or(NONE);
-        this.free = or_none(saved.free.first());
-        this.oldest = or_none(saved.by_age.first());
-        this.newest = or_none(saved.by_age.last());
         Ok(this)
     }
 }

@@ -34,8 +34,10 @@ fn a_pool_agrees_with_its_model() {
             stats,
             witness: Rc::new(()),
         };
-        for _ in 0..RUN {
-            driver.operate();
+        // Until it first recycles, a pool keeps its ages in another form.
+        let recycles_from = driver.rng.u64(..RUN);
+        for step in 0..RUN {
+            driver.operate(step >= recycles_from);
             driver.check();
         }
         let distinct: HashSet<_> = driver.issued.iter().collect();
@@ -46,11 +48,15 @@ fn a_pool_agrees_with_its_model() {
 }
 
 impl Driver {
-    fn operate(&mut self) {
+    fn operate(&mut self, may_recycle: bool) {
         let value = self.rng.u64(..);
         let cold = (value, self.witness.clone());
         let full = self.live.len() == self.stats.capacity;
-        match self.rng.u8(..200) {
+        let operation = match self.rng.u8(..200) {
+            50..100 if !may_recycle => 7,
+            operation => operation,
+        };
+        match operation {
             0 => {
                 self.pool.clear();
                 self.live.clear();
