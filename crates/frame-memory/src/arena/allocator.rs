@@ -29,6 +29,12 @@ unsafe impl<'a> Source<'a> for &'a Arena {
         self.cursor.refill(layout)
     }
 
+    #[cold]
+    unsafe fn take_back(self, first: NonNull<u8>, size: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.cursor.shrink_in_place(first, size, 0) };
+    }
+
     fn room(self) -> (usize, usize) {
         (
             self.cursor.active().gap().len(),

@@ -53,7 +53,8 @@ macro_rules! allocation_methods {
 
         /// Makes a slice of `len` items, calling `item` with each index in order.
         ///
-        /// A `T` with a destructor fails to build.
+        /// A `T` with a destructor fails to build. If `item` panics, an [`Arena`](crate::Arena)
+        /// takes the slice's bytes back, provided that they are still its newest.
         ///
         /// # Panics
         ///

@@ -8,7 +8,8 @@
 mod methods;
 
 use core::alloc::Layout;
-use core::mem::{MaybeUninit, needs_drop};
+use core::marker::PhantomData;
+use core::mem::{self, MaybeUninit, needs_drop};
 use core::ptr::NonNull;
 use core::slice;
 
@@ -38,6 +39,14 @@ pub(crate) unsafe trait Source<'a>: Copy {
 
     /// Everything that `bump` declined, zero-sized layouts included.
     fn refill(self, layout: Layout) -> Result<NonNull<u8>, ArenaFullCause>;
+
+    /// Takes back bytes that were never used, if it can.
+    ///
+    /// # Safety
+    ///
+    /// This source handed out the `size` bytes at `first`, and nothing refers to them.
+    #[inline(always)]
+    unsafe fn take_back(self, _first: NonNull<u8>, _size: usize) {}
 
     /// The free bytes and the capacity, for an error.
     fn room(self) -> (usize, usize);
@@ -245,11 +254,37 @@ pub(crate) fn fill<'a, F: OnFailure, T>(
     mut item: impl FnMut(usize) -> T,
 ) -> Result<&'a mut [T], F::Error> {
     let first = array::<F, T>(source, align, len)?;
+    let unfinished = Unfinished {
+        source,
+        items: core::ptr::slice_from_raw_parts_mut(first, len),
+        life: PhantomData,
+    };
     for index in 0..len {
         // SAFETY: by `Source`, there is room for `len` items. The bytes are already ours, so `item`
         // may allocate too; if it panics, no reference to them has been made.
         unsafe { first.add(index).write(item(index)) };
     }
+    mem::forget(unfinished);
     // SAFETY: every item was written, and the bytes are ours alone for `'a`.
     Ok(unsafe { slice::from_raw_parts_mut(first, len) })
+}
+
+/// A slice that [`fill`] is writing. It is dropped only if the initialiser panics.
+struct Unfinished<'a, S: Source<'a>, T> {
+    source: S,
+    items: *mut [T],
+    life: PhantomData<&'a ()>,
+}
+
+impl<'a, S: Source<'a>, T> Drop for Unfinished<'a, S, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: the source handed out these bytes, so their address is not zero. No reference to
+        // them has been made, and the items have no destructor.
+        unsafe {
+            let first = NonNull::new_unchecked(self.items.cast());
+            self.source
+                .take_back(first, self.items.len() * size_of::<T>());
+        }
+    }
 }

@@ -194,3 +194,32 @@ fn an_arena_works_after_moving_to_another_thread_in_mid_frame() {
         (2, 4, 10)
     );
 }
+
+#[test]
+fn a_slice_whose_initialiser_panics_is_given_back_only_if_it_is_the_newest() {
+    let arena = Arena::fixed(4096);
+    let kept = arena.alloc(7u32);
+    let fail_at_3 = |index| if index < 3 { 1u32 } else { panic!("no item") };
+    crate::panic_message(|| arena.alloc_slice_fill_with(100, fail_at_3));
+    let stats = arena.stats();
+    assert_eq!((stats.used_bytes, stats.peak_bytes), (4, 404));
+
+    let mut newer = None;
+    crate::panic_message(|| {
+        arena.alloc_slice_fill_with(100, |index| {
+            newer.get_or_insert_with(|| arena.alloc(9u32));
+            fail_at_3(index)
+        })
+    });
+    assert_eq!(arena.stats().used_bytes, 408);
+
+    // An outer allocation is never the newest, and its failure leaves the scope's bytes alone.
+    arena.scope(|tmp| {
+        let inner = tmp.alloc(8u32);
+        crate::panic_message(|| arena.alloc_slice_fill_with(100, fail_at_3));
+        crate::panic_message(|| tmp.alloc_slice_fill_with(100, fail_at_3));
+        assert_eq!(arena.stats().used_bytes, 812);
+        tmp.alloc_slice_fill_copy(100, 0u32);
+        assert_eq!((*kept, *inner, *newer.unwrap()), (7, 8, 9));
+    });
+}
