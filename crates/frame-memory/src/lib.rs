@@ -70,7 +70,8 @@ mod typed;
 mod workers;
 
 pub use arena::{
-    Arena, ArenaBox, ArenaConfig, ArenaStats, ArenaString, ArenaVec, ArenaVecIntoIter,
+    Arena, ArenaBinaryHeap, ArenaBox, ArenaConfig, ArenaStats, ArenaString, ArenaVec,
+    ArenaVecDeque, ArenaVecDequeIntoIter, ArenaVecIntoIter,
 };
 #[cfg(feature = "hashbrown")]
 pub use arena::{ArenaHashMap, ArenaHashSet};

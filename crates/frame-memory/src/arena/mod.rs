@@ -1,10 +1,12 @@
 //! One thread's arena.
 
 mod allocator;
+mod binary_heap;
 mod boxed;
 mod collections;
 mod config;
 mod cursor;
+mod deque;
 mod holes;
 mod large;
 mod outer;
@@ -22,10 +24,12 @@ use core::fmt;
 use core::mem::MaybeUninit;
 use core::panic::{RefUnwindSafe, UnwindSafe};
 
+pub use binary_heap::ArenaBinaryHeap;
 pub use boxed::ArenaBox;
 #[cfg(feature = "hashbrown")]
 pub use collections::{ArenaHashMap, ArenaHashSet};
 pub use config::ArenaConfig;
+pub use deque::{ArenaVecDeque, ArenaVecDequeIntoIter};
 pub use stats::ArenaStats;
 pub use string::ArenaString;
 pub use vec::{ArenaVec, ArenaVecIntoIter};

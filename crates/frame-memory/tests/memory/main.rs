@@ -26,6 +26,7 @@ mod paging;
 mod pinning;
 mod poison;
 mod pool;
+mod queues;
 mod refusal;
 #[cfg(feature = "serde")]
 mod saved_pools;

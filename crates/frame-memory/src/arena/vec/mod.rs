@@ -10,12 +10,12 @@
 )]
 
 mod edit;
+mod grow;
 mod into_iter;
 mod traits;
 
-use core::alloc::Layout;
 use core::hint::cold_path;
-use core::mem::ManuallyDrop;
+use core::mem::MaybeUninit;
 use core::ptr;
 
 use allocator_api2::vec::Vec;
@@ -23,8 +23,8 @@ use allocator_api2::vec::Vec;
 pub use into_iter::ArenaVecIntoIter;
 
 use super::Arena;
+use crate::ArenaFull;
 use crate::typed::{self, OnFailure, Panic, Return};
-use crate::{ArenaFull, ArenaFullCause};
 
 /// A vector in an arena, made by [`Arena::vec`]. It drops its items.
 ///
@@ -64,7 +64,22 @@ impl Arena {
     }
 }
 
+impl<T> ArenaVec<'_, MaybeUninit<T>> {
+    /// Counts all of its room as items.
+    #[inline]
+    pub(super) fn extend_to_capacity(&mut self) {
+        // SAFETY: a `MaybeUninit` needs no initialising.
+        unsafe { self.0.set_len(self.0.capacity()) };
+    }
+}
+
 impl<'a, T> ArenaVec<'a, T> {
+    /// The arena or scope that it is in.
+    #[inline]
+    pub(super) fn arena(&self) -> &'a Arena {
+        self.0.allocator()
+    }
+
     /// How many items it can hold without growing.
     #[inline]
     #[must_use]
@@ -105,16 +120,13 @@ impl<'a, T> ArenaVec<'a, T> {
     fn grow<F: OnFailure>(&mut self, more: usize, wanted: usize) -> Result<(), F::Error> {
         cold_path();
         let least = if size_of::<T>() <= 1024 { 4 } else { 1 };
-        if self.0.try_reserve_exact(wanted.max(least)).is_ok() {
-            return Ok(());
-        }
-        // Passing the raw parts, and not `self`, lets a loop around `push` keep them in registers.
-        let (arena, len, capacity) = (*self.0.allocator(), self.0.len(), self.0.capacity());
-        // SAFETY: these are this vector's parts. If the call succeeds, the old vector is
-        // overwritten without being dropped, by one with the parts that it returned.
+        let (arena, len) = (self.arena(), self.0.len());
+        let parts = (self.0.as_mut_ptr(), len, self.0.capacity());
+        // SAFETY: these are this vector's parts, and both callers have found that it has no room for
+        // `more`. If the call succeeds, the old vector is overwritten without being dropped, by one
+        // with the parts that it returned.
         unsafe {
-            let (first, capacity) =
-                grow_exactly::<F, T>(arena, self.0.as_mut_ptr(), len, capacity, more)?;
+            let (first, capacity) = grow::grow::<F, T>(arena, parts, more, wanted.max(least))?;
             ptr::write(
                 &mut self.0,
                 Vec::from_raw_parts_in(first, len, capacity, arena),
@@ -208,7 +220,7 @@ impl<'a, T> ArenaVec<'a, T> {
     pub fn split_off(&mut self, index: usize) -> Self {
         let len = self.len();
         assert!(index <= len, "cannot split at {index} among {len} items");
-        let mut tail = self.0.allocator().vec_with_capacity(len - index);
+        let mut tail = self.arena().vec_with_capacity(len - index);
         // SAFETY: there is room, and `self` forgets the items at once.
         unsafe {
             tail.move_in(&self[index..]);
@@ -225,36 +237,4 @@ impl<'a, T> ArenaVec<'a, T> {
     pub fn leak(self) -> &'a mut [T] {
         self.0.leak()
     }
-}
-
-/// Makes room for just `more` items, since doubling may not fit in a fixed arena that still has
-/// room for those. Returns the vector's new pointer and capacity; a failure changes nothing.
-///
-/// # Safety
-///
-/// The parts are those of a vector in `arena`, and are not used again if this succeeds.
-#[cold]
-#[inline(never)]
-#[track_caller]
-unsafe fn grow_exactly<F: OnFailure, T>(
-    arena: &Arena,
-    first: *mut T,
-    len: usize,
-    capacity: usize,
-    more: usize,
-) -> Result<(*mut T, usize), F::Error> {
-    // SAFETY: the caller's promise. The caller's vector still owns the items, so this one never
-    // drops.
-    let mut vec = ManuallyDrop::new(unsafe { Vec::from_raw_parts_in(first, len, capacity, arena) });
-    if vec.try_reserve_exact(more).is_ok() {
-        return Ok((vec.as_mut_ptr(), vec.capacity()));
-    }
-    let len = len.checked_add(more);
-    let cause = match len.map(Layout::array::<T>) {
-        Some(Ok(_)) if arena.cursor.store().config.spills => ArenaFullCause::HeapRefused,
-        Some(Ok(_)) => ArenaFullCause::NoRoom,
-        _ => ArenaFullCause::ImpossibleLayout,
-    };
-    let size = len.map_or(usize::MAX, |len| len.saturating_mul(size_of::<T>()));
-    Err(typed::fail::<F>(arena, cause, size, align_of::<T>()))
 }

@@ -39,7 +39,7 @@ impl<T> AsMut<[T]> for ArenaVec<'_, T> {
 /// The clone is in the same arena, or the same scope.
 impl<T: Clone> Clone for ArenaVec<'_, T> {
     fn clone(&self) -> Self {
-        let mut clone = self.0.allocator().vec_with_capacity(self.len());
+        let mut clone = self.arena().vec_with_capacity(self.len());
         clone.extend_from_slice(self);
         clone
     }

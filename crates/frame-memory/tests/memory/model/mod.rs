@@ -8,6 +8,7 @@ mod arena;
 mod block;
 mod ledger;
 mod pool;
+mod queues;
 mod shared;
 
 use std::{env, thread};
