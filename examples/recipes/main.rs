@@ -2,8 +2,21 @@
 //!
 //! It runs each under the gate with a budget of no heap calls, and prints which pass.
 
+/// Recipes whose two versions are each one system in `Update`.
+macro_rules! in_update {
+    ($($name:literal: $before:ident, $after:ident;)*) => {
+        &[$((
+            $name,
+            |app| _ = app.add_systems(Update, $before),
+            |app| _ = app.add_systems(Update, $after),
+        )),*]
+    };
+}
+
 mod lifetimes;
+mod searches;
 mod sharing;
+mod text;
 mod types;
 
 use std::time::Duration;
@@ -53,9 +66,15 @@ fn gate(add_systems: fn(&mut App)) -> Result<(), GateError> {
 }
 
 fn recipes() -> impl Iterator<Item = &'static Recipe> {
-    [lifetimes::RECIPES, sharing::RECIPES, types::RECIPES]
-        .into_iter()
-        .flatten()
+    [
+        lifetimes::RECIPES,
+        sharing::RECIPES,
+        types::RECIPES,
+        searches::RECIPES,
+        text::RECIPES,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 fn main() {
@@ -85,6 +104,8 @@ fn the_manuals_systems_call_the_heap_before_and_not_after() {
         include_str!("lifetimes.rs"),
         include_str!("sharing.rs"),
         include_str!("types.rs"),
+        include_str!("searches.rs"),
+        include_str!("text.rs"),
     ]
     .concat();
     let blocks = include_str!("../../docs/recipes.md")

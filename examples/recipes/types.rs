@@ -11,16 +11,6 @@ use bevy_frame_memory::{frame_memory::unsize_box, prelude::*};
 
 use crate::{Health, Position, Recipe, Target, show};
 
-macro_rules! in_update {
-    ($($name:literal: $before:ident, $after:ident;)*) => {
-        &[$((
-            $name,
-            |app| _ = app.add_systems(Update, $before),
-            |app| _ = app.add_systems(Update, $after),
-        )),*]
-    };
-}
-
 pub const RECIPES: &[Recipe] = in_update! {
     "text": status_before, status_after;
     "bytes": packet_before, packet_after;
