@@ -11,13 +11,13 @@ use frame_memory::Arena;
 use mimalloc::MiMalloc;
 
 use crate::contenders::{
-    BLINK, BUMPALO, BumpScope, Contender, DOWN, Heap, MIMALLOC, OURS, SCOPE_DOWN, SCOPE_UP, SYSTEM,
-    UP, barrier,
+    BLINK, BUMPALO, BumpScope, Contender, DOWN, Heap, MIMALLOC, MULTITUDE, OURS, SCOPE_DOWN,
+    SCOPE_UP, SYSTEM, UP, barrier,
 };
 
 const ALLOCATIONS: usize = 2000;
 
-const PEERS: &[&str] = &[BUMPALO, SCOPE_UP, SCOPE_DOWN, BLINK];
+const PEERS: &[&str] = &[BUMPALO, SCOPE_UP, SCOPE_DOWN, BLINK, MULTITUDE];
 
 /// Set to round every allocation up to 8 bytes, which trades memory for the aligning instruction.
 const ROUNDING_PEERS: &[&str] = &["bumpalo, rounding", "bump-scope down, rounding"];
@@ -31,6 +31,7 @@ macro_rules! row {
             .with(SCOPE_UP, $work::<BumpScope<UP>>)
             .with(SCOPE_DOWN, $work::<BumpScope<DOWN>>)
             .with(BLINK, $work::<Blink>)
+            .with(MULTITUDE, $work::<multitude::Arena>)
             .with(ROUNDING_PEERS[0], $work::<bumpalo::Bump<8>>)
             .with(ROUNDING_PEERS[1], $work::<BumpScope<DOWN, 8>>)
             .with(MIMALLOC, $work::<Heap<MiMalloc>>)

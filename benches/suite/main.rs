@@ -5,6 +5,7 @@ mod contenders;
 mod counter;
 mod pool;
 mod query;
+mod queues;
 mod records;
 mod region;
 mod reset;
@@ -19,6 +20,7 @@ fn main() -> std::process::ExitCode {
         allocate::table(),
         vector::table(),
         sort::table(),
+        queues::table(),
         scope::table(),
         scope::slow_paths_table(),
         workers::table(),
@@ -32,6 +34,7 @@ fn main() -> std::process::ExitCode {
         pool::boxes_table(),
         records::build_table(),
         records::read_table(),
+        region::rival_table(),
         region::scaling_table(),
         region::compact_table(),
         counter::table(),

@@ -152,6 +152,16 @@ impl<M: Map> Scene<M> {
     }
 }
 
+impl Scene<Ours> {
+    /// A pool that has called `insert_recycling`, and so keeps its order of age.
+    fn recycling() -> Self {
+        let mut scene = Self::new();
+        scene.map.remove(scene.keys[0]);
+        scene.keys[0] = scene.map.insert_recycling(scene.spare).0;
+        scene
+    }
+}
+
 #[inline(always)]
 fn fly_all<'a>(projectiles: impl Iterator<Item = &'a mut Projectile>) {
     projectiles.for_each(|projectile| _ = projectile.fly());
@@ -180,6 +190,16 @@ pub fn handles_table() -> Table {
         metrics: &[Instructions, Nanoseconds],
         rows: vec![
             row!("churn: remove one, insert one", churn),
+            Row::new("the same, in a pool that recycles", LIVE)
+                .with(OURS, |meter| {
+                    meter.measure(Scene::recycling(), Scene::churn)
+                })
+                .with(DENSE, |meter| {
+                    meter.measure(Scene::<Dense>::new(), Scene::churn)
+                })
+                .with(SPARSE, |meter| {
+                    meter.measure(Scene::<Sparse>::new(), Scene::churn)
+                }),
             row!("lookup", look_up),
         ],
         comparisons: vec![

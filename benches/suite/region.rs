@@ -1,24 +1,141 @@
-//! What the region costs as it fills with blocks, and what compacting a record table costs.
+//! What the region costs beside a rival and as it fills with blocks, and what compacting a record
+//! table costs.
 
 use std::hint::black_box;
+use std::sync::Mutex;
 
-use benches::Metric::Instructions;
+use benches::Metric::{Instructions, Nanoseconds};
 use benches::{Comparison, Meter, Row, Table};
+use fastrand::Rng;
+use offset_allocator::{Allocation, Allocator};
 use streaming_budget::{Block, Head, RecordTable, Region};
+
+use crate::contenders::OURS;
+
+const LIVE: usize = 2000;
+const CAPACITY: usize = 64 << 20;
+const RIVAL: &str = "`offset-allocator` behind a mutex";
+
+/// Something that any thread can take blocks from.
+trait Blocks {
+    type Block;
+    fn empty() -> Self;
+    fn take(&self, len: u32) -> Self::Block;
+    fn release(&self, block: &mut Option<Self::Block>);
+}
+
+impl Blocks for Head {
+    type Block = Block;
+
+    fn empty() -> Self {
+        Region::with_capacity(CAPACITY).split().0
+    }
+
+    #[inline(always)]
+    fn take(&self, len: u32) -> Block {
+        self.try_alloc(len as usize).expect("the region has room")
+    }
+
+    #[inline(always)]
+    fn release(&self, block: &mut Option<Block>) {
+        *block = None;
+    }
+}
+
+/// It hands out offsets alone, which do not keep it alive or free themselves.
+impl Blocks for Mutex<Allocator> {
+    type Block = Allocation;
+
+    fn empty() -> Self {
+        Self::new(Allocator::with_max_allocs(CAPACITY as u32, 8192))
+    }
+
+    #[inline(always)]
+    fn take(&self, len: u32) -> Allocation {
+        let mut locked = self.lock().expect("no thread panicked");
+        locked.allocate(len).expect("the allocator has room")
+    }
+
+    #[inline(always)]
+    fn release(&self, block: &mut Option<Allocation>) {
+        if let Some(block) = block.take() {
+            self.lock().expect("no thread panicked").free(block);
+        }
+    }
+}
+
+/// Up to 16 KiB, in steps of the region's alignment, so that the rival's blocks are aligned too.
+fn random_len(rng: &mut Rng) -> u32 {
+    16 * rng.u32(1..=1024)
+}
+
+/// Measures [`LIVE`] calls of `step` beside as many live blocks, once its holes have settled.
+fn churn<B: Blocks>(meter: Meter, step: impl Fn(&B, &mut [Option<B::Block>], usize, u32)) {
+    const ROUNDS: usize = 16;
+    let (source, mut rng) = (B::empty(), Rng::with_seed(1));
+    let mut live: Vec<_> = (0..LIVE)
+        .map(|_| Some(source.take(random_len(&mut rng))))
+        .collect();
+    let mut round = || [(); LIVE].map(|()| (rng.usize(..LIVE), random_len(&mut rng)));
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| round()).collect();
+    for (pick, len) in (0..ROUNDS).flat_map(|_| round()) {
+        step(&source, &mut live, pick, len);
+    }
+    let mut rounds = rounds.iter().cycle();
+    meter.measure((source, live), |(source, live)| {
+        for &(pick, len) in rounds.next().expect("it cycles") {
+            step(source, live, pick, len);
+        }
+    });
+}
+
+fn newest<B: Blocks>(meter: Meter) {
+    churn(meter, |source: &B, _, _, len| {
+        source.release(black_box(&mut Some(source.take(len))));
+    });
+}
+
+fn at_random<B: Blocks>(meter: Meter) {
+    churn(meter, |source: &B, live, pick, len| {
+        source.release(&mut live[pick]);
+        live[pick] = Some(source.take(len));
+    });
+}
+
+pub fn rival_table() -> Table {
+    Table {
+        title: "Region: take and drop",
+        operation: "block",
+        metrics: &[Instructions, Nanoseconds],
+        rows: vec![
+            Row::new("take and drop the newest", LIVE)
+                .with(OURS, newest::<Head>)
+                .with(RIVAL, newest::<Mutex<Allocator>>),
+            Row::new("drop one at random and take another", LIVE)
+                .with(OURS, at_random::<Head>)
+                .with(RIVAL, at_random::<Mutex<Allocator>>),
+        ],
+        comparisons: vec![
+            Comparison::ratio(Instructions, "`offset-allocator`", &[RIVAL]).gated(),
+            Comparison::ratio(Nanoseconds, "`offset-allocator`", &[RIVAL]),
+        ],
+    }
+}
 
 const MANY: &str = "409,600 blocks";
 const FEW: &str = "4,096 blocks";
 const OPERATIONS: usize = 256;
 
 pub fn scaling_table() -> Table {
-    let row = |name: &str, work: fn(&mut Filled)| {
+    let row_of = |calls, name: &str, work: fn(&mut Filled)| {
         let measure = move |blocks| move |meter: Meter| meter.count_once(Filled::new(blocks), work);
-        Row::new(name, OPERATIONS)
+        Row::new(name, calls)
             .with(MANY, measure(409_600))
             .with(FEW, measure(4096))
     };
+    let row = |name, work| row_of(OPERATIONS, name, work);
     Table {
-        title: "Region",
+        title: "Region: many blocks",
         operation: "call",
         metrics: &[Instructions],
         rows: vec![
@@ -33,6 +150,19 @@ pub fn scaling_table() -> Table {
                 for _ in 0..OPERATIONS {
                     assert!(black_box(filled.head.try_alloc(4096)).is_err());
                 }
+            }),
+            row_of(1, "be refused, in the worst case", |filled| {
+                // Only the exact padding decides whether this would fit after compaction. Taking a
+                // block makes the region forget the answer.
+                let stats = filled.head.stats();
+                let len = stats.capacity - stats.bottom.live_bytes;
+                drop(filled.head.try_alloc(16));
+                assert!(
+                    filled
+                        .head
+                        .try_alloc(len)
+                        .is_err_and(|error| error.fits_after_compaction)
+                );
             }),
             row("move a block", |filled| {
                 let head = filled.head.clone();
@@ -112,7 +242,7 @@ pub fn compact_table() -> Table {
 fn table(records: usize, replaced: usize) -> RecordTable<Vec<u8>> {
     let mut table = RecordTable::new(vec![0; 64 * records]);
     let mut indices: Vec<_> = (0..records).flat_map(|_| table.push(&[1; 16])).collect();
-    fastrand::Rng::with_seed(1).shuffle(&mut indices);
+    Rng::with_seed(1).shuffle(&mut indices);
     table.replace(0, &[2; 17]).expect("the table has room");
     table.compact();
     for &index in &indices[..replaced] {

@@ -14,8 +14,8 @@ use frame_memory::Arena;
 use mimalloc::MiMalloc;
 
 use crate::contenders::{
-    BLINK, BUMPALO, BumpScope, Contender, DOWN, Heap, MIMALLOC, OURS, SCOPE_DOWN, SCOPE_UP, SYSTEM,
-    UP,
+    BLINK, BUMPALO, BumpScope, Contender, DOWN, Heap, MIMALLOC, MULTITUDE, OURS, SCOPE_DOWN,
+    SCOPE_UP, SYSTEM, UP,
 };
 
 const PUSHES: u32 = 20_000;
@@ -23,7 +23,7 @@ const PUSHES: u32 = 20_000;
 /// Takes all of the free space, so it never grows, and nothing else can allocate meanwhile.
 const EXCLUSIVE: &str = "bump-scope `MutBumpVec`";
 
-const PEERS: &[&str] = &[BUMPALO, SCOPE_UP, SCOPE_DOWN, BLINK];
+const PEERS: &[&str] = &[BUMPALO, SCOPE_UP, SCOPE_DOWN, BLINK, MULTITUDE];
 
 pub fn table() -> Table {
     Table {
@@ -72,6 +72,10 @@ macro_rules! row {
             .with(
                 BLINK,
                 pushes!($fill, $len, Blink, |blink| Vec::new_in(blink.allocator())),
+            )
+            .with(
+                MULTITUDE,
+                pushes!($fill, $len, multitude::Arena, |arena| arena.alloc_vec()),
             )
             .with(
                 MIMALLOC,

@@ -3,12 +3,14 @@
 use std::alloc::Layout;
 use std::ptr::NonNull;
 
+use allocator_api2::alloc::Allocator;
 use blink_alloc::{Blink, BlinkAlloc};
 use bump_scope::Bump;
 use bump_scope::alloc::Global;
 use bump_scope::settings::{BumpAllocatorSettings, BumpSettings, True};
 use bump_scope::traits::BumpAllocatorTyped;
 use frame_memory::Arena;
+use multitude::Alloc;
 
 use super::{CAPACITY, Contender};
 
@@ -90,5 +92,14 @@ arena! {
         value: blink.put_no_drop(input),
         slice: blink.copy_slice(input),
         bytes: blink.allocator().allocate(input).expect("the arena has room").cast()
+    }
+}
+
+arena! {
+    impl[] multitude::Arena: Self::builder().with_capacity(CAPACITY).build(),
+    |arena, input| {
+        value: Alloc::leak(arena.alloc(input)),
+        slice: Alloc::leak(arena.alloc_slice_copy(input)),
+        bytes: arena.allocate(input).expect("the arena has room").cast()
     }
 }

@@ -17,6 +17,7 @@ pub const BUMPALO: &str = "bumpalo";
 pub const SCOPE_UP: &str = "bump-scope up";
 pub const SCOPE_DOWN: &str = "bump-scope down";
 pub const BLINK: &str = "blink-alloc";
+pub const MULTITUDE: &str = "multitude";
 pub const MIMALLOC: &str = "mimalloc";
 pub const SYSTEM: &str = "system heap";
 
