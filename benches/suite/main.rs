@@ -9,6 +9,7 @@ mod queues;
 mod records;
 mod region;
 mod reset;
+mod residency;
 mod scope;
 mod sort;
 mod threads;
@@ -37,6 +38,7 @@ fn main() -> std::process::ExitCode {
         region::rival_table(),
         region::scaling_table(),
         region::compact_table(),
+        residency::table(),
         counter::table(),
         counter::audit_table(),
     ])

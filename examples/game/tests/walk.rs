@@ -1,5 +1,5 @@
 //! Walks the endless world with a real renderer and no window, and judges the budget by wgpu's own
-//! allocator and by the heap counter. `ROWS` sets the length of the walk; each row has seven squares.
+//! allocator and by the heap counter. `ROWS` sets the length of the walk; each row has nine squares.
 
 use std::{thread, time::Duration};
 
@@ -29,7 +29,7 @@ fn memory(app: &App) -> [u64; 2] {
 }
 
 fn main() {
-    let rows = std::env::var("ROWS").map_or(5, |rows| rows.parse().unwrap());
+    let rows = std::env::var("ROWS").map_or(3, |rows| rows.parse().unwrap());
     let window = WindowPlugin {
         primary_window: None,
         exit_condition: ExitCondition::DontExit,

@@ -38,7 +38,7 @@ pub(super) fn add(world: &mut World) {
 #[cfg(feature = "render")]
 fn scene(scene: &bevy_world_serialization::WorldAsset) -> Size {
     const WORLD_BYTES: usize = 16 << 10;
-    const COMPONENT_TYPE_BYTES: usize = 512;
+    const COMPONENT_TYPE_BYTES: usize = 1024;
     let (components, archetypes) = (scene.world.components(), scene.world.archetypes().iter());
     let tables = archetypes.map(|archetype| {
         let infos = archetype

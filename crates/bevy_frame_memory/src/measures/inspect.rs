@@ -25,6 +25,17 @@ pub(crate) fn inspect(world: &World, id: UntypedAssetId, visit: Visit<'_>) -> Op
     ))
 }
 
+/// What Bevy keeps beside an asset of its own: handles, bind groups and the entities that show it. This
+/// is the mean over a world of small glTF scenes. The game's measure of its own type is taken as it is.
+pub(crate) fn record_bytes(world: &World, id: UntypedAssetId) -> usize {
+    let mut measures = world
+        .get_resource::<Measures>()
+        .into_iter()
+        .flat_map(|it| &it.0);
+    let is_the_games = measures.any(|it| it.type_id == id.type_id() && !it.is_ours);
+    if is_the_games { 0 } else { 6 << 10 }
+}
+
 fn reflection(world: &World, type_id: TypeId) -> Option<ReflectAsset> {
     let assets = world
         .get_resource::<AppTypeRegistry>()?

@@ -51,9 +51,7 @@ impl Collector {
         // Under the ledger's lock, so that no zone finds an owner of the last audit.
         ledger::with(|ledger| {
             ledger.reset();
-            if counter_installed {
-                tracker::start();
-            }
+            tracker::start();
         });
         let collector = Self {
             engine,

@@ -55,6 +55,7 @@ impl RegionBuilder {
     }
 
     /// Sizes the side table: the most live blocks that each head can have. The default is 4,096.
+    /// A residency adds its own items to this.
     ///
     /// The table is made up front, outside the region, at about 250 bytes a block.
     pub fn max_blocks(mut self, per_head: usize) -> Self {

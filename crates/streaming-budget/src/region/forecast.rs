@@ -17,7 +17,7 @@ pub enum Fate {
 #[derive(Clone, Copy, Debug)]
 pub struct Forecast {
     pub fits: bool,
-    /// An upper bound on the length of a request that would fit.
+    /// An upper bound on the length of a request that would fit at the same alignment.
     pub largest: usize,
 }
 
@@ -30,10 +30,11 @@ impl Head {
         let mut locked = self.shared.lock();
         let ledger = &*locked.ledger();
         let (stack, len, align) = (ledger.stack(self.side), request.len, request.block_align());
-        let (mut largest, mut has_hole, mut misaligned) = (0, false, 0);
+        let (mut widest, mut largest, mut has_hole, mut misaligned) = (0, 0, false, 0);
         let (own, blocks) = replay(stack, &fate, |hole| {
             let hole_fit = stack.axis.largest_fit(hole.clone(), Request::MIN_ALIGN);
-            largest = largest.max(hole_fit);
+            widest = widest.max(hole_fit);
+            largest = largest.max(stack.axis.largest_fit(hole.clone(), align));
             if hole_fit >= len.max(1) {
                 let takes_it = stack.axis.place(hole, len, align).is_some();
                 has_hole |= takes_it;
@@ -43,14 +44,14 @@ impl Head {
         // `find_hole` gives up on a tight fit after `MISALIGNED_TRIES`, so a hole counts only if
         // that search is sure to find it.
         let mut fits =
-            has_hole && (misaligned < MISALIGNED_TRIES || largest >= sure_fit(len, align));
+            has_hole && (misaligned < MISALIGNED_TRIES || widest >= sure_fit(len, align));
         let (other, _) = replay(ledger.stack(self.side.other()), &fate, drop);
         let gap = ledger.room(self.side, own, other);
         fits |= stack.axis.place(gap.clone(), len, align).is_some();
         let has_slot = blocks < stack.max_blocks;
         Forecast {
             fits: fits && has_slot,
-            largest: largest.max(gap.len()) * usize::from(has_slot),
+            largest: largest.max(stack.axis.largest_fit(gap, align)) * usize::from(has_slot),
         }
     }
 
@@ -73,6 +74,21 @@ impl Head {
         let other = ledger.stack(side).stats;
         side == self.side
             || !ledger.stack(self.side).is_full() && other.held_bytes > other.minimum_bytes
+    }
+
+    /// Lets each head have `more` blocks than it could. A failure changes no limit.
+    pub(crate) fn allow_more_blocks(&self, more: usize) -> Option<()> {
+        let sides = [Side::Bottom, Side::Top];
+        let mut lent = (self.shared.lent.lock()).unwrap_or_else(std::sync::PoisonError::into_inner);
+        let mut locked = self.shared.lock();
+        let ledger = locked.ledger();
+        (sides.iter()).try_for_each(|&side| ledger.stack_mut(side).reserve(more))?;
+        let blocks = ledger.stack(self.side).max_blocks + more;
+        lent.try_reserve_exact(blocks.saturating_mul(2)).ok()?;
+        for side in sides {
+            ledger.stack_mut(side).max_blocks = blocks;
+        }
+        Some(())
     }
 
     /// Both heads of this one's region: the bottom one, then the top one.

@@ -59,15 +59,20 @@ fn bin_of(fit: usize) -> usize {
 
 impl Holes {
     /// Room for `capacity` ids, if the system has the memory.
-    pub(super) fn with_capacity(capacity: usize) -> Option<Self> {
-        let mut nodes = Vec::new();
-        nodes.try_reserve_exact(capacity).ok()?;
+    pub(super) fn new() -> Option<Self> {
         Some(Self {
-            nodes,
+            nodes: Vec::new(),
             roots: vec![NONE; BINS].try_into().ok()?,
             filled_bins: [0; WORD],
             filled_words: 0,
         })
+    }
+
+    /// Makes room for `capacity` ids in all.
+    pub(super) fn reserve(&mut self, capacity: usize) -> Option<()> {
+        self.nodes
+            .try_reserve_exact(capacity - self.nodes.len())
+            .ok()
     }
 
     /// Makes the next id usable. Ids count from 0.

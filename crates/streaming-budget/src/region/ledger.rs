@@ -240,7 +240,7 @@ impl Ledger {
         &self.stacks[side as usize]
     }
 
-    fn stack_mut(&mut self, side: Side) -> &mut Stack {
+    pub(super) fn stack_mut(&mut self, side: Side) -> &mut Stack {
         &mut self.stacks[side as usize]
     }
 

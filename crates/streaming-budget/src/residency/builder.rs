@@ -63,6 +63,7 @@ impl ResidencyBuilder {
 
     /// Makes a residency whose items lie in blocks of `head`'s region. Items use `head` unless
     /// their [`Want`](super::Want) names the other. Blocks that you take yourself are left alone.
+    /// The region's side table grows by `max_items`, so that it never keeps an item out.
     ///
     /// # Errors
     ///
@@ -72,7 +73,9 @@ impl ResidencyBuilder {
         K: Clone + Eq + Hash + Display,
         T: Payload,
     {
-        self.build(RegionBudget::new(head))
+        let (max_items, residency) = (self.max_items, self.build(RegionBudget::new(head))?);
+        (head.allow_more_blocks(max_items)).ok_or(BuildError::ItemTableTooLarge { max_items })?;
+        Ok(residency)
     }
 
     /// Makes a residency whose items live elsewhere, and whose sizes add up to at most `bytes`.

@@ -317,3 +317,18 @@ fn packed_records_move_unless_they_are_aligned_by_luck() {
         assert_eq!(forms.get(&1).unwrap().get(0), Some(&b"wolf"[..]));
     }
 }
+
+#[test]
+fn more_items_load_than_the_region_had_blocks_for() {
+    let (level, _) = streaming_budget::Region::with_capacity(1 << 20).split();
+    let mut tiles: Residency<u32> = Residency::builder()
+        .max_items(10_000)
+        .max_in_flight_loads(500)
+        .build_in(&level)
+        .unwrap();
+    for _ in 0..12 {
+        (0..5000).for_each(|tile| tiles.want(&tile, Want::new(16)).unwrap());
+        tiles.update(|_, load, block| load.finish(Ok(block)));
+    }
+    assert_eq!((tiles.stats().loads, tiles.stats().waiting), (5000, 0));
+}

@@ -6,9 +6,9 @@ use bevy::{asset::io::AssetSourceBuilder, prelude::*};
 use bevy_frame_memory::prelude::*;
 
 /// The bytes that the scenes may take, on the heap and on the GPU.
-pub const BUDGET: usize = 32 << 20;
+pub const BUDGET: usize = 64 << 20;
 /// How many scenes are wanted on each side of the player. That is more than fit in full detail.
-const REACH: i32 = 3;
+const REACH: i32 = 4;
 
 /// Add it before `DefaultPlugins`, since it brings an asset source.
 #[derive(Debug)]
@@ -68,7 +68,7 @@ fn rank(player: Res<Player>, mut squares: Query<(&Square, &mut WantedAsset<World
             .at
             .as_vec2()
             .distance(Vec2::new(player.0.round() + 0.4, 0.0));
-        wanted.priority = if square.is_coarse { 300 } else { 0 } - (100.0 * distance) as i32;
+        wanted.priority = if square.is_coarse { 600 } else { 0 } - (100.0 * distance) as i32;
     }
 }
 
@@ -93,7 +93,7 @@ pub fn walk_in_a_window(app: &mut App) {
                   mut camera: Single<&mut Transform, With<Camera>>| {
         player.0 += 0.5 * time.delta_secs().min(1.0 / 30.0);
         let target = Vec3::X * player.0;
-        **camera = Transform::from_translation(target + Vec3::new(-5.0, 5.0, 0.0))
+        **camera = Transform::from_translation(target + Vec3::new(-7.0, 7.0, 0.0))
             .looking_at(target, Vec3::Y);
     };
     app.world_mut().spawn(Camera3d::default());

@@ -10,7 +10,7 @@ use super::Square;
 
 const COARSE_SIDE: u32 = 16;
 const FULL_SIDE: u32 = 512;
-const LANDMARK_SIDE: u32 = 4096;
+const LANDMARK_SIDE: u32 = 8192;
 
 fn side(square: Square) -> u32 {
     match square {

@@ -108,6 +108,7 @@ impl Parts {
         visit: &mut dyn FnMut(UntypedAssetId),
     ) -> Option<usize> {
         let (heap, gpu) = inspect::inspect(world, id, visit)?;
+        let heap = heap.saturating_add(inspect::record_bytes(world, id));
         let gpu = gpu.or(self.remembered.get(&id).copied()).unwrap_or(0);
         Some(
             heap.max(gpu.try_into().unwrap_or(usize::MAX))

@@ -94,12 +94,7 @@ impl Stack {
         minimum_bytes: usize,
         max_blocks: usize,
     ) -> Option<Self> {
-        // One more, for the destination of the one block that may be moving.
-        let capacity = max_blocks.checked_add(1)?;
-        EntryId::try_from(capacity).ok()?;
-        let mut entries = Vec::new();
-        entries.try_reserve_exact(capacity).ok()?;
-        Some(Self {
+        let mut stack = Self {
             axis,
             max_blocks,
             stats: HeadStats {
@@ -112,14 +107,27 @@ impl Stack {
                 refused: 0,
             },
             packing: Packing::default(),
-            entries,
+            entries: Vec::new(),
             first: NONE,
             last: NONE,
             free: NONE,
-            holes: Holes::with_capacity(capacity)?,
+            holes: Holes::new()?,
             dropped_bytes: 0,
             last_pinning: Cell::new(NONE),
-        })
+        };
+        stack.reserve(0)?;
+        Some(stack)
+    }
+
+    /// Makes the table large enough for `more` blocks than `max_blocks`.
+    pub(super) fn reserve(&mut self, more: usize) -> Option<()> {
+        // One more, for the destination of the one block that may be moving.
+        let capacity = self.max_blocks.checked_add(more)?.checked_add(1)?;
+        EntryId::try_from(capacity).ok()?;
+        self.entries
+            .try_reserve_exact(capacity - self.entries.len())
+            .ok()?;
+        self.holes.reserve(capacity)
     }
 
     #[inline]
