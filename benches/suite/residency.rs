@@ -12,7 +12,7 @@ fn idle(meter: Meter, items: u32, align: usize, len: fn(u32) -> usize) {
     let (head, _) = Region::with_capacity(room + align - 1).split();
     let builder = Residency::builder()
         .max_items(items as usize)
-        .max_in_flight_loads(items as usize);
+        .max_in_flight(usize::MAX, items as usize);
     let mut residency: Residency<u32> = builder.build_in(&head).expect("the table is small");
     let update = |residency: &mut Residency<u32>| {
         for item in 0..items {

@@ -232,11 +232,11 @@ fn a_region_that_a_cache_fills_is_sized_by_what_is_wanted() {
     let (level, _) = Region::with_capacity(32_000).split();
     let mut tiles: Residency<u32> = Residency::builder().build_in(&level).unwrap();
     let mut telemetry = Telemetry::new(4).with_warmup_frames(0);
+    telemetry.watch_region(&level);
     for player in 0..100 {
         (player..player + 3).for_each(|tile| tiles.want(&tile, Want::new(4000)).unwrap());
         tiles.update(|_, load, block| load.finish(Ok(block)));
         telemetry.record("tiles", tiles.stats());
-        telemetry.record_region(level.stats());
         telemetry.end_frame([]);
     }
     assert_eq!(level.stats().bottom.live_bytes, 32_000);

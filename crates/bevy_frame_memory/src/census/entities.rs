@@ -140,10 +140,12 @@ impl Kind {
             .map(|it| it.1.name().shortname().to_string())
             .collect();
         names.sort_unstable();
-        // Almost anything can be a parent or a child.
-        let is_a_relation = |name: &String| name == "ChildOf" || name == "Children";
-        if !names.iter().all(is_a_relation) {
-            names.retain(|name| !is_a_relation(name));
+        // Almost anything can be a parent or a child. Bevy's generic components are its bookkeeping.
+        let says_little = |name: &String| {
+            name == "ChildOf" || name == "Children" || !has_own && name.contains('<')
+        };
+        if !names.iter().all(says_little) {
+            names.retain(|name| !says_little(name));
         }
         let more = if names.len() > NAMED { " + …" } else { "" };
         let name = match names.is_empty() {

@@ -1,6 +1,6 @@
 //! The check of `with_no_leaks`.
 
-use frame_telemetry::{Census, CodeLocation, Finding, FindingKind, Printable, Report};
+use frame_telemetry::{Census, CodeLocation, Finding, FindingKind, Printable, Report, Row};
 
 use super::{
     error::{GateError, say},
@@ -14,10 +14,13 @@ pub(super) const LEAST_FRAMES: u64 = 32;
 /// Adds each leak that is not allowed to `failure`. It is an error if there is none, but something
 /// was still growing in a run too short to tell.
 pub(super) fn check(
-    report: &Report,
+    mut report: Report,
     allowed: &[String],
     failure: &mut Failure,
 ) -> Result<(), GateError> {
+    // The gate runs as fast as it can, so rates are given for 60 frames a second.
+    (report.audit.iter_mut()).for_each(|audit| audit.seconds = audit.frames as f64 / 60.0);
+    let report = &report;
     let mut leaks = report.findings();
     leaks.retain(|finding| finding.kind == FindingKind::Leak);
     let mut possible = report.possible_leaks();
@@ -39,12 +42,16 @@ pub(super) fn check(
     };
     for name in allowed.iter().filter(|name| !is_used(name)) {
         say(&format!(
-            "The allowed leak `{}` matches nothing, so it can be removed.",
+            "The allowed leak `{}` matches nothing. Remove it, or name a system, module, function, component or asset type.",
             Printable(name)
         ));
     }
 
-    for (index, leak) in leaks.iter().filter(|leak| !is_allowed(leak)).enumerate() {
+    let failing = leaks.iter().filter(|leak| !is_allowed(leak));
+    for (index, leak) in failing
+        .map(|leak| without_allowed_rows(report, leak, allowed))
+        .enumerate()
+    {
         let (kind, name) = (BudgetKind::Leak, Some(leak.name.clone()));
         failure.overruns.extend(
             Limit {
@@ -59,7 +66,7 @@ pub(super) fn check(
         } else {
             ""
         };
-        failure.details += &report.describe(leak);
+        failure.details += &report.describe(&leak);
     }
     let doubts: String = possible
         .iter()
@@ -69,10 +76,30 @@ pub(super) fn check(
     match doubts.is_empty() || !failure.overruns.is_empty() {
         true => Ok(()),
         false => Err(GateError::Inconclusive(format!(
-            "these were still growing, and it takes 600 frames to tell a small leak from a list that is \
-             filling. Measure that many, or warm up for longer:\n{doubts}"
+            "these were still growing, but too little or too seldom to tell a leak from something that is \
+             filling. Measure at least 600 frames and ten cycles of play, or allow what you know to be \
+             bounded:\n{doubts}"
         ))),
     }
+}
+
+fn is_row_allowed(row: &Row, allowed: &[String]) -> bool {
+    let mut names = row.names().chain(row.modules()).chain([&*row.name]);
+    names.any(|name| allowed.iter().any(|it| it == name))
+}
+
+/// A leak that several systems share has the line of the first, which must not be an allowed one's.
+fn without_allowed_rows(report: &Report, leak: &Finding, allowed: &[String]) -> Finding {
+    let (mut rest, rows) = (
+        leak.clone(),
+        report.audit.as_ref().map_or(&[][..], |it| &it.rows),
+    );
+    rest.rows
+        .retain(|&row| !is_row_allowed(&rows[row], allowed));
+    if rest.rows.first() != leak.rows.first() {
+        (rest.place, rest.site) = (None, None);
+    }
+    rest
 }
 
 /// A system's name excuses a leak only if every other system in that leak is excused too.
@@ -84,24 +111,36 @@ fn is_covered(report: &Report, leak: &Finding, allowed: &[String]) -> bool {
             .iter()
             .flat_map(|audit| leak.rows.iter().map(|&row| &audit.rows[row]))
     };
-    let has_every_row =
-        rows().all(|row| is_allowed(&row.name) || row.names().chain(row.modules()).any(is_allowed));
-    !leak.rows.is_empty() && has_every_row || own_names(leak).any(is_allowed)
+    let has_every_row = rows().all(|row| is_row_allowed(row, allowed));
+    !leak.rows.is_empty() && has_every_row || own_names(report, leak).any(is_allowed)
 }
 
-/// What a leak is, and the function that it is in, by its whole path and by its last segments.
-fn own_names(leak: &Finding) -> impl Iterator<Item = &str> {
+/// What a leak is, and the function that it is in: by its path, its last segments and its modules.
+fn own_names<'a>(report: &Report, leak: &'a Finding) -> impl Iterator<Item = &'a str> + use<'a> {
+    let is_a_system = |&row: &usize| {
+        report
+            .audit
+            .as_ref()
+            .is_some_and(|it| it.rows[row].kind.is_system())
+    };
     let thing = (leak.memory != frame_telemetry::Memory::Heap || leak.rows.is_empty())
         .then_some(&*leak.name);
     let function = leak
         .place
         .as_ref()
-        .filter(|_| leak.rows.len() <= 1)
-        .map(|CodeLocation { function, .. }| &**function);
+        .filter(|_| leak.rows.len() <= 1 || !leak.rows.iter().any(is_a_system))
+        .map(|CodeLocation { function, .. }| function.trim_end_matches("::{{closure}}"));
     let tails = function
         .into_iter()
         .flat_map(|path| path.match_indices("::").map(|(at, _)| &path[at + 2..]));
-    thing.into_iter().chain(function).chain(tails)
+    let modules = function
+        .into_iter()
+        .flat_map(|path| path.match_indices("::").map(|(at, _)| &path[..at]));
+    thing
+        .into_iter()
+        .chain(function)
+        .chain(tails)
+        .chain(modules)
 }
 
 fn names(report: &Report, leak: &Finding) -> Vec<String> {
@@ -110,5 +149,8 @@ fn names(report: &Report, leak: &Finding) -> Vec<String> {
         .iter()
         .flat_map(|audit| leak.rows.iter().map(|&row| &audit.rows[row]));
     let of_rows = rows.flat_map(|row| row.names().chain(row.modules()).chain([&*row.name]));
-    of_rows.chain(own_names(leak)).map(str::to_owned).collect()
+    of_rows
+        .chain(own_names(report, leak))
+        .map(str::to_owned)
+        .collect()
 }

@@ -330,6 +330,10 @@ fn add_audit(app: &mut App, gate: &AllocationGate) -> Result<(), GateError> {
     if !is_audited(app.world()) {
         // Not through `add_plugins`, which panics once an app's plugins are finished.
         let plugin = AllocationAuditPlugin::default().with_print_on_exit(false);
+        if !app.world().contains_resource::<FrameTelemetry>() {
+            // A history that the game does not have would count against its ceiling.
+            app.insert_resource(FrameTelemetry(Telemetry::new(1)));
+        }
         plugin.install(app).map_err(GateError::setup)?;
     }
     if let Some(mut telemetry) = app.world_mut().get_resource_mut::<FrameTelemetry>() {

@@ -117,14 +117,17 @@ impl AllocationGate {
     /// or the process, whoever's code it is in.
     ///
     /// Play what should leave nothing behind, such as ten trips from the menu to a level and back. It
-    /// takes four visits to a state to compare them, and 600 frames to tell a small leak. If a shorter
-    /// run ends with something still growing, it is [inconclusive](crate::GateError::Inconclusive).
+    /// takes four visits to a state to compare them, and 600 frames to tell a small leak. If something is
+    /// still growing but cannot be told yet, the run is [inconclusive](crate::GateError::Inconclusive).
+    ///
+    /// A collection takes memory only when it outgrows its capacity, so measure for several times as
+    /// long as the warm-up.
     pub fn with_no_leaks(self) -> Self {
         self.with_budget(BudgetKind::Leak, None, 0)
     }
 
-    /// Lets a known leak pass. `name` is that of its system, module or function, or of what leaks, such
-    /// as a component or an asset type. The gate says on standard error if it matches nothing.
+    /// Lets a known leak pass. `name` is that of its system, module or function, or of the component
+    /// or asset type that leaks. The gate says on standard error if it matches nothing.
     pub fn with_allowed_leak(mut self, name: impl Into<String>) -> Self {
         self.allowed_leaks.push(name.into());
         self
@@ -158,7 +161,8 @@ impl AllocationGate {
     }
 
     /// Allows a system, run condition or observer this many allocations in each frame. The name is
-    /// its path, or its last segments. What its code allocates on other threads is spread over the frames.
+    /// its path, or its last segments. It includes the observers that the system triggers. What its code
+    /// allocates on other threads is spread over the frames.
     pub fn with_system_budget(self, system: impl Into<String>, allocations: u64) -> Self {
         self.with_budget(BudgetKind::System, Some(system.into()), allocations)
     }

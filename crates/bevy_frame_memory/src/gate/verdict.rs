@@ -125,11 +125,7 @@ impl Verdict<'_> {
         failure.explain("The growth is held by:", " bytes", blamed.growth);
         self.check_ceilings(&mut failure);
         if gate.has(BudgetKind::Leak) {
-            leaks::check(
-                &self.telemetry.snapshot(),
-                &gate.allowed_leaks,
-                &mut failure,
-            )?;
+            leaks::check(self.telemetry.snapshot(), &gate.allowed_leaks, &mut failure)?;
         }
         failure.into_result(gate.frames)?;
 

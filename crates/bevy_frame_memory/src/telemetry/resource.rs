@@ -19,7 +19,7 @@ use frame_telemetry::Telemetry;
 ///
 /// `Display` prints the audit's findings and rows, or with no audit the whole report.
 #[derive(Resource, Debug, Default)]
-pub struct FrameTelemetry(pub(super) Telemetry);
+pub struct FrameTelemetry(pub(crate) Telemetry);
 
 impl Deref for FrameTelemetry {
     type Target = Telemetry;

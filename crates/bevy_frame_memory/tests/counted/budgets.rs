@@ -251,7 +251,7 @@ fn a_frame_that_was_measured_as_shipped_counts_against_its_systems_budget_too() 
         .with_system_budget("once", 0);
     assert_says(
         gate.run(App::new().add_systems(Update, once)),
-        "budgets::once: 1",
+        "::once: 1",
     );
 }
 

@@ -13,6 +13,9 @@ trials![
     the_smallest_leak_fails_in_600_frames_and_never_passes_in_fewer,
     ten_trips_fail_only_if_each_leaves_something,
     a_leak_in_a_task_fails,
+    waves_that_are_never_despawned_do_not_pass,
+    entities_that_take_long_to_reach_their_number_pass,
+    an_allowed_system_is_not_named_in_a_leak_that_it_shares,
     ids_that_bevy_never_reuses_are_not_blamed_on_the_system_that_spawns,
     a_known_leak_can_be_allowed_and_hides_no_other,
     the_heaps_ceiling_sees_loading_and_the_middle_of_a_frame,
@@ -111,6 +114,49 @@ fn ids_that_bevy_never_reuses_are_not_blamed_on_the_system_that_spawns() {
     }
 }
 
+fn waves_that_are_never_despawned_do_not_pass() {
+    fn wave(mut commands: Commands, mut frame: Local<u32>) {
+        *frame += 1;
+        commands.spawn_batch((0..if frame.is_multiple_of(180) { 500 } else { 0 }).map(|_| Camera));
+    }
+    let gate = AllocationGate::new(600).with_no_leaks();
+    assert_says(
+        gate.run(App::new().add_systems(Update, wave)),
+        "Camera entities",
+    );
+}
+
+fn entities_that_take_long_to_reach_their_number_pass() {
+    fn fire(mut commands: Commands, mut live: Local<std::collections::VecDeque<Entity>>) {
+        let more = 500 - live.len();
+        live.reserve(more);
+        live.push_back(commands.spawn(Camera).id());
+        if live.len() > 380 {
+            commands.entity(live.pop_front().unwrap()).despawn();
+        }
+    }
+    let gate = AllocationGate::new(600).with_no_leaks();
+    gate.run(App::new().add_systems(Update, fire)).unwrap();
+}
+
+fn an_allowed_system_is_not_named_in_a_leak_that_it_shares() {
+    fn known(mut commands: Commands) {
+        commands.spawn_batch([Camera, Camera]);
+    }
+    let gate = AllocationGate::new(600)
+        .with_no_leaks()
+        .with_allowed_leak("known");
+    let error = gate
+        .run(App::new().add_systems(Update, (known, add_a_camera)))
+        .unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("made by counted::leaks::add_a_camera\n"),
+        "{error}"
+    );
+}
+
 fn a_leak_in_a_task_fails() {
     fn starts() {
         let task = async { mem::forget(black_box(vec![0_u8; 30_000])) };
@@ -120,6 +166,10 @@ fn a_leak_in_a_task_fails() {
         .with_no_leaks()
         .run(App::new().add_systems(Update, starts));
     assert_says(verdict, "starts::{{closure}}");
+    let gate = AllocationGate::new(100)
+        .with_no_leaks()
+        .with_allowed_leak("starts");
+    gate.run(App::new().add_systems(Update, starts)).unwrap();
 }
 
 fn a_known_leak_can_be_allowed_and_hides_no_other() {
@@ -150,7 +200,9 @@ fn a_known_leak_can_be_allowed_and_hides_no_other() {
     let unused = Vec::from_iter(printed.lines().filter(|it| it.contains("matches nothing")));
     assert_eq!(
         unused,
-        ["note: The allowed leak `hoard` matches nothing, so it can be removed."]
+        [
+            "note: The allowed leak `hoard` matches nothing. Remove it, or name a system, module, function, component or asset type."
+        ]
     );
 }
 

@@ -174,11 +174,14 @@ impl Report {
 }
 
 impl Report {
-    /// The leaks that a run too short to tell small ones would have, had it gone on in the same way
-    /// for 600 frames. A list that is still filling is one too, so they prove nothing.
+    /// What was still growing at the end, but too little, too seldom or too noisily to be called a leak
+    /// in a run of this length. A list that is still filling is among them, so they prove nothing.
     #[must_use]
     pub fn possible_leaks(&self) -> Vec<Finding> {
-        let mut longer = self.clone();
+        let mut longer = Self {
+            counts_doubts: true,
+            ..self.clone()
+        };
         let stretch = longer
             .audit
             .as_ref()

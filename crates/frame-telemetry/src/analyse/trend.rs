@@ -61,6 +61,31 @@ pub(crate) fn trend(live: &[u64], idle: Samples, frames_per_sample: u64) -> Opti
     trends.max_by_key(|trend| trend.is_a_leak)
 }
 
+/// Growth that is too rare, too late or too noisy to be called a leak, but that has not stopped.
+pub(super) fn doubt(live: &[u64], frames_per_sample: u64, least_bytes: u64) -> Option<Trend> {
+    let live = Some(&live[..live.len().min(SAMPLES)]).filter(|live| live.len() >= 16)?;
+    let floor = |twelfths: usize| {
+        live[(live.len() * twelfths / 12).min(live.len() - 1)..]
+            .iter()
+            .copied()
+            .min()
+            .unwrap_or(0)
+    };
+    let (bytes, swing) = (floor(12) - floor(1), swing(&live[live.len() / LOADING..]));
+    let steps = steps(&live[live.len() / 12..]).len();
+    let only_rises = swing < bytes / 8 && steps >= 3 && floor(12) - floor(8) >= bytes / 6;
+    let drifts = [3, 6]
+        .iter()
+        .all(|&at| floor(at + 3) - floor(at) > swing / 4)
+        && swing > 0;
+    let is_still_rising = only_rises && steps >= 16 && floor(12) > floor(11);
+    (is_still_rising || bytes >= least_bytes && (only_rises || drifts)).then(|| Trend {
+        is_a_leak: true,
+        bytes,
+        per_frame: bytes as f64 / (live.len() as f64 * frames_per_sample.max(1) as f64),
+    })
+}
+
 struct Run {
     samples: usize,
     idle: Samples,
@@ -117,7 +142,17 @@ impl Run {
         let is_a_burst = span < (least_share * self.samples as f64).floor()
             && span * self.frames_per_sample < LONGEST_LOAD_FRAMES;
 
-        let is_a_leak = after_loading.len() >= 3 && !has_slowed && !has_stopped && !is_a_burst;
+        // A pool that meets a few new peaks of demand rises by chance amounts. A leak that strikes as
+        // seldom rises by like amounts, or doubles.
+        let rises = || {
+            after_loading
+                .windows(2)
+                .map(|it| it[1].rise as f64 / it[0].rise as f64)
+        };
+        let is_by_chance = after_loading.len() < 6 && rises().any(|ratio| ratio < 0.6);
+
+        let is_a_leak =
+            after_loading.len() >= 3 && !is_by_chance && !has_slowed && !has_stopped && !is_a_burst;
         // What came before `from` is part of a leak only if it is in keeping with the rest.
         let earlier = from.floor - first.floor + first.rise;
         let bytes = gain
@@ -245,6 +280,26 @@ mod tests {
     }
 
     #[test]
+    fn a_pool_that_meets_a_few_new_peaks_is_no_leak() {
+        let needs = [51, 55, 20, 79, 3, 60, 91, 40, 12, 70];
+        let held = |at: u64| needs[..=at as usize / 13].iter().max().unwrap() << 12;
+        assert!(verdict(held).is_none_or(|it| !it.0));
+    }
+
+    #[test]
+    fn rare_late_and_noisy_growth_is_in_doubt_and_what_has_filled_is_not() {
+        let is_in_doubt = |live: &dyn Fn(u64) -> u64| {
+            doubt(&Vec::from_iter((0..120).map(live)), 5, NOTABLE_BYTES).is_some()
+        };
+        let noise = |at: u64| fastrand::Rng::with_seed(at).u64(..100_000);
+        assert!(is_in_doubt(&|at| (at / 36) << 20));
+        assert!(is_in_doubt(&|at| at.saturating_sub(90) * 500));
+        assert!(is_in_doubt(&|at| noise(at) + at * 2000));
+        assert!(!is_in_doubt(&noise) && !is_in_doubt(&|at| at.min(75) << 20));
+        assert!(!is_in_doubt(&|at| (at % 40) << 20));
+    }
+
+    #[test]
     fn no_stored_history_overflows() {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
@@ -254,6 +309,7 @@ mod tests {
             let unsorted = rng.usize(..=live.len().min(20));
             live[unsorted..].sort_unstable();
             let found = trend(&live, Samples::default(), rng.u64(..));
+            let found = found.or(doubt(&live, rng.u64(..), 0));
             assert!(found.is_none_or(|it| it.per_frame.is_finite()));
         }
     }

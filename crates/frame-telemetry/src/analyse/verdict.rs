@@ -3,7 +3,7 @@
 use super::{
     cycles::{Course, Cycle},
     findings::{Finding, FindingKind},
-    trend::{LONG_FRAMES, NOTABLE_BYTES, trend},
+    trend::{LONG_FRAMES, NOTABLE_BYTES, doubt, trend},
 };
 use crate::report::{Memory, Report, Samples};
 
@@ -20,6 +20,15 @@ pub(super) fn verdict(
     let frames_per_sample = (report.audit.as_ref().map(|audit| audit.frames_per_sample))
         .or(census.map(|census| census.frames_per_sample))?;
     let trend = trend(bytes.samples, idle, frames_per_sample);
+    let is_doubted =
+        report.counts_doubts && memory != Memory::Process && !trend.is_some_and(|it| it.is_a_leak);
+    let least = if matches!(memory, Memory::Entities | Memory::Assets) {
+        1
+    } else {
+        NOTABLE_BYTES
+    };
+    let doubt = is_doubted.then(|| doubt(bytes.samples, frames_per_sample, least));
+    let trend = doubt.flatten().or(trend);
     let rises = census.and_then(|census| {
         // In a short run, a small list that is still filling grows in each cycle too.
         let is_long = census.frames as f64 >= LONG_FRAMES;

@@ -56,6 +56,16 @@ pub(super) fn join(
             site: None,
             ..part
         }));
+        // Tables and queues keep the size of the most entities that there have been.
+        let room = gain_in_entities(census).saturating_mul(RECORD_BYTES / 8);
+        for effect in rest.iter_mut().filter(|it| it.bytes <= room) {
+            let is_the_engines = |site: &CallSite| {
+                !site.is_the_games_own && is_storage(census, Memory::Entities, site)
+            };
+            if effect.site.as_ref().is_some_and(is_the_engines) {
+                (effect.kind, effect.cycle) = (FindingKind::Kept, None);
+            }
+        }
         causes
             .iter_mut()
             .for_each(|cause| find_the_maker(audit, census, cause));
@@ -139,6 +149,23 @@ enum Relation {
 fn is_storage(census: &Census, memory: Memory, site: &CallSite) -> bool {
     let name = site.crate_name();
     (census.storage.iter()).any(|(own, prefix)| *own == memory && name.starts_with(prefix))
+}
+
+/// By how many the entities at their most have risen since the first tenth of the run.
+fn gain_in_entities(census: &Census) -> u64 {
+    let groups = census
+        .groups
+        .iter()
+        .filter(|it| it.memory == Memory::Entities);
+    let gains = groups.map(|group| {
+        let (early, late) = group
+            .counts
+            .samples
+            .split_at(group.counts.samples.len() / 10);
+        let most = |counts: &[u64]| counts.iter().copied().max().unwrap_or(0);
+        most(late).saturating_sub(most(early))
+    });
+    gains.fold(0, u64::saturating_add)
 }
 
 /// With no sites, a table's growth shows only as that of a system that spawns.

@@ -17,6 +17,9 @@ use super::{
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
+    /// Whether growth that proves nothing counts as a leak, as for [`possible_leaks`](Self::possible_leaks).
+    #[serde(skip)]
+    pub(crate) counts_doubts: bool,
     /// How many frames ran, warm-up included.
     pub frames: u64,
     /// How many frames at the start count as warm-up.

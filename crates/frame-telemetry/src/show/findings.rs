@@ -340,7 +340,10 @@ impl fmt::Display for Growth<'_> {
 /// and to Cargo's cache if it lies in that.
 impl fmt::Display for CodeLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", Printable(&self.function))?;
+        // An inlined function's generic arguments can fill a screen.
+        let is_bare_and_long = |it: &(&str, &str)| !it.0.is_empty() && it.1.len() > 80;
+        let name = self.function.split_once('<').filter(is_bare_and_long);
+        write!(f, "{}", Printable(name.map_or(&*self.function, |it| it.0)))?;
         let Some(file) = &self.file else {
             return Ok(());
         };

@@ -254,7 +254,7 @@ mod tests {
     use super::*;
 
     fn with_ids(ids: usize) -> Holes {
-        let mut holes = Holes::with_capacity(ids).unwrap();
+        let mut holes = Holes::new().unwrap();
         (0..ids).for_each(|_| holes.add_id());
         holes
     }

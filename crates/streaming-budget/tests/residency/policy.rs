@@ -323,7 +323,7 @@ fn more_items_load_than_the_region_had_blocks_for() {
     let (level, _) = streaming_budget::Region::with_capacity(1 << 20).split();
     let mut tiles: Residency<u32> = Residency::builder()
         .max_items(10_000)
-        .max_in_flight_loads(500)
+        .max_in_flight(usize::MAX, 500)
         .build_in(&level)
         .unwrap();
     for _ in 0..12 {
