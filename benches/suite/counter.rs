@@ -41,11 +41,7 @@ pub fn audit_table() -> Table {
                 let system = Account::open("work", RowKind::System);
                 system.run(|| work(meter, &CountingAllocator::system()));
                 telemetry.end_frame([]);
-                let rows = telemetry
-                    .report()
-                    .audit
-                    .iter()
-                    .flat_map(|audit| &audit.rows);
+                let rows = telemetry.live().audit.iter().flat_map(|audit| &audit.rows);
                 assert!(
                     rows.map(|row| row.total).sum::<u64>() >= CALLS as u64,
                     "the audit was not running"

@@ -79,8 +79,9 @@ fn main() {
         "over {} loads, the heap took up to {heap:.3} of the budget, and the GPU {gpu:.3}",
         stats.loads
     );
+    // The heap also has the shaders, and the buffers of the one load that is running.
     assert!(
-        heap <= 1.1 && gpu <= 1.1 && gpu > 0.7 && stats.evictions > 0,
+        heap <= 1.15 && gpu <= 1.1 && gpu > 0.7 && stats.evictions > 0,
         "{stats:?}"
     );
 }

@@ -249,10 +249,7 @@ fn a_frame_that_was_measured_as_shipped_counts_against_its_systems_budget_too() 
     let gate = AllocationGate::new(10)
         .with_frame_budget(1000)
         .with_system_budget("once", 0);
-    assert_says(
-        gate.run(App::new().add_systems(Update, once)),
-        "::once: 1",
-    );
+    assert_says(gate.run(App::new().add_systems(Update, once)), "::once: 1");
 }
 
 fn two_thousand_budgets_each_find_their_system() {

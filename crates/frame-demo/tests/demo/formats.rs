@@ -21,7 +21,13 @@ const DROPPED: [&str; 9] = [
 ];
 
 fn assert_keeps(path: &str, old: &Value, new: &Value) {
-    assert_eq!(discriminant(old), discriminant(new), "{path}");
+    let is_a_heads_size = [".bottom", ".top"]
+        .iter()
+        .any(|head| path.ends_with(&format!("{head}.recommended_capacity")));
+    // A head that a cache fills has none.
+    if !(is_a_heads_size && new.is_null()) {
+        assert_eq!(discriminant(old), discriminant(new), "{path}");
+    }
     if let Some((old, new)) = old.get(0).zip(new.get(0)) {
         assert_keeps(&format!("{path}[0]"), old, new);
     }

@@ -117,10 +117,10 @@ impl Finding {
         }
     }
 
-    /// Whether it is a heap leak too small to list with the rest. Things count however small they are.
+    /// Whether it is a leak too small to list with the rest. New things count however small they are.
     #[must_use]
     pub fn is_minor(&self) -> bool {
-        self.kind == FindingKind::Leak && self.memory == Memory::Heap && self.bytes < NOTABLE_BYTES
+        self.kind == FindingKind::Leak && self.count.unwrap_or(0) == 0 && self.bytes < NOTABLE_BYTES
     }
 
     fn weight(&self) -> f64 {

@@ -164,6 +164,7 @@ fn figures(finding: &Finding, report: &Report) -> (String, Vec<String>) {
             let per_second = size((per_frame * frames as f64 / seconds).round() as u64);
             let count = finding
                 .count
+                .filter(|&count| count > 0)
                 .map(|count| format!(", in {count} of them"))
                 .unwrap_or_default();
             (
