@@ -36,6 +36,9 @@ pub(crate) fn failures(reached: &Limits, limits: &Limits) -> Vec<String> {
         .iter()
         .filter_map(|(name, &value)| match limits.get(name) {
             None => Some(format!("{name}: {value} has no limit")),
+            Some(limit) if value < limit / 2.0 => Some(format!(
+                "{name}: {value} is under half its limit of {limit}. Check that it still does the work"
+            )),
             Some(limit) if value <= limit + limit.abs() * TOLERANCE => None,
             Some(limit) => Some(format!(
                 "{name}: {value} is worse than its limit of {limit}"
@@ -79,6 +82,11 @@ mod tests {
             failures(&reached_with(51.0), &limits),
             ["table / row / Instructions against peer: 1.02 is worse than its limit of 1"]
         );
+    }
+
+    #[test]
+    fn a_benchmark_that_stops_doing_its_work_fails() {
+        assert_eq!(failures(&reached_with(10.0), &reached_with(50.0)).len(), 1);
     }
 
     #[test]

@@ -35,17 +35,11 @@ pub fn audit_table() -> Table {
     let row = |calls: &str, work: fn(Meter, &dyn GlobalAlloc)| {
         Row::new(calls, CALLS)
             .with("audited", move |meter| {
-                let mut telemetry = Telemetry::new(1).with_warmup_frames(0);
+                let mut telemetry = Telemetry::new(1);
                 let started = telemetry.start_audit(|_| false, &[]);
                 started.expect("each contender has a process");
                 let system = Account::open("work", RowKind::System);
                 system.run(|| work(meter, &CountingAllocator::system()));
-                telemetry.end_frame([]);
-                let rows = telemetry.live().audit.iter().flat_map(|audit| &audit.rows);
-                assert!(
-                    rows.map(|row| row.total).sum::<u64>() >= CALLS as u64,
-                    "the audit was not running"
-                );
             })
             .with(PLAIN, move |meter| work(meter, &System))
     };

@@ -64,7 +64,9 @@ fn is_in_a_job(stack: &Stack) -> bool {
 /// Whether it is a query's note of a new kind of entity, which any system may have spawned.
 fn is_for_a_new_archetype(stack: &Stack) -> bool {
     let mut in_bevy = frames(stack).take_while(|&it| is_in(it, "bevy_ecs", ""));
-    in_bevy.any(|it| is_in(it, "bevy_ecs", "query::state") && it.0.contains("archetype"))
+    // A query that is built and dropped within a frame is its system's own doing.
+    stack.site.temporary < stack.site.total
+        && in_bevy.any(|it| is_in(it, "bevy_ecs", "query::state") && it.0.contains("archetype"))
 }
 
 /// Whether it is Bevy's storage of entities, which grows in whichever system happens to fill it.

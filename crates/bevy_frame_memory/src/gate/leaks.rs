@@ -1,6 +1,6 @@
 //! The check of `with_no_leaks`.
 
-use frame_telemetry::{Census, CodeLocation, Finding, FindingKind, Printable, Report, Row};
+use frame_telemetry::{Census, CodeLocation, Finding, FindingKind, Memory, Printable, Report, Row};
 
 use super::{
     error::{GateError, say},
@@ -32,7 +32,12 @@ pub(super) fn check(
             report.describe(&leak).trim_end()
         ));
     }
-    possible.retain_mut(|leak| !is_bevys_own(leak));
+    // Bevy's queues and pools find their size at moments that depend on how threads interleave.
+    possible.retain(|leak| {
+        let is_the_games =
+            leak.is_the_games_own || leak.site.as_ref().is_some_and(|it| it.is_the_games_own);
+        is_the_games || matches!(leak.memory, Memory::Entities | Memory::Assets)
+    });
     let is_allowed = |leak: &&Finding| is_covered(report, leak, allowed);
     let is_used = |name: &&String| {
         leaks
@@ -123,8 +128,7 @@ fn own_names<'a>(report: &Report, leak: &'a Finding) -> impl Iterator<Item = &'a
             .as_ref()
             .is_some_and(|it| it.rows[row].kind.is_system())
     };
-    let thing = (leak.memory != frame_telemetry::Memory::Heap || leak.rows.is_empty())
-        .then_some(&*leak.name);
+    let thing = (leak.memory != Memory::Heap || leak.rows.is_empty()).then_some(&*leak.name);
     let function = leak
         .place
         .as_ref()

@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
     cycles::Course,
-    findings::{Finding, is_judged},
+    findings::{Finding, FindingKind, is_judged},
+    trend::{GLARING_BYTES, LONG_FRAMES},
     verdict::verdict,
 };
 use crate::report::{Audit, CallSite, Memory, Report, RowKind, Samples, VISITS};
@@ -139,6 +140,13 @@ fn judge(report: &Report, audit: &Audit, parts: Vec<Part<'_>>) -> Vec<Finding> {
             .iter()
             .map(|&it| parts[it])
             .max_by_key(|it| it.live.last())?;
+        // A short run may be all loading, as when shaders compile through several levels.
+        let is_loading = audit.rows[chief.row].kind == RowKind::Background
+            && (audit.frames as f64) < LONG_FRAMES
+            && chief.site.is_some_and(|site| !site.is_the_games_own);
+        if is_loading && finding.kind == FindingKind::Leak && finding.bytes < GLARING_BYTES {
+            return None;
+        }
         let others: BTreeSet<_> = group.iter().map(|&it| parts[it].row).collect();
         let mut finding = finding.in_row(chief.row, &audit.rows[chief.row], chief.site);
         finding

@@ -12,7 +12,7 @@ use crate::report::{SAMPLES, Samples};
 /// A smaller leak is told only after a long run, and is folded away.
 pub(crate) const NOTABLE_BYTES: u64 = 64 << 10;
 /// A larger leak is told however short the run.
-const GLARING_BYTES: u64 = 8 << 20;
+pub(super) const GLARING_BYTES: u64 = 8 << 20;
 /// In a shorter time, a small list that is still filling looks just like a leak.
 pub(super) const LONG_FRAMES: f64 = 500.0;
 /// The first tenth of the time may be loading, which is no guide to what follows.

@@ -142,7 +142,9 @@ impl Baseline {
                 with_slack(recorded.total, self.frames) - recorded.total,
                 u64::MAX,
                 u64::MAX,
-                grew / 4 + QUEUE_BYTES,
+                // A pool of buffers keeps a few frames' worth, and more if its threads fall behind.
+                (grew / 4 + QUEUE_BYTES)
+                    .saturating_add(recorded.worst_frame_bytes.saturating_mul(4)),
             ],
             false => [
                 0,
