@@ -134,6 +134,13 @@ fn own_names<'a>(report: &Report, leak: &'a Finding) -> impl Iterator<Item = &'a
         .as_ref()
         .filter(|_| leak.rows.len() <= 1 || !leak.rows.iter().any(is_a_system))
         .map(|CodeLocation { function, .. }| function.trim_end_matches("::{{closure}}"));
+    // An inlined task has no path, but its callers have that among their generic arguments.
+    let callers = leak.site.iter().flat_map(|site| &site.callers);
+    let mut paths = callers.flat_map(|it| it.function.split(['<', '>', ',', ' ']));
+    let function = function.and_then(|function| match function.starts_with("{async_block") {
+        true => paths.find_map(|path| Some(path.split_once("::{async_block_env")?.0)),
+        false => Some(function),
+    });
     let tails = function
         .into_iter()
         .flat_map(|path| path.match_indices("::").map(|(at, _)| &path[at + 2..]));

@@ -149,15 +149,16 @@ impl<A: GlobalAlloc> CountingAllocator<A> {
         let old = tracker::forget(ptr.addr());
         // SAFETY: the arguments are those of `realloc`'s caller.
         let block = unsafe { self.inner.realloc(ptr, layout, new_size) };
-        // The old block goes first, so that no peak has both.
-        match old {
-            Some(old) if block.is_null() => _ = old.remember(ptr.addr(), layout.size()),
-            Some(old) => old.freed(layout.size()),
-            None if block.is_null() => {}
-            None => charge::note_an_older_free(layout.size()),
+        if block.is_null() {
+            std::hint::cold_path();
+            old.map(|old| old.remember(ptr.addr(), layout.size()));
+            return note_allocation(block, new_size);
         }
-        if !block.is_null() {
-            tally::count_free(layout.size());
+        // The old block goes first, so that no peak has both.
+        tally::count_free(layout.size());
+        match old {
+            Some(old) => old.freed(layout.size()),
+            None => charge::note_an_older_free(layout.size()),
         }
         note_allocation(block, new_size)
     }

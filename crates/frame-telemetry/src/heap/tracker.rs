@@ -78,9 +78,9 @@ pub(crate) fn mark_incomplete() {
     LOST_A_BLOCK.store(true, Relaxed);
 }
 
-/// Charges a new block. It returns `start`, so that callers can tail-call it, and handles every
-/// case but the usual one by a tail call, so that it need not save registers.
-#[inline(never)]
+/// Charges a new block. It returns `start`, so that every case but the usual one is a tail call. Its
+/// callers are out of line already.
+#[inline(always)]
 pub(super) fn allocated(start: *mut u8, size: usize) -> *mut u8 {
     #[cfg(feature = "call-sites")]
     if stacks::are_recorded() {
@@ -140,7 +140,7 @@ fn owner_of_this_call() -> Option<OwnerId> {
 }
 
 /// Takes a block out of the table, and charges its free.
-#[inline(never)]
+#[inline(always)]
 pub(super) fn freed(address: usize, size: usize) {
     #[inline(never)]
     fn older(address: usize, size: usize) {
@@ -158,10 +158,18 @@ pub(super) fn freed(address: usize, size: usize) {
 }
 
 /// Takes a block out of the table, if it is there, for a caller that may yet put it back.
-#[inline(never)]
+#[inline(always)]
 pub(super) fn forget(address: usize) -> Option<Block> {
-    let value = run::audit().map(|_| blocks::try_remove(address))?;
-    let value = value.or_else(|| blocks::remove_older(address))?;
+    #[cold]
+    #[inline(never)]
+    fn older(address: usize) -> Option<u64> {
+        blocks::remove_older(address)
+    }
+    run::audit()?;
+    let value = match blocks::try_remove(address) {
+        Some(value) => value,
+        None => older(address)?,
+    };
     Some(Block(value).leave_the_mirror(address))
 }
 
@@ -217,6 +225,7 @@ impl Block {
         has_room
     }
 
+    #[inline(always)]
     pub(crate) fn freed(self, size: usize) {
         let is_temporary = (self.0 >> 32) as u32 == FRAME.load(Relaxed);
         self.owner().add_free(size, is_temporary);
