@@ -33,6 +33,8 @@ fn assert_keeps(path: &str, old: &Value, new: &Value) {
     }
     for (key, old) in old.as_object().into_iter().flatten() {
         match new.get(key) {
+            // Format 2 stores it as runs.
+            Some(_) if key == "live_history" => {}
             Some(new) => assert_keeps(&format!("{path}.{key}"), old, new),
             None => assert!(DROPPED.contains(&&**key), "{path}.{key} is gone"),
         }

@@ -191,8 +191,10 @@ fn the_audit_charges_heap_calls_to_the_animation() {
         "--audit --memory heap --frames 20 --characters 100",
     ));
     let summary = text(&output.stdout);
+    // The spikes before the table name whichever system the machine happened to hold up.
     let first_system = summary
         .lines()
+        .skip_while(|line| !line.starts_with("last "))
         .find(|line| line.contains("frame_demo::"))
         .unwrap();
     assert!(first_system.contains("animate"), "{summary}");
