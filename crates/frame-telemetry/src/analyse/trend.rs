@@ -149,7 +149,9 @@ impl Run {
                 .windows(2)
                 .map(|it| it[1].rise as f64 / it[0].rise as f64)
         };
-        let is_by_chance = after_loading.len() < 6 && rises().any(|ratio| ratio < 0.6);
+        let is_by_chance = after_loading.len() < 6
+            && 4.0 * span > self.samples as f64
+            && rises().any(|ratio| ratio < 0.6);
 
         let is_a_leak =
             after_loading.len() >= 3 && !is_by_chance && !has_slowed && !has_stopped && !is_a_burst;
