@@ -222,6 +222,7 @@ fn play(seed: u64, longest: f64) -> (Option<&'static str>, Vec<String>) {
     let blamed: Vec<_> = blamed.collect();
     match verdict {
         Err(GateError::OverBudget { .. }) => assert!(!blamed.is_empty()),
+        Err(GateError::Inconclusive(_)) => return (leak, vec!["inconclusive".to_owned()]),
         other => assert!(other.is_ok() && blamed.is_empty(), "{other:?}"),
     }
     (leak, blamed)

@@ -62,7 +62,8 @@ pub(crate) fn trend(live: &[u64], idle: Samples, frames_per_sample: u64) -> Opti
 }
 
 /// Growth that is too rare, too late or too noisy to be called a leak, but that has not stopped.
-pub(super) fn doubt(live: &[u64], frames_per_sample: u64, least_bytes: u64) -> Option<Trend> {
+/// Entities and assets are counted exactly, so less growth of them is enough.
+pub(super) fn doubt(live: &[u64], frames_per_sample: u64, is_of_things: bool) -> Option<Trend> {
     let live = Some(&live[..live.len().min(SAMPLES)]).filter(|live| live.len() >= 16)?;
     let floor = |twelfths: usize| {
         live[(live.len() * twelfths / 12).min(live.len() - 1)..]
@@ -73,11 +74,12 @@ pub(super) fn doubt(live: &[u64], frames_per_sample: u64, least_bytes: u64) -> O
     };
     let (bytes, swing) = (floor(12) - floor(1), swing(&live[live.len() / LOADING..]));
     let steps = steps(&live[live.len() / 12..]).len();
+    let (least_bytes, noise) = match is_of_things {
+        true => (1, swing / 4),
+        false => (NOTABLE_BYTES, swing / 2),
+    };
     let only_rises = swing < bytes / 8 && steps >= 3 && floor(12) - floor(8) >= bytes / 6;
-    let drifts = [3, 6]
-        .iter()
-        .all(|&at| floor(at + 3) - floor(at) > swing / 4)
-        && swing > 0;
+    let drifts = [3, 6].iter().all(|&at| floor(at + 3) - floor(at) > noise) && swing > 0;
     let is_still_rising = only_rises && steps >= 16 && floor(12) > floor(11);
     (is_still_rising || bytes >= least_bytes && (only_rises || drifts)).then(|| Trend {
         is_a_leak: true,
@@ -291,7 +293,7 @@ mod tests {
     #[test]
     fn rare_late_and_noisy_growth_is_in_doubt_and_what_has_filled_is_not() {
         let is_in_doubt = |live: &dyn Fn(u64) -> u64| {
-            doubt(&Vec::from_iter((0..120).map(live)), 5, NOTABLE_BYTES).is_some()
+            doubt(&Vec::from_iter((0..120).map(live)), 5, false).is_some()
         };
         let noise = |at: u64| fastrand::Rng::with_seed(at).u64(..100_000);
         assert!(is_in_doubt(&|at| (at / 36) << 20));
@@ -311,7 +313,7 @@ mod tests {
             let unsorted = rng.usize(..=live.len().min(20));
             live[unsorted..].sort_unstable();
             let found = trend(&live, Samples::default(), rng.u64(..));
-            let found = found.or(doubt(&live, rng.u64(..), 0));
+            let found = found.or(doubt(&live, rng.u64(..), true));
             assert!(found.is_none_or(|it| it.per_frame.is_finite()));
         }
     }

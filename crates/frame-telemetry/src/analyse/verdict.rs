@@ -22,12 +22,8 @@ pub(super) fn verdict(
     let trend = trend(bytes.samples, idle, frames_per_sample);
     let is_doubted =
         report.counts_doubts && memory != Memory::Process && !trend.is_some_and(|it| it.is_a_leak);
-    let least = if matches!(memory, Memory::Entities | Memory::Assets) {
-        1
-    } else {
-        NOTABLE_BYTES
-    };
-    let doubt = is_doubted.then(|| doubt(bytes.samples, frames_per_sample, least));
+    let is_of_things = matches!(memory, Memory::Entities | Memory::Assets);
+    let doubt = is_doubted.then(|| doubt(bytes.samples, frames_per_sample, is_of_things));
     let trend = doubt.flatten().or(trend);
     let rises = census.and_then(|census| {
         // In a short run, a small list that is still filling grows in each cycle too.
