@@ -1,6 +1,6 @@
 //! Times what a census and a saved report add to a frame, with 100,000 entities and 5,000 assets.
 //!
-//! `cargo run --release -p examples --example census_cost`
+//! `cargo run -p examples --example census_cost`
 
 use std::{
     thread,
@@ -65,17 +65,17 @@ fn main() -> std::io::Result<()> {
     .map(|(name, telemetry)| (name, game(telemetry), Vec::with_capacity(FRAMES)));
     for _ in 0..FRAMES {
         for (_, app, times) in &mut games {
+            thread::sleep(FRAME / 3);
             let start = Instant::now();
             app.update();
             times.push(start.elapsed());
         }
-        thread::sleep(FRAME);
     }
     for (name, _, times) in &mut games {
         times.sort_unstable();
         let mean = times.iter().sum::<Duration>() / FRAMES as u32;
         println!(
-            "{name}: mean {mean:.0?}, median {:.0?}, worst {:.0?}",
+            "{name}: mean {mean:.2?}, median {:.2?}, worst {:.2?}",
             times[FRAMES / 2],
             times[FRAMES - 1]
         );

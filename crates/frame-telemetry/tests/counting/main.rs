@@ -200,6 +200,18 @@ fn with_no_memory_for_its_table_the_audit_goes_on_and_says_so() {
     let mut auditor = audit();
     let system = Account::open("game", RowKind::System);
     auditor.end_frame([]);
+    // A thread cannot start with no memory, so the audit's own must have gone to sleep first.
+    let is_awake = |task: std::fs::DirEntry| {
+        let stat = std::fs::read_to_string(task.path().join("stat")).unwrap_or_default();
+        task.file_name() != *std::process::id().to_string() && !stat.contains("symbols) S")
+    };
+    while std::fs::read_dir("/proc/self/task")
+        .unwrap()
+        .flatten()
+        .any(is_awake)
+    {
+        std::thread::yield_now();
+    }
     for size in [1 << 24, 1 << 16, 1 << 10] {
         let mut more = Vec::new();
         while more.try_reserve_exact(size).is_ok() {
