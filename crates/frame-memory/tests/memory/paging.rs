@@ -47,6 +47,14 @@ fn faults(body: impl FnOnce()) -> i64 {
     (so_far() - before) as _
 }
 
+/// Requires that `play`, which makes its own arenas, can count no fault. An arena's faults come in
+/// every play. Those of the test's own code and stack come once, and the kernel's by chance.
+#[track_caller]
+fn assert_no_faults(play: impl Fn() -> i64) {
+    let counts = [(); 4].map(|()| play());
+    assert!(counts.contains(&0), "{counts:?}");
+}
+
 /// Writes to `bytes` at the buffer's low end.
 fn fill(arena: &Arena, bytes: usize) {
     black_box(arena.alloc_slice_fill_copy(bytes, 1u8));
@@ -161,77 +169,73 @@ fn a_capacity_that_is_set_is_resident_from_the_start() {
 
 #[test]
 fn a_lone_arena_takes_no_fault_at_either_end_up_to_a_quarter_past_its_peak() {
-    run_alone(|| {
-        let mut arena = Arena::default();
-        // Faults in the code.
-        fill_inside_a_scope(&arena, 100);
-        arena.reset();
+    let play = || {
+        let (mut arena, mut taken) = (Arena::default(), 0);
         // The last peak makes the two ends meet.
         for peak in [10 * KIB, 100 * KIB, MIB, 6 * MIB] {
             // Allocated and never written, so that only the reset can have touched the pages.
             arena.scope(|tmp| _ = tmp.try_alloc_layout(crate::layout(peak, 1)).unwrap());
             arena.reset();
-            let bytes = peak + peak / 4;
             for work in [fill, fill_inside_a_scope] {
-                let taken = faults(|| arena.scope(|tmp| work(tmp, bytes)));
-                assert_eq!(taken, 0, "after a peak of {peak}");
+                taken += faults(|| arena.scope(|tmp| work(tmp, peak + peak / 4)));
             }
         }
-    });
+        taken
+    };
+    run_alone(|| assert_no_faults(play));
 }
 
 #[test]
 fn a_peak_that_creeps_up_does_not_make_each_reset_fault() {
-    run_alone(|| {
+    let play = || {
         let mut arena = Arena::default();
-        let mut play = |bytes| {
+        let mut frame = |bytes| {
             faults(|| {
                 fill(&arena, bytes);
                 arena.reset();
             })
         };
-        assert!(play(MIB) > 0);
-        for step in 0..20 {
-            assert_eq!(play(MIB + step * 8 * KIB), 0, "at step {step}");
-        }
-    });
+        assert!(frame(MIB) > 0);
+        (0..20).map(|step| frame(MIB + step * 8 * KIB)).sum()
+    };
+    run_alone(|| assert_no_faults(play));
 }
 
 #[test]
 fn no_worker_faults_when_the_heavy_task_moves_to_it() {
-    // With two workers, the other two threads get extra arenas.
-    let sets = [
-        (4, ArenaConfig::default()),
-        (2, ArenaConfig::default()),
-        (2, ArenaConfig::spilling(64 * MIB)),
-    ];
-    run_alone(|| {
-        for (workers, config) in sets {
-            let mut arenas = FrameArenas::from_config(workers, config);
-            frame(&arenas, 4, 0);
-            arenas.reset();
-            for heavy in [1, 2, 3, 0] {
-                assert_eq!(frame(&arenas, 4, heavy), 0, "{arenas:?}");
-                assert_eq!(faults(|| arenas.reset()), 0, "{arenas:?}");
-            }
-            assert!(arenas.stats().all(|stats| stats.max_peak_bytes == MIB));
+    let play = |workers, config| {
+        let (mut arenas, mut taken) = (FrameArenas::from_config(workers, config), 0);
+        frame(&arenas, 4, 0);
+        arenas.reset();
+        for heavy in [1, 2, 3, 0] {
+            taken += frame(&arenas, 4, heavy) + faults(|| arenas.reset());
         }
+        assert!(arenas.stats().all(|stats| stats.max_peak_bytes == MIB));
+        taken
+    };
+    run_alone(|| {
+        assert_no_faults(|| play(4, ArenaConfig::default()));
+        // With two workers, the other two threads get extra arenas.
+        assert_no_faults(|| play(2, ArenaConfig::default()));
+        assert_no_faults(|| play(2, ArenaConfig::spilling(64 * MIB)));
     });
 }
 
 #[test]
 fn both_sets_of_two_frame_arenas_learn_from_one_frame_and_keep_its_data() {
-    run_alone(|| {
-        let mut arenas = TwoFrameArenas::from_config(4, ArenaConfig::default());
+    let play = || {
+        let (mut arenas, mut taken) = (TwoFrameArenas::from_config(4, ArenaConfig::default()), 0);
         let kept = arenas.share(|arena| arena.alloc_slice_fill_copy(MIB, 7u8));
         arenas.reset();
         assert!(arenas.get(kept).unwrap().iter().all(|&byte| byte == 7));
         for heavy in [1, 1, 2, 2, 3, 3, 0, 0] {
-            assert_eq!(frame(&arenas, 4, heavy), 0);
+            taken += frame(&arenas, 4, heavy);
             arenas.reset();
         }
         assert!(arenas.stats().all(|stats| stats.max_peak_bytes == MIB));
-    });
+        taken
+    };
+    run_alone(|| assert_no_faults(play));
 }
 
 #[test]
