@@ -8,6 +8,7 @@ use crate::prepare::limits::{self, at_most};
 
 const SPINE_WORDS: [&str; 4] = ["spine", "torso", "chest", "upperbody"];
 const ARM_WORDS: [&str; 5] = ["arm", "shoulder", "clavicle", "hand", "wing"];
+const HEAD_WORDS: [&str; 2] = ["head", "neck"];
 const LEG_WORDS: [&str; 7] = ["leg", "thigh", "knee", "shin", "calf", "ankle", "foot"];
 
 pub struct BoneSets {
@@ -29,7 +30,7 @@ struct Branch {
 }
 
 impl BoneSets {
-    /// The rig is the `skinned` nodes and their ancestors. One branch of it is the upper body.
+    /// The rig is the `skinned` nodes and their ancestors. Whole branches of it are the upper body.
     pub fn choose(hierarchy: &Hierarchy, skinned: impl Iterator<Item = usize>) -> Result<Self> {
         let nodes = &hierarchy.nodes;
         let branches = measure_branches(hierarchy, skinned);
@@ -39,19 +40,24 @@ impl BoneSets {
             .collect();
         at_most("joints", rig.len(), limits::JOINTS)?;
 
-        let root = upper_body_root(hierarchy, &rig, &branches);
-        let (before, rest) = rig.split_at(rig.iter().take_while(|&&node| node != root).count());
-        let (upper, after) = rest.split_at(branches[root].nodes);
+        let roots = upper_body_roots(hierarchy, &rig, &branches);
+        let mut is_upper = vec![false; nodes.len()];
+        roots.iter().for_each(|&root| is_upper[root] = true);
+        for &node in &rig {
+            is_upper[node] |= nodes[node].parent.is_some_and(|parent| is_upper[parent]);
+        }
+        let (upper, lower): (Vec<_>, Vec<_>) = rig.iter().partition(|&&node| is_upper[node]);
 
-        let mut order: Vec<_> = before.iter().chain(after).copied().map(Some).collect();
+        let mut order: Vec<_> = lower.into_iter().map(Some).collect();
         let lower = order.len();
         let lower_joints = lower.next_multiple_of(LANES);
         order.resize(lower_joints, None);
         order.extend(upper.iter().copied().map(Some));
 
         let mut in_arm = vec![false; nodes.len()];
-        for &node in upper {
-            in_arm[node] = branches[root].named_arms == 0
+        let has_named_arms = roots.iter().any(|&root| branches[root].named_arms > 0);
+        for &node in &upper {
+            in_arm[node] = !has_named_arms
                 || is_named(hierarchy, node, &ARM_WORDS)
                 || nodes[node].parent.is_some_and(|parent| in_arm[parent]);
         }
@@ -60,10 +66,14 @@ impl BoneSets {
             .map(|node| f32::from(node.is_some_and(|node| in_arm[node])))
             .collect();
 
+        let others = match roots.len() - 1 {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
         let description = format!(
-            "bone sets: lower body {lower} nodes, upper body {} from {}, of which arms {}",
+            "bone sets: lower body {lower} nodes, upper body {} from {}{others}, of which arms {}",
             upper.len(),
-            hierarchy.label(root),
+            hierarchy.label(roots[0]),
             in_arm.iter().filter(|&&is_in| is_in).count()
         );
         Ok(Self {
@@ -105,9 +115,10 @@ fn measure_branches(hierarchy: &Hierarchy, skinned: impl Iterator<Item = usize>)
     branches
 }
 
-/// The largest branch named like a spine; or else the smallest that joins the arms and has no leg;
-/// or else the one nearest to half of the rig.
-fn upper_body_root(hierarchy: &Hierarchy, rig: &[usize], branches: &[Branch]) -> usize {
+/// The trunk, which is the largest branch named like a spine, or else the smallest that joins the arms
+/// and has no leg. Where the arms do not hang from a trunk, they and the head are branches of their own.
+/// A rig whose names say nothing gets the branch that is nearest to half of it.
+fn upper_body_roots(hierarchy: &Hierarchy, rig: &[usize], branches: &[Branch]) -> Vec<usize> {
     let size = |node: &usize| branches[*node].nodes;
     let has_arms_and_no_legs =
         |node: usize| branches[node].named_arms > 0 && branches[node].named_legs == 0;
@@ -123,8 +134,22 @@ fn upper_body_root(hierarchy: &Hierarchy, rig: &[usize], branches: &[Branch]) ->
         branches[node].named_arms == named_arms && has_arms_and_no_legs(node) && !is_arm(node)
     };
     let nodes = || rig.iter().copied();
-    (nodes().filter(is_spine).max_by_key(size))
-        .or_else(|| nodes().filter(joins_the_arms).min_by_key(size))
-        .or_else(|| nodes().min_by_key(|node| size(node).abs_diff(rig.len() / 2)))
-        .expect("a model has a joint")
+    let spine = nodes().filter(is_spine).max_by_key(size);
+    let trunk = spine.or_else(|| nodes().filter(joins_the_arms).min_by_key(size));
+
+    let mut roots = Vec::new();
+    if named_arms > 0 && trunk.is_none_or(|trunk| branches[trunk].named_arms == 0) {
+        let mut rest = rig;
+        while let Some(&node) = rest.first() {
+            let is_a_part = is_arm(node) || is_named(hierarchy, node, &HEAD_WORDS);
+            let is_a_root = Some(node) == trunk || is_a_part && branches[node].named_legs == 0;
+            roots.extend(is_a_root.then_some(node));
+            rest = &rest[if is_a_root { size(&node) } else { 1 }..];
+        }
+    }
+    if roots.is_empty() {
+        let half = || nodes().min_by_key(|node| size(node).abs_diff(rig.len() / 2));
+        roots.extend(trunk.or_else(half));
+    }
+    roots
 }

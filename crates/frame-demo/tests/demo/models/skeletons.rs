@@ -96,3 +96,15 @@ fn the_upper_body_starts_above_the_hips_however_little_is_below_them() {
     let bust = two_hands("Torso", "Collar", &[]);
     assert_says(&bust, "lower body 0 nodes, upper body 22 from node 0");
 }
+
+#[test]
+fn arms_and_a_head_that_are_siblings_of_the_hips_are_all_upper_body() {
+    let mut nodes = vec![("Root", None)];
+    nodes.extend(["Hips", "Arm.L", "Head", "Arm.R"].map(|name| (name, Some(0))));
+    nodes.extend([("Leg.L", Some(1)), ("Leg.R", Some(1)), ("Hand.L", Some(2))]);
+    let expected = "upper body 4 from node 2 \"Arm.L\" and 2 more, of which arms 3";
+    assert_says(&Gltf::tree(&nodes), expected);
+    nodes.push(("Torso", Some(0)));
+    let expected = "upper body 5 from node 2 \"Arm.L\" and 3 more, of which arms 3";
+    assert_says(&Gltf::tree(&nodes), expected);
+}
