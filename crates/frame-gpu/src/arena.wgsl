@@ -6,6 +6,8 @@ struct ArenaState {
     granule: u32,
     // Read by the CPU alone.
     marks: array<u32, 2>,
+    // The words in the arena's current buffer. A bind group that was kept past growth has fewer.
+    capacity: u32,
     head: atomic<u32>,
     // One more than the head's last value inside the arena, or 0 if it has not passed the end.
     closed_at: atomic<u32>,
@@ -45,7 +47,7 @@ fn arena_alloc(size: u32, align: u32) -> ArenaBlock {
 
     var start = 0u;
     var taken = false;
-    if cost <= ARENA_LARGEST_ADDITION {
+    if cost <= ARENA_LARGEST_ADDITION && capacity == arena_state.capacity {
         start = atomicAdd(&arena_state.head, cost);
         taken = start <= capacity && cost <= capacity - start;
         if !taken {
@@ -57,7 +59,8 @@ fn arena_alloc(size: u32, align: u32) -> ArenaBlock {
             }
         }
     } else {
-        // A few large additions could wrap the head, so these check first.
+        // A few large additions could wrap the head, so these check first. So do requests from an
+        // outgrown buffer, whose end is below blocks that the current one has handed out.
         start = atomicLoad(&arena_state.head);
         // A failed swap finds a higher head, except by rare chance. In a fragment shader's helper
         // invocation it may fail for ever, so failures of that kind are limited.

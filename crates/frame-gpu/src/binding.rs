@@ -27,7 +27,7 @@ impl ArenaBinding {
     /// | `arena_load(block, index: u32) -> u32` | Reads one, or gives 0 outside the block |
     /// | `arena_words: array<u32>` | The whole buffer, for access that you check yourself |
     ///
-    /// A new block holds whatever an earlier frame left there.
+    /// A new block holds whatever an earlier frame left there. Use `bitcast` for floats.
     #[must_use]
     pub fn wgsl(self) -> String {
         let ([state, words], group) = (self.numbers(), self.group);

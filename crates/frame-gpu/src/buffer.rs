@@ -1,12 +1,53 @@
 //! Makes buffers so that a failure comes back as an error. Left alone, wgpu would hand it to the
 //! device's error handler, which panics by default, and would not report a lost device at all.
 
-use std::pin::pin;
+use std::fmt;
+use std::pin::{Pin, pin};
+use std::sync::{Mutex, PoisonError};
 use std::task::{Context, Poll, Waker};
 
 use wgpu::{Buffer, BufferDescriptor, BufferUsages, Device, ErrorFilter};
 
 use crate::GpuArenaError;
+
+trait Answer: Future<Output = Option<wgpu::Error>> + wgpu::WasmNotSend {}
+impl<T: Future<Output = Option<wgpu::Error>> + wgpu::WasmNotSend> Answer for T {}
+
+/// What the device has yet to say about a new buffer. A native device answers at once, and a browser
+/// some frames later.
+pub(crate) struct Verdict {
+    bytes: u64,
+    /// The mutex is never locked. It only keeps the arena `Sync`.
+    answers: Mutex<Vec<Pin<Box<dyn Answer>>>>,
+}
+
+impl Verdict {
+    /// Whether the device has accepted the buffer yet. A refusal is returned only once.
+    pub fn has_arrived(&mut self) -> Result<bool, GpuArenaError> {
+        let answers = self.answers.get_mut();
+        let answers = answers.unwrap_or_else(PoisonError::into_inner);
+        while let Some(answer) = answers.last_mut() {
+            let context = &mut Context::from_waker(Waker::noop());
+            let Poll::Ready(error) = answer.as_mut().poll(context) else {
+                return Ok(false);
+            };
+            answers.pop();
+            if let Some(error) = error {
+                return Err(GpuArenaError::BufferRefused {
+                    bytes: self.bytes,
+                    reason: Vec::from_iter(error.to_string().split_whitespace()).join(" "),
+                });
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl fmt::Debug for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Verdict").finish_non_exhaustive()
+    }
+}
 
 /// A buffer of `size` bytes that holds `contents`, which are that long, or else zeros.
 pub(crate) fn create(
@@ -15,7 +56,7 @@ pub(crate) fn create(
     size: u64,
     usage: BufferUsages,
     contents: Option<&[u8]>,
-) -> Result<Buffer, GpuArenaError> {
+) -> Result<(Buffer, Verdict), GpuArenaError> {
     let scopes = [ErrorFilter::Validation, ErrorFilter::OutOfMemory]
         .map(|filter| device.push_error_scope(filter));
     let buffer = device.create_buffer(&BufferDescriptor {
@@ -30,30 +71,22 @@ pub(crate) fn create(
         }
         buffer.unmap();
     }
-    let mut error = None;
-    for scope in scopes.into_iter().rev() {
-        // Native devices answer at once. A browser's answer comes later, and is not waited for.
-        let answer = pin!(scope.pop()).poll(&mut Context::from_waker(Waker::noop()));
-        if let Poll::Ready(Some(found)) = answer {
-            error.get_or_insert(found);
-        }
+    let answers = scopes.into_iter().rev();
+    let answers = answers.map(|scope| Box::pin(scope.pop()) as Pin<Box<dyn Answer>>);
+    let mut verdict = Verdict {
+        bytes: size,
+        answers: Mutex::new(answers.collect()),
+    };
+    if is_lost(device) {
+        return Err(GpuArenaError::DeviceLost);
     }
-    match error {
-        _ if is_lost(device) => Err(GpuArenaError::DeviceLost),
-        Some(error) => Err(GpuArenaError::BufferRefused {
-            bytes: size,
-            reason: error
-                .to_string()
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" "),
-        }),
-        None => Ok(buffer),
-    }
+    verdict.has_arrived()?;
+    Ok((buffer, verdict))
 }
 
 /// A device has one callback for its loss, and that is the caller's. So this tries the smallest
-/// thing that only a lost device fails at in silence.
+/// thing that only a lost device fails at in silence. A browser fails at nothing at once, so there
+/// the readback finds the loss.
 pub(crate) fn is_lost(device: &Device) -> bool {
     let out_of_memory = device.push_error_scope(ErrorFilter::OutOfMemory);
     let probe = device.create_buffer(&BufferDescriptor {

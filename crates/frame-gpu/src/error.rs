@@ -22,7 +22,8 @@ pub enum GpuArenaError {
         /// What wgpu said.
         reason: String,
     },
-    /// The device is lost or destroyed. Make a new arena on a new device.
+    /// The device is lost or destroyed. It is found within a few frames, and every later call
+    /// returns it. Make a new arena on a new device.
     DeviceLost,
     /// A frame's figures will never arrive, as its commands were dropped or did not run.
     #[non_exhaustive]

@@ -53,6 +53,27 @@
 //! ```
 //!
 //! [`ArenaBinding::wgsl`] describes the shader's side.
+//!
+//! # Sizing
+//!
+//! A request costs its size, rounded up to the arena's [granule](GpuArenaConfig::with_granule),
+//! plus the amount by which its alignment exceeds the granule. That is the most padding it could
+//! need, so a frame's [total](GpuArenaStats::wanted_bytes) does not depend on the order of its
+//! threads.
+//!
+//! Once a request of up to 4 KiB is refused, so are the frame's later ones, and less than 4 KiB is
+//! left unused. A larger request that does not fit changes nothing. A
+//! [growing](GpuArenaConfig::growing) arena hears of a refusal two or three frames late, so shaders
+//! must always handle one.
+//!
+//! # In Bevy
+//!
+//! Keep the arena in a resource of the render world. Make it in `RenderStartup` from
+//! `RenderDevice::wgpu_device()`, and call it from a `RenderGraph` system with
+//! `RenderContext::command_encoder()`.
+//!
+//! The arena's own code calls the heap only to grow or to report an error. wgpu calls it for each
+//! command that it records, the arena's included.
 
 mod arena;
 mod binding;

@@ -39,20 +39,21 @@ impl Slot {
             BufferUsages::MAP_READ | BufferUsages::COPY_DST,
         );
         Ok(Self {
-            buffer: buffer::create(device, "GPU arena readback", size, usage, None)?,
+            buffer: buffer::create(device, "GPU arena readback", size, usage, None)?.0,
             frame: None,
             answer: Arc::default(),
             mark: 0,
         })
     }
 
-    fn read(&self) -> Option<Counters> {
+    /// `None` if the buffer is not mapped, and `Some(None)` if its submission was rejected.
+    fn read(&self) -> Option<Option<Counters>> {
         let bytes = self.buffer.get_mapped_range(..).ok()?;
         let (words, _) = bytes.as_chunks();
         let [counters @ .., mark]: [u32; 7] = std::array::from_fn(|i| u32::from_le_bytes(words[i]));
         drop(bytes);
         self.buffer.unmap();
-        (mark == self.mark + 1).then(|| Counters::from_words(counters))
+        Some((mark == self.mark + 1).then(|| Counters::from_words(counters)))
     }
 }
 
@@ -99,19 +100,26 @@ impl Readback {
         Ok(())
     }
 
-    /// Calls `arrived` for each frame whose counters are back. Returns the earliest frame whose
-    /// readback has failed, if any has.
-    pub fn collect(&mut self, mut arrived: impl FnMut(u64, Counters)) -> Option<u64> {
-        let mut failed = None;
+    /// Calls `arrived` for each frame whose counters are back. An error names the earliest frame
+    /// whose readback has failed.
+    pub fn collect(
+        &mut self,
+        device: &Device,
+        mut arrived: impl FnMut(u64, Counters),
+    ) -> Result<(), GpuArenaError> {
+        let (mut failed, mut is_lost) = (None, false);
         self.slots.retain_mut(|slot| {
             // Holding the only reference means that the callback has run or been dropped, and makes
             // its store visible here.
             let (Some(frame), Some(answer)) = (slot.frame, Arc::get_mut(&mut slot.answer)) else {
                 return true;
             };
-            let is_mapped = std::mem::replace(answer.get_mut(), UNANSWERED) == MAPPED;
+            let answer = std::mem::replace(answer.get_mut(), UNANSWERED);
             slot.frame = None;
-            let counters = is_mapped.then(|| slot.read()).flatten();
+            let mapped = (answer == MAPPED).then(|| slot.read()).flatten();
+            // A browser fails to map a valid, idle buffer only if its device is lost.
+            is_lost |= cfg!(target_family = "wasm") && answer != UNANSWERED && mapped.is_none();
+            let counters = mapped.flatten();
             match counters {
                 Some(counters) => arrived(frame, counters),
                 None => failed = Some(frame.min(failed.unwrap_or(frame))),
@@ -119,6 +127,10 @@ impl Readback {
             // After a failure neither the buffer's state nor its mark is known.
             counters.is_some()
         });
-        failed
+        match failed {
+            None => Ok(()),
+            Some(_) if is_lost || buffer::is_lost(device) => Err(GpuArenaError::DeviceLost),
+            Some(frame) => Err(GpuArenaError::ReadbackFailed { frame }),
+        }
     }
 }

@@ -6,15 +6,16 @@ pub(crate) const WORD: u64 = 4;
 /// Where `marks` starts. Each mark holds its own index plus one, so neither is 0.
 pub(crate) const MARKS_OFFSET: u64 = WORD;
 
-/// The fields from `head` on, which each frame clears and reads back.
-pub(crate) const COUNTERS_OFFSET: u64 = 3 * WORD;
+/// The fields from `head` on, which each frame reads back.
+pub(crate) const COUNTERS_OFFSET: u64 = 4 * WORD;
 pub(crate) const COUNTERS_BYTES: u64 = 6 * WORD;
 
 pub(crate) const STATE_BYTES: u64 = COUNTERS_OFFSET + COUNTERS_BYTES;
 
 /// The state of an empty arena.
-pub(crate) fn initial(granule_bytes: u32) -> [[u8; 4]; 9] {
-    [granule_bytes / WORD as u32, 1, 2, 0, 0, 0, 0, 0, 0].map(u32::to_le_bytes)
+pub(crate) fn empty(granule_bytes: u32, capacity_bytes: u64) -> [[u8; 4]; 10] {
+    let [granule, capacity] = [granule_bytes.into(), capacity_bytes].map(|it| (it / WORD) as u32);
+    [granule, 1, 2, capacity, 0, 0, 0, 0, 0, 0].map(u32::to_le_bytes)
 }
 
 /// One frame's totals.

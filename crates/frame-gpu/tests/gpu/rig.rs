@@ -9,7 +9,7 @@ use wgpu::util::DeviceExt;
 use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePipeline, Device, Limits, Queue};
 
 /// Not the first bindings, so that the numbers are seen to matter.
-const ARENA: ArenaBinding = ArenaBinding::new(0, 2);
+pub const ARENA: ArenaBinding = ArenaBinding::new(0, 2);
 
 /// Each thread fills its block with its own number plus one. It carries on for two words past the
 /// end, and does so even if it was refused, which `arena_store` must make harmless.
@@ -93,6 +93,15 @@ impl Rig {
         encoder: &mut CommandEncoder,
         requests: &[Request],
     ) -> Buffer {
+        self.dispatch_on(arena.bind_group_entries(ARENA), encoder, requests)
+    }
+
+    pub fn dispatch_on(
+        &self,
+        arena: [wgpu::BindGroupEntry<'_>; 2],
+        encoder: &mut CommandEncoder,
+        requests: &[Request],
+    ) -> Buffer {
         let buffer = |contents: &[u8]| {
             self.device
                 .create_buffer_init(&wgpu::util::BufferInitDescriptor {
@@ -114,9 +123,7 @@ impl Rig {
         let group = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: None,
             layout: &self.pipeline.get_bind_group_layout(0),
-            entries: &entries
-                .chain(arena.bind_group_entries(ARENA))
-                .collect::<Vec<_>>(),
+            entries: &entries.chain(arena).collect::<Vec<_>>(),
         });
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&self.pipeline);

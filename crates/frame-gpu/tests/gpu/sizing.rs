@@ -2,7 +2,7 @@
 
 use frame_gpu::{GpuArena, GpuArenaConfig, GpuArenaError};
 
-use crate::rig::Rig;
+use crate::rig::{ARENA, Rig};
 
 #[test]
 fn a_growing_arena_fits_the_frame_after_one_that_overflowed() {
@@ -18,6 +18,44 @@ fn a_growing_arena_fits_the_frame_after_one_that_overflowed() {
         [(256, 0), (256, 984), (32_000, 0), (32_000, 0), (32_000, 0)]
     );
     assert!(arena.buffer().usage().contains(wgpu::BufferUsages::VERTEX));
+}
+
+#[test]
+fn a_bind_group_that_was_kept_past_growth_makes_no_blocks_overlap() {
+    let Some(rig) = Rig::new() else { return };
+    let config = GpuArenaConfig::growing(256, u64::MAX).with_granule(16);
+    let mut arena = GpuArena::new(&rig.device, config).unwrap();
+    let old = arena
+        .bind_group_entries(ARENA)
+        .map(|entry| match entry.resource {
+            wgpu::BindingResource::Buffer(it) => (entry.binding, it.buffer.clone()),
+            _ => unreachable!(),
+        });
+    let old = old
+        .each_ref()
+        .map(|(binding, buffer)| wgpu::BindGroupEntry {
+            binding: *binding,
+            resource: buffer.as_entire_binding(),
+        });
+    rig.run(&mut arena, &[[4096, 4]; 2]);
+
+    let mut encoder = rig.encoder();
+    arena.begin_frame(&mut encoder).unwrap();
+    let passes = [
+        rig.dispatch_on(old.clone(), &mut encoder, &[[32, 4]]),
+        rig.dispatch_on(old.clone(), &mut encoder, &[[512, 4]]),
+        rig.dispatch(&arena, &mut encoder, &[[2048, 4]]),
+        rig.dispatch_on(old.clone(), &mut encoder, &[[16, 4]]),
+        rig.dispatch(&arena, &mut encoder, &[[2048, 4]]),
+    ];
+    arena.end_frame(&mut encoder).unwrap();
+    rig.queue.submit([encoder.finish()]);
+    let offsets = passes
+        .map(|it| rig.read(&it))
+        .map(|it| (it[0] == 1).then_some(it[1]));
+    assert_eq!(offsets, [Some(0), None, Some(32), None, Some(2080)]);
+    let stats = arena.collect().unwrap();
+    assert_eq!((stats.used_bytes, stats.refusals), (4128, 2));
 }
 
 #[test]
