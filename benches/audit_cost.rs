@@ -76,12 +76,10 @@ fn audit_without_sites() -> Telemetry {
     telemetry
 }
 
-fn audited(with_sites: bool) -> f64 {
+fn audited() -> f64 {
     HEAP.0.store(1, Relaxed);
     let mut auditor = audit_without_sites();
-    if with_sites {
-        auditor.record_call_sites();
-    }
+    auditor.record_call_sites();
     let system = Account::open("work", RowKind::System);
     let time = frames(|frame| {
         system.run(frame);
@@ -129,8 +127,7 @@ fn holding(count: usize, is_audited: bool, gives_bytes: bool) -> f64 {
 fn measure(contender: &str) -> f64 {
     match contender {
         "plain" | "heaptrack" => frames(|frame| frame()),
-        "audit" => audited(false),
-        "call sites" => audited(true),
+        "call sites" => audited(),
         "dhat-rs" => {
             HEAP.0.store(2, Relaxed);
             let _profiler = dhat::Profiler::builder().testing().build();
@@ -175,7 +172,7 @@ fn main() {
     if let Some(contender) = env::args().nth(1) {
         return println!("figure: {}", measure(&contender));
     }
-    let contenders = ["plain", "audit", "call sites", "dhat-rs", "heaptrack"];
+    let contenders = ["plain", "call sites", "dhat-rs", "heaptrack"];
     let times = medians(ROUNDS, contenders);
     println!(
         "Nanoseconds added to an allocation and its free, which take {:.0}:",

@@ -15,7 +15,7 @@ usage: cargo bench -p benches [-- ARGUMENTS]
   --time [WORD]          measure time alone, which needs no valgrind
   --check                fail if an instruction ratio is worse than in benches/limits.json
   --write-limits         record today's ratios in benches/limits.json
-  --write-docs [WORD]    measure instructions and time, and put the tables in docs/performance.md";
+  --write-docs [WORD]    measure instructions and time, and put the tables in docs/benchmarks/README.md";
 
 /// The flags with which this program starts itself to measure one cell.
 const COUNT_CELL: &str = "--count-cell";
@@ -63,7 +63,7 @@ fn run(mut tables: Vec<Table>, arguments: &[&str]) -> Result<()> {
         }
         ["--write-docs", ref word @ ..] => {
             let results = print(tables, &[Instructions, Nanoseconds], word)?;
-            let page = package.join("../docs/performance.md");
+            let page = package.join("../docs/benchmarks/README.md");
             Ok(fs::write(&page, report::spliced(&read(&page)?, &results)?)?)
         }
         ["--help" | "-h"] => {

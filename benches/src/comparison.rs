@@ -79,7 +79,7 @@ impl Comparison {
         self.rivals.contains(&contender)
     }
 
-    /// `None` if the row has no figure for us, or none for any of the rivals.
+    /// `None` if the row has no figure for us, or none above 0 for any of the rivals.
     pub(crate) fn value(&self, row: &Row) -> Option<f64> {
         Some(geometric_mean(&self.samples(row)?))
     }
@@ -89,6 +89,10 @@ impl Comparison {
         let of = |contender| row.samples.get(&(self.metric, contender));
         let best = (self.rivals.iter().copied().filter_map(of))
             .min_by(|a, b| geometric_mean(a).total_cmp(&geometric_mean(b)))?;
+        // Work that rounds to no instructions has no ratio worth the name.
+        if self.metric == Metric::Instructions && geometric_mean(best) < 0.05 {
+            return None;
+        }
         let pairs = of(row.contenders.first()?.0)?.iter().zip(best);
         let compared = pairs.map(|(ours, best)| match self.form {
             Form::Ratio => ours / best,
@@ -130,10 +134,11 @@ mod tests {
             ("slow", 24.0),
             ("fast", 8.0),
             ("other", 1.0),
+            ("idle", 0.002),
         ]);
         let ratio = |rivals| Comparison::ratio(Metric::Instructions, "", rivals).value(&row);
         assert_eq!(ratio(&["slow", "fast"]), Some(1.5));
-        assert_eq!(ratio(&["absent"]), None);
+        assert_eq!([ratio(&["absent"]), ratio(&["idle"])], [None; 2]);
         assert_eq!(Comparison::extra("", &["fast"]).value(&row), Some(4.0));
     }
 

@@ -1,9 +1,10 @@
-//! Every benchmark. `docs/performance.md` gives the method and the results.
+//! Every benchmark. `docs/benchmarks/README.md` gives the method and the results.
 
 mod allocate;
 mod contenders;
 mod counter;
 mod pool;
+#[cfg(feature = "bevy")]
 mod query;
 mod queues;
 mod records;
@@ -29,6 +30,7 @@ fn main() -> std::process::ExitCode {
         threads::shared_arena_table(),
         threads::lease_table(),
         threads::padding_table(),
+        #[cfg(feature = "bevy")]
         query::table(),
         pool::handles_table(),
         pool::iteration_table(),

@@ -4,9 +4,9 @@ import { execFileSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-export function launch() {
+export function launch(flags = []) {
   const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  return chromium.launch({ executablePath, args: ["--host-resolver-rules=MAP * ~NOTFOUND"] });
+  return chromium.launch({ executablePath, args: ["--host-resolver-rules=MAP * ~NOTFOUND", ...flags] });
 }
 
 /** `problems` gathers each error, each dialog, and each request for anything but the page's own file. */

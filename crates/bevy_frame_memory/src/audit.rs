@@ -31,9 +31,8 @@ pub type AllocationAudit = FrameTelemetry;
 ///
 /// It needs a [`CountingAllocator`](frame_telemetry::CountingAllocator) as the global allocator.
 /// While it is on, the systems of every world run one at a time, in an order that keeps all their
-/// constraints, and each is charged with what it and its `par_iter`, rayon jobs and task scopes
-/// allocate. Commands and observers are charged to the system that caused them, and a nested
-/// schedule's systems only to themselves. Rendering is not pipelined.
+/// constraints, and rendering is not pipelined. So it does not see the calls that Bevy's
+/// multi-threaded executor makes for itself.
 ///
 /// It includes [`FrameTelemetryPlugin`] and its [census](FrameTelemetryPlugin::with_census), to
 /// which it adds the system that made each entity and asset.
@@ -59,6 +58,32 @@ pub type AllocationAudit = FrameTelemetry;
 /// assert_eq!(audit.system("cull").unwrap().last_frame, 1);
 /// # }
 /// ```
+///
+/// # Who is charged
+///
+/// A frame ends after its rendering, and in every frame the rows sum to the counter.
+///
+/// | Allocation | Row |
+/// |---|---|
+/// | In a system or run condition of any world, or in its `par_iter`, rayon jobs or task scopes | That system. Systems with the same name share a row, as all closures in one function do |
+/// | In a command or a one-shot system | The system that caused it. For a delayed command, the Bevy system that applies it |
+/// | In an observer or a `zone!` | The system that triggered or opened it. It is also listed by itself, but counts once in the frame's total |
+/// | In a nested schedule, such as `FixedUpdate`, `OnEnter` or a camera's | The nested system alone |
+/// | In a schedule that a system has just made, or that is not in `Schedules` | The system that runs it |
+/// | On a thread that a system starts and waits for | That system |
+/// | On Bevy's I/O and async compute threads, or on any other thread | Its zone, or else the thread's name |
+/// | In a sub-app's extraction or update, but in none of its systems | `RenderApp extraction`, `RenderApp sub-app` |
+/// | Between two frames, such as in the window's event loop | `between updates` |
+/// | Anywhere else, such as in Bevy's running of schedules | `outside systems` |
+/// | By the audit, as it meets new systems | `the audit itself` |
+/// | By the census, and to save the report | None. Their bytes are a holder of their own |
+///
+/// Bytes stay with the row that allocated them, whoever frees them. A `realloc` moves the block to
+/// the row that asked for it. Blocks that are older than the audit are one holder, with no row.
+/// Under Bevy's `trace`, a system is also charged for its spans.
+///
+/// The census counts only the main world's entities. A third-party plugin's code counts as the
+/// game's. What C libraries and drivers take from `malloc` shows only in the process's total.
 ///
 /// # Panics
 ///

@@ -1,5 +1,5 @@
 //! With the standard library in a dynamic library, the gate says that it is blind.
-#![cfg(target_os = "linux")]
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 use std::hint::black_box;
 

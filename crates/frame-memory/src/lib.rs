@@ -43,6 +43,20 @@
 //!   1.100 or a nightly, and does nothing on any other compiler.
 //! - `asan`: in a build with AddressSanitizer, released bytes are poisoned.
 //!
+//! Do not combine `std-allocator` with allocator-api2's `nightly` feature, which makes the two
+//! traits one. It is tested on an earlier compiler with `RUSTC_BOOTSTRAP=1`, and not yet on 1.100.
+//!
+//! # Debugging
+//!
+//! Only `unsafe` code can reach released bytes. To make that show, a debug build fills them with
+//! `0xDD`, and with `asan` the sanitizer reports `use-after-poison` at the faulty access:
+//!
+//! ```sh
+//! RUSTFLAGS=-Zsanitizer=address cargo +nightly test --features frame-memory/asan --target x86_64-unknown-linux-gnu
+//! ```
+//!
+//! Neither catches a stale pointer once its bytes are allocated again, or an overrun into the next
+//! allocation. Spill goes straight back to the heap, unfilled.
 #![cfg_attr(not(feature = "std"), doc = "[`FrameArenas`]: #features")]
 #![cfg_attr(not(feature = "std"), doc = "[`TwoFrameArenas`]: #features")]
 #![cfg_attr(unstable_allocator, feature(allocator_api))]

@@ -1,8 +1,8 @@
 //! Lends a value to another thread while its owner has no use for it, so that copying it costs the
 //! owner nothing.
 #![cfg_attr(
-    not(feature = "html"),
-    allow(dead_code, reason = "only the saver borrows")
+    any(not(feature = "html"), target_family = "wasm"),
+    allow(dead_code, reason = "only the saver's thread borrows")
 )]
 
 use std::{

@@ -1,10 +1,6 @@
 //! The public face of the recorder, which also hands its report to Tracy and to files.
 
-use std::{
-    fmt::Display,
-    io::{self, Write},
-    thread,
-};
+use std::{fmt::Display, thread};
 
 use frame_memory::{ArenaStats, PoolStats};
 use streaming_budget::{Head, ResidencyStats};
@@ -15,7 +11,7 @@ use crate::{
     lent::Lent,
     record::{AuditInUse, Purpose, Recorder},
     report::{Census, Engine, FrameRecord, Gauge, Metric, Report, Row},
-    show::tracy,
+    show::{console, tracy},
 };
 
 /// Records what each frame costs, in fixed memory, and sends it to Tracy if that is running.
@@ -115,6 +111,8 @@ impl Telemetry {
     /// Another thread saves both every few seconds, so a game that is killed leaves a report. They
     /// are saved for the last time when this is [finished](Self::finish) or dropped. If saving fails,
     /// that is said once, and the earlier files stay as they were.
+    ///
+    /// A game in a browser has no files. Its page gets two buttons that download them.
     #[cfg(feature = "html")]
     #[must_use]
     pub fn with_report(mut self, path: impl Into<std::path::PathBuf>) -> Self {
@@ -201,6 +199,8 @@ impl Telemetry {
     pub fn end_frame(&mut self, arenas: impl IntoIterator<Item = ArenaStats>) -> FrameRecord {
         self.record_arenas("", arenas);
         let frame = self.tracy.end_frame(&mut self.recorder);
+        #[cfg(all(feature = "html", target_family = "wasm", target_os = "unknown"))]
+        self.saver.iter().for_each(|it| it.serve(&self.recorder));
         self.lend();
         frame
     }
@@ -230,8 +230,7 @@ impl Telemetry {
             let mut report = self.copy(usize::MAX, Purpose::LastFile);
             report.is_unfinished = thread::panicking();
             if prints {
-                // A closed standard error is no reason to fail an exit.
-                let _ = io::stderr().write_all(report.allocations().to_string().as_bytes());
+                console::print(&report.allocations().to_string());
             }
             #[cfg(feature = "html")]
             self.saver.iter().for_each(|it| it.save_the_last(&report));
@@ -307,12 +306,12 @@ impl Telemetry {
     }
 
     /// Where the [row of this name](crate::Audit::system) allocates, most calls first. It is empty
-    /// if there is no such row, or if call sites are not recorded.
+    /// if there is no such row, or if call sites are not recorded, as on the web.
     #[cfg(feature = "call-sites")]
     #[must_use]
     pub fn call_sites(&self, name: &str) -> Vec<crate::report::CallSite> {
         let sites = || {
-            let audit = self.live().audit.as_ref()?;
+            let audit = self.live().audit.as_ref().filter(|it| !it.cannot_unwind)?;
             let index = audit.position(name)?;
             (self.recorder.raw_stacks(&|row| row == index))?.of_row(audit, index)
         };
@@ -320,7 +319,8 @@ impl Telemetry {
     }
 
     /// Each whole stack that has allocated or changed since the warm-up, in the rows whose indices
-    /// are wanted. It is empty if call sites are not recorded.
+    /// are wanted. It is empty if call sites are not recorded. Where the platform
+    /// [cannot unwind](crate::Audit::cannot_unwind), each row has one, with no functions.
     #[cfg(feature = "call-sites")]
     #[must_use]
     pub fn stacks(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<crate::report::Stack> {

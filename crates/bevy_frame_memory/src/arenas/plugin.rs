@@ -23,6 +23,9 @@ use crate::{
 /// Add it to a sub-app too, such as `RenderApp`, to give that world arenas of its own. They are
 /// reset before each extraction, and their figures go to the main world's telemetry.
 ///
+/// The plugin wraps a sub-app's extract function. For a sub-app of your own, call `set_extract`
+/// before you add the plugin, or else call `App::run` or `App::finish` afterwards.
+///
 /// ```
 /// # use bevy_app::App;
 /// # use bevy_frame_memory::prelude::*;

@@ -75,7 +75,10 @@ impl fmt::Debug for GateError {
 impl Error for GateError {}
 
 /// Writes straight to standard error, since the test harness captures `eprintln!` and hides it when
-/// a test passes.
+/// a test passes. The web has only the log.
 pub(super) fn say(note: &str) {
+    if cfg!(target_family = "wasm") {
+        return log::warn!("{note}");
+    }
     let _ = writeln!(io::stderr(), "note: {note}");
 }

@@ -68,7 +68,7 @@ impl Failure {
         }
         for (total, name, places) in culprits.iter().take(LISTED_NAMES) {
             let _ = writeln!(text, "  {}: {total}{unit}", Printable(name));
-            let mut places: Vec<_> = places.iter().collect();
+            let mut places: Vec<_> = places.iter().filter(|it| it.0 != "at unknown").collect();
             places.sort_by_key(|it| Reverse(it.1));
             for (place, figure) in places.into_iter().take(LISTED_SITES) {
                 let _ = writeln!(text, "    {figure}{unit} {}", Printable(place));

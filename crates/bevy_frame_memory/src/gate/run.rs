@@ -70,8 +70,10 @@ impl AllocationGate {
 
 fn run(gate: &AllocationGate, app: &mut App, step: Step<'_>) -> Result<(), GateError> {
     check_the_request(gate)?;
-    let needs_the_audit =
-        gate.judges_systems() || gate.budgets.iter().any(|it| it.kind != BudgetKind::Frame);
+    // The web has no stacks to find a failure's systems in, and runs them one at a time anyway.
+    let needs_the_audit = gate.judges_systems()
+        || gate.budgets.iter().any(|it| it.kind != BudgetKind::Frame)
+        || cfg!(target_family = "wasm");
     let ships_apart = gate.has(BudgetKind::Frame)
         && !(is_serial(app) && (needs_the_audit || is_audited(app.world())));
     if ships_apart && is_audited(app.world()) {
@@ -186,6 +188,12 @@ impl Run<'_> {
         while app.plugins_state() == PluginsState::Adding {
             #[cfg(not(target_arch = "wasm32"))]
             bevy_tasks::tick_global_task_pools_on_main_thread();
+            if cfg!(target_arch = "wasm32") {
+                return Err(GateError::setup(
+                    "a plugin is waiting for the browser, which cannot answer while the gate runs. Leave \
+                     the renderer out, or run the gate once the app's plugins are ready",
+                ));
+            }
         }
         if app.plugins_state() == PluginsState::Ready {
             app.finish();
@@ -291,7 +299,10 @@ impl Run<'_> {
             if (is_ready.0.0)(app.world()) {
                 return Ok(());
             }
-            thread::sleep(Duration::from_millis(2));
+            // This leaves time for the threads that load assets. The web has none.
+            if !cfg!(target_family = "wasm") {
+                thread::sleep(Duration::from_millis(2));
+            }
         }
         Err(GateError::inconclusive(format_args!(
             "the condition of `with_warmup_until` was still false after {frames} frames. If the app needs \

@@ -189,6 +189,10 @@ impl AllocationGate {
     /// The gate writes the file only when `UPDATE_ALLOCATION_BASELINE=1` is in the environment.
     /// The game's own systems are held to it exactly. Bevy's, and those that use a task pool, vary
     /// from run to run: each may make a quarter more calls, and one more in every frame.
+    ///
+    /// A few bytes are allowed for hash tables, whose size differs between processors. A listed
+    /// system that exists but does not run fails the gate, since nothing was checked. An observer
+    /// counts as having run whenever its event is triggered.
     #[cfg(feature = "json")]
     pub fn with_baseline(mut self, path: impl Into<std::path::PathBuf>) -> Self {
         self.baseline = Some(path.into());

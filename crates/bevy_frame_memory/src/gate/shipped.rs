@@ -82,6 +82,7 @@ fn explain(stacks: &[Stack], failure: &mut Failure) {
     let named = stacks.iter().map(|stack| match system_of(stack) {
         Some((system, _)) => (system, stack),
         None if is_in_the_executor(stack) => (EXECUTOR, stack),
+        None if !stack.site.is_known() => ("code that has no symbols", stack),
         None => ("outside systems", stack),
     });
     let named: Vec<_> = named.collect();

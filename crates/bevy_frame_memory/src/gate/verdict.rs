@@ -123,6 +123,16 @@ impl Verdict<'_> {
             blamed.bytes,
         );
         failure.explain("The growth is held by:", " bytes", blamed.growth);
+        if !failure.overruns.is_empty()
+            && !self
+                .telemetry
+                .stacks(|_| true)
+                .iter()
+                .any(|it| it.site.is_known())
+        {
+            failure.details += "This build names no functions, so a system's figures include what Bevy \
+                                allocates during it, as when its entities fill a table.\n";
+        }
         self.check_ceilings(&mut failure);
         if gate.has(BudgetKind::Leak) {
             leaks::check(self.telemetry.snapshot(), &gate.allowed_leaks, &mut failure)?;

@@ -54,7 +54,9 @@ impl OriginalExecutor {
         self.0.apply_deferred(world);
         // The multi-threaded executor starts the pool if nothing else has. Its threads call the
         // heap as they start and as they first go to sleep, which must not fall in a later frame.
-        if let Some(pool) = ComputeTaskPool::try_get().filter(|_| !had_a_pool) {
+        if let Some(pool) = ComputeTaskPool::try_get().filter(|_| !had_a_pool)
+            && bevy_tasks::cfg::multi_threaded!()
+        {
             barrier::on_each_thread(pool, || ());
             thread::sleep(Duration::from_millis(20));
         }

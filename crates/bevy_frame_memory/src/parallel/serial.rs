@@ -20,6 +20,10 @@ use crate::hooks::{schedules, sub_apps};
 /// # use bevy_frame_memory::prelude::*;
 /// App::new().add_plugins((FrameMemoryPlugin::default(), SerialExecutorPlugin::default()));
 /// ```
+///
+/// A pipelined renderer's schedule that has a `NonSend` system keeps the multi-threaded executor,
+/// which alone can run that system on the main thread. On macOS and iOS, `Render` is such a
+/// schedule.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct SerialExecutorPlugin {

@@ -25,6 +25,9 @@ use crate::hooks::frame::{self, FrameStep};
 /// It needs [`StreamingRegionPlugin`](crate::StreamingRegionPlugin), added before or after. It
 /// reads through the sources of Bevy's `AssetPlugin`, on the `IoTaskPool`.
 ///
+/// A frame that starts no load makes no heap call. A load does, in Bevy's task and its reader, which
+/// with `multi_threaded` reserves a buffer of 8 MiB for as long as the read lasts.
+///
 /// ```
 /// # use bevy_app::prelude::*;
 /// # use bevy_ecs::prelude::*;

@@ -15,7 +15,9 @@ use frame_telemetry::Telemetry;
 /// and all threads. It ends with the `Main` schedule, or under the audit with the last sub-app.
 ///
 /// Each of its [metrics](Telemetry::metrics) is also a Bevy diagnostic, under `frame_memory/` and
-/// with `_` for spaces: `frame_memory/heap_allocations`, `frame_memory/worker_0_peak_bytes`.
+/// with `_` for spaces: `frame_memory/heap_allocations`, `frame_memory/worker_0_peak_bytes`. Those
+/// that name no gauge are constants here. The heap's need a counter, and the process's, the GPU's,
+/// the entities' and the assets' need a [census](crate::FrameTelemetryPlugin::with_census).
 ///
 /// `Display` prints the audit's findings and rows, or with no audit the whole report.
 #[derive(Resource, Debug, Default)]

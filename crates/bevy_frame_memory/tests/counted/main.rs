@@ -1,12 +1,6 @@
 //! Exact heap counts: the audit, the gate and the telemetry.
 
-use std::{
-    env,
-    hint::black_box,
-    process::{self, Command},
-    thread,
-    time::Duration,
-};
+use std::{env, hint::black_box, process, thread, time::Duration};
 
 use bevy_app::{App, TaskPoolOptions, TaskPoolPlugin};
 use bevy_frame_memory::{
@@ -70,7 +64,7 @@ fn in_a_child(name: &str, variables: &[(&str, &str)], test: impl FnOnce()) -> St
         test();
         process::exit(0);
     }
-    let mut child = Command::new(env::current_exe().unwrap());
+    let mut child = this_program::command();
     child.args(["--exact", name]).env("IS_THE_CHILD", "1");
     let output = child.envs(variables.iter().copied()).output().unwrap();
     let printed = String::from_utf8(output.stderr).unwrap();

@@ -161,7 +161,10 @@ fn a_bad_file_fails_alone_by_name_and_only_once() {
             WantedFile::new("odd://endless"),
             "can never hold more than 1024 B",
         ),
-        (WantedFile::new("folder"), "directory"),
+        (
+            WantedFile::new("folder"),
+            if cfg!(windows) { "denied" } else { "directory" },
+        ),
         (WantedFile::new("../good"), "leads out of its asset source"),
         (WantedFile::new("nowhere://good"), "does not exist"),
     ];

@@ -69,6 +69,9 @@ impl ArenaConfig {
     /// (0..600).for_each(|_| arena.reset());
     /// assert_eq!(arena.stats().capacity, 1000);
     /// ```
+    ///
+    /// If it grows again only after more than four, the spell returns to `frames`. Each change of
+    /// size is one heap call and the pre-faulting of the new buffer, in the reset.
     #[must_use]
     pub const fn shrinking_after(mut self, frames: u32) -> Self {
         self.quiet_frames = NonZeroU32::new(frames);
@@ -90,7 +93,16 @@ impl Default for ArenaConfig {
     /// quarter more than the highest peak so far, in any arena of the same set. So only a frame
     /// that goes well past that peak takes page faults.
     ///
-    /// On WebAssembly and without `std`, the whole 8 MiB comes from the global allocator.
+    /// Both ends of the buffer are pre-faulted, since [outer allocations](crate::Arena::scope) can
+    /// come from either. So each arena holds up to three times the highest peak, and at most 8 MiB,
+    /// until it is dropped. A capacity that you set from [the
+    /// recommendation](crate::ArenaStats::recommended_capacity) takes twice the peak.
+    ///
+    /// | Platform | The 8 MiB comes from | In the heap's live bytes |
+    /// |---|---|---|
+    /// | Linux, Android | `mmap`, with transparent huge pages off | No |
+    /// | Windows, macOS and others with `std` | The system allocator. Windows counts all of it as committed | No |
+    /// | WebAssembly, `no_std` | The global allocator, all at once. Set a capacity if that is too much | Yes |
     fn default() -> Self {
         Self {
             follows_use: true,

@@ -55,6 +55,22 @@ use cursor::Cursor;
 /// arena.reset();
 /// assert_eq!(arena.stats().used_bytes, 0);
 /// ```
+///
+/// # Methods
+///
+/// | Method | Gives |
+/// |---|---|
+/// | [`alloc`](Self::alloc) | `&mut T` |
+/// | [`alloc_slice_copy`](Self::alloc_slice_copy), [`alloc_slice_fill_with`](Self::alloc_slice_fill_with), [`collect`](Self::collect) | `&mut [T]` |
+/// | [`alloc_slice_aligned`](Self::alloc_slice_aligned) | The same, aligned for SIMD |
+/// | [`alloc_str`](Self::alloc_str), [`format`](Self::format) | `&mut str` |
+/// | [`alloc_uninit`](Self::alloc_uninit), `alloc_zeroed` | A value too large to pass through the stack |
+/// | [`vec`](Self::vec), [`vec_deque`](Self::vec_deque), [`binary_heap`](Self::binary_heap), [`string`](Self::string), [`boxed`](Self::boxed), `hash_map` | A collection or a box, which drops its items |
+/// | [`sort`](Self::sort) | A stable sort with no heap call |
+/// | [`try_alloc_layout`](Self::try_alloc_layout) | Uninitialised bytes |
+///
+/// The `alloc` methods panic if there is no room, and their `try_` twins return [`ArenaFull`]. A
+/// failed request leaves the arena as it was.
 #[repr(transparent)]
 pub struct Arena {
     cursor: Cursor,
@@ -170,6 +186,26 @@ impl Arena {
     /// # Aborts
     ///
     /// If a scope ends while one inside it is open, which takes a stackful coroutine.
+    ///
+    /// # Pinned bytes
+    ///
+    /// An allocation through the outer arena comes from whichever end of the free range the open
+    /// scopes hold fewer bytes at. Usually they hold none at one end. If they hold bytes at both,
+    /// the new allocation cuts off those at the chosen end. Those bytes are *pinned*: they count as
+    /// used until the outer arena's own scope or frame ends.
+    ///
+    /// When the scope ends they become a *hole*, from which the outer arena serves its later
+    /// allocations inside scopes, and any others once the buffer is full. It pins again only when
+    /// neither the hole that it is filling nor its largest one has room. So the pinned bytes that
+    /// are not reused have this bound, where `pins` counts the allocations that pinned bytes:
+    ///
+    /// ```text
+    /// the scratch of one scope + pins × (the largest request that pinned + its alignment + 24)
+    /// ```
+    ///
+    /// For example, a function whose scope holds 64 KiB at each end, and which returns 8 bytes in
+    /// the outer arena, pins once in 8,192 calls. The one exception to the bound is a second pin in
+    /// a scope that leaves under 24 bytes free: there is no room to record it, so it is not reused.
     #[inline(always)]
     pub fn scope<R>(&self, body: impl FnOnce(&Self) -> R) -> R {
         scope::run(&self.cursor, |cursor| body(Self::of_scope(cursor)))

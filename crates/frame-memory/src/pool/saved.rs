@@ -1,4 +1,4 @@
-//! A pool through serde. `docs/pools.md` describes the format.
+//! A pool through serde. `docs/formats/pool.md` describes the format.
 
 use alloc::vec::Vec;
 use core::num::NonZeroU64;

@@ -34,6 +34,9 @@ const EMPTY: Gap = Gap { below: 0, above: 1 };
 ///     .collect();
 /// assert_eq!(*squares[12], 144);
 /// ```
+///
+/// A lease can also leave up to 1 KiB in every 4 unused, when a request does not fit in what it has
+/// left.
 #[derive(Debug)]
 pub struct Lease<'a> {
     arena: &'a SharedArena,

@@ -34,6 +34,8 @@ const LARGEST_CHUNK: usize = 16 << 10;
 /// Each thread's items keep their order, but which thread ran which task differs from run to run.
 /// Sort the result if the order matters.
 ///
+/// The arenas need room for twice the items' size, and up to 16 KiB for each thread that pushes.
+///
 /// ```
 /// use frame_memory::FrameArenas;
 /// use rayon::prelude::*;

@@ -50,6 +50,9 @@ use thread::{Epoch, Token};
 ///     arenas.reset();
 /// }
 /// ```
+///
+/// A thread caches its arena for up to four sets. If it cycles through more, each `local` searches.
+/// The type needs 64-bit atomics.
 pub struct FrameArenas {
     /// Identifies this set and its current frame. Threads' caches and handles are valid only until
     /// it changes.
@@ -211,6 +214,9 @@ impl FrameArenas {
 
     /// How many more were made because more threads than [`workers`](Self::workers) allocated in
     /// one frame.
+    ///
+    /// Such an arena is not pre-faulted in the frame that makes it, and is kept until the set is
+    /// dropped.
     #[must_use]
     pub fn extra_arenas(&self) -> usize {
         self.extras

@@ -1,13 +1,13 @@
 //! Tests that need a process of their own.
 
-use std::process::{Command, Output};
+use std::process::Output;
 use std::{env, thread};
 
 const IN_CHILD: &str = "FRAME_MEMORY_TEST_CHILD";
 
 fn run_this_test_in_a_child() -> Output {
     let test = thread::current().name().unwrap().to_owned();
-    Command::new(env::current_exe().unwrap())
+    this_program::command()
         .args([&test, "--exact", "--nocapture"])
         .env(IN_CHILD, "1")
         .env("RUST_BACKTRACE", "0")

@@ -92,7 +92,7 @@ impl Finding {
             name: row.name.clone(),
             rows: vec![index],
             is_the_games_own: row.is_the_games_own,
-            site: site.cloned(),
+            site: site.filter(|it| it.is_known()).cloned(),
             ..self
         }
     }

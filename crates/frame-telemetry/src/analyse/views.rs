@@ -62,7 +62,11 @@ pub(super) fn join(
             let is_the_engines = |site: &CallSite| {
                 !site.is_the_games_own && is_storage(census, Memory::Entities, site)
             };
-            if effect.site.as_ref().is_some_and(is_the_engines) {
+            let is_a_table = match &effect.site {
+                Some(site) => is_the_engines(site),
+                None => effect.memory == Memory::Heap && is_entity_storage(audit, census, effect),
+            };
+            if is_a_table {
                 (effect.kind, effect.cycle) = (FindingKind::Kept, None);
             }
         }

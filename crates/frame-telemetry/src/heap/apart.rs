@@ -48,8 +48,8 @@ impl<T> Drop for Uncounted<T> {
 /// Starts a thread whose heap calls are all [`uncounted`], if the platform has threads. A thread
 /// allocates as it starts, before it can say so, and this returns only after that.
 #[cfg_attr(
-    not(any(feature = "call-sites", feature = "html")),
-    expect(dead_code, reason = "the symbols and the saved report need it")
+    not(feature = "call-sites"),
+    allow(dead_code, reason = "the symbols and the saved report need it")
 )]
 pub(crate) fn spawn_uncounted(name: &str, work: impl FnOnce() + Send + 'static) -> bool {
     uncounted(|| {

@@ -119,10 +119,14 @@ cfg_select! {
             #[link(name = "kernel32")]
             unsafe extern "system" {
                 safe fn GetCurrentThreadStackLimits(start: &mut usize, end: &mut usize);
+                safe fn SetThreadStackGuarantee(bytes: &mut u32) -> i32;
             }
-            let (mut start, mut end) = (0, 0);
+            const GUARD_BYTES: usize = 4 << 12;
+            let (mut start, mut end, mut kept_for_overflow) = (0, 0, 0);
             GetCurrentThreadStackLimits(&mut start, &mut end);
-            Some(start..end)
+            // Given 0, this changes nothing, and tells how much of the stack's low end is set aside.
+            SetThreadStackGuarantee(&mut kept_for_overflow);
+            Some(start + GUARD_BYTES + kept_for_overflow as usize..end)
         }
     }
     all(target_os = "macos", not(miri)) => {

@@ -41,6 +41,7 @@ impl Collector {
             counter_installed,
             counter_misses_calls: counter_misses_calls(),
             has_live_bytes: counter_installed,
+            cannot_unwind: cfg!(target_family = "wasm"),
             first_frame,
             frames_per_sample: 1,
             slow_frames: Vec::with_capacity(slowest::KEPT),

@@ -90,7 +90,9 @@ impl Draft {
     )]
     pub(crate) fn finish(mut self, _purpose: Purpose) -> Report {
         #[cfg(feature = "call-sites")]
-        if let Some((stacks, audit)) = self.stacks.zip(self.report.audit.as_mut()) {
+        if let Some((stacks, audit)) = self.stacks.zip(self.report.audit.as_mut())
+            && !audit.cannot_unwind
+        {
             let visits = self.report.census.as_ref().map_or(0, |it| it.visits.len());
             stacks.fill_in(audit, visits, _purpose);
         }

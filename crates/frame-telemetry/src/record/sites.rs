@@ -360,7 +360,9 @@ impl<'a> Site<'a> {
             .as_ref()
             .filter(|&own| Some(own) != self.frames.first());
         CallSite {
-            function: place.map_or("unknown", |place| &place.function).to_owned(),
+            function: place
+                .map_or(CallSite::UNKNOWN, |place| &place.function)
+                .to_owned(),
             file: place.and_then(|place| place.file.clone()),
             line: place.and_then(|place| place.line),
             from: from.map(location).cloned(),

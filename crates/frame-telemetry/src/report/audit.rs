@@ -30,6 +30,9 @@ pub struct Audit {
     /// Whether some rows have none yet, since the program's symbols were still being read.
     #[serde(default)]
     pub awaits_symbols: bool,
+    /// Whether the platform gives no call stacks, as WebAssembly does not. No row then has sites.
+    #[serde(default)]
+    pub cannot_unwind: bool,
     /// The first frame that the rows cover. They leave out the warm-up, once it has ended.
     pub first_frame: u64,
     /// How many frames the rows cover.

@@ -65,6 +65,16 @@ impl Metric {
 /// telemetry.end_frame([]);
 /// assert_eq!(telemetry.report().gauges[0].recommended_capacity(), Some(1000));
 /// ```
+///
+/// | Allocator | [Recommended capacity](Self::recommended_capacity) | Its refusals count |
+/// |---|---|---|
+/// | Arena | Twice its peak, spill included | Frames that spilled |
+/// | Shared arena | Twice its peak | Refused requests |
+/// | Region | A quarter more than both heads held at one time. A residency counts as what it wanted | Refused loads |
+/// | Head | A quarter more than it held. The two may sum to more than the region | Refused loads |
+/// | Pool | A quarter more than it held | Values evicted or refused |
+/// | Residency | A quarter more than was wanted at one time | Items that had to wait |
+/// | GPU arena | Twice what its shaders wanted | Frames with a refusal |
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Gauge {

@@ -33,6 +33,14 @@ impl CodeLocation {
 ///
 /// A place in a dependency is listed once for each line of the game that leads to it. In a function
 /// with no line numbers, each call whose memory has grown is listed apart.
+///
+/// A path starts from your workspace: the one that `cargo run` was given, or else the one that
+/// holds the program or the working folder. Any other starts from its package's folder.
+///
+/// An audit keeps 250,000 stacks, and says so if it needs more. A recursive function appears once
+/// among a site's callers, and stacks with recursion may take only a fifth of that room. On any
+/// platform but x86-64 Linux, an allocation on a coroutine's stack, or with under 32 KiB of stack
+/// left, is charged to its row but has no site.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CallSite {
@@ -77,6 +85,15 @@ pub struct CallSite {
 }
 
 impl CallSite {
+    /// The function of a site that has no name.
+    pub(crate) const UNKNOWN: &str = "unknown";
+
+    /// Whether its function is known. None is in a program without symbols, or on the web.
+    #[must_use]
+    pub fn is_known(&self) -> bool {
+        self.function != Self::UNKNOWN
+    }
+
     /// The line to change: the game's own, if one led to the site.
     pub(crate) fn place(&self) -> CodeLocation {
         self.from.clone().unwrap_or_else(|| self.location())

@@ -1,14 +1,13 @@
 //! Writes a report as a page and as JSON.
 
 use std::{
-    env, fs,
-    io::{self, Write},
+    env, fs, io,
     path::{Path, PathBuf},
 };
 
 use crate::{
     report::Report,
-    show::{HtmlReport, Printable},
+    show::{HtmlReport, Printable, console},
 };
 
 /// Where one report is saved.
@@ -34,15 +33,10 @@ pub(super) fn texts(report: &Report) -> Texts {
 
 impl Place {
     pub(super) fn new(path: &Path) -> Self {
-        let has_ours = (path.extension()).is_some_and(|it| it == "html" || it == "json");
-        let path = if has_ours {
-            &path.with_extension("")
-        } else {
-            path
-        };
+        let stem = super::stem(path);
         Self {
             // The game may change its working folder before it exits.
-            stem: std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
+            stem: std::path::absolute(&stem).unwrap_or(stem),
             has_failed: false,
         }
     }
@@ -89,9 +83,8 @@ impl Place {
     }
 }
 
-/// Writes to standard error, since there may be no logger yet, or none any more.
 fn say(what: &str, path: &Path, error: Option<&io::Error>) {
     let cause = error.map(|error| format!(": {error}")).unwrap_or_default();
     let path = path.to_string_lossy();
-    let _ = writeln!(io::stderr(), "{what} {}{cause}", Printable(&path));
+    console::print(&format!("{what} {}{cause}\n", Printable(&path)));
 }

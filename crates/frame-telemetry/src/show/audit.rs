@@ -75,7 +75,7 @@ pub(super) fn warnings(audit: &Audit) -> impl Iterator<Item = &'static str> {
     let has_a_line =
         |site: &CallSite| site.line.is_some() && site.file.as_deref().is_some_and(is_rust);
     let has_no_lines = sites().next().is_some() && !sites().any(has_a_line);
-    let has_no_names = has_no_lines && sites().all(|site| site.function == "unknown");
+    let has_no_names = has_no_lines && !sites().any(CallSite::is_known);
     let warnings = [
         (
             !audit.counter_installed,
@@ -101,7 +101,12 @@ pub(super) fn warnings(audit: &Audit) -> impl Iterator<Item = &'static str> {
         ),
         (
             audit.lost_sites,
-            "Call sites are incomplete: the audit had no room to record some stacks.",
+            "Call sites are incomplete: some stacks were too many to keep, or too small to unwind on.",
+        ),
+        (
+            audit.cannot_unwind,
+            "This platform gives no call stacks, so findings name systems and zones, but no lines. \
+             A native build of the game gives those.",
         ),
         (
             audit.awaits_symbols,

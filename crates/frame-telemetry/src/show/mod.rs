@@ -1,6 +1,7 @@
 //! Readers of a report: text for a terminal, JSON, the page, and Tracy.
 
 mod audit;
+pub(crate) mod console;
 mod findings;
 #[cfg(feature = "html")]
 mod html;

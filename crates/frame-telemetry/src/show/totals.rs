@@ -55,6 +55,11 @@ pub(super) fn warnings(report: &Report) -> impl Iterator<Item = &str> {
     let estimate = census.clone().filter(|census| census.gpu_is_estimated).map(
         |_| "The GPU's figure is the sum of the assets', since this graphics API gives no total.",
     );
+    let no_process = census
+        .clone()
+        .filter(|it| it.process_bytes.is_none() && report.frames > 0);
+    let no_process =
+        no_process.map(|_| "This platform does not say how much memory the process holds.");
     let of_the_audit = report
         .audit
         .iter()
@@ -63,4 +68,5 @@ pub(super) fn warnings(report: &Report) -> impl Iterator<Item = &str> {
     of_the_audit
         .chain(census.flat_map(|census| &census.notes).map(String::as_str))
         .chain(estimate)
+        .chain(no_process)
 }

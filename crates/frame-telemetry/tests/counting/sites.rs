@@ -220,9 +220,15 @@ fn a_small_coroutine_stack_is_not_overrun() {
         rules::deal();
     }
     let mut stack = DefaultStack::new(8 << 10).unwrap();
-    let sites = sites_of(|| (0..3).for_each(|_| on_stack(&mut stack, job)));
-    assert_eq!(sites[0].total, 3);
+    let telemetry = audited(|| (0..3).for_each(|_| on_stack(&mut stack, job)));
+    assert_eq!(telemetry.system("work").unwrap().total, 3);
+    let sites = telemetry.call_sites("work");
     if cfg!(all(target_arch = "x86_64", target_os = "linux")) {
-        assert!(sites[0].function.ends_with("deal"), "{sites:?}");
+        assert!(
+            sites[0].total == 3 && sites[0].function.ends_with("deal"),
+            "{sites:?}"
+        );
+    } else {
+        assert!(sites.is_empty() && telemetry.report().audit.unwrap().lost_sites);
     }
 }

@@ -1,7 +1,6 @@
 //! The whole picture: the process, the holders and their peaks, and a report that is never lost.
 
 use std::{
-    alloc::{GlobalAlloc, Layout, System},
     env, fs,
     hint::black_box,
     mem,
@@ -11,9 +10,7 @@ use std::{
     time::Duration,
 };
 
-use frame_telemetry::{
-    FindingKind, HtmlReport, Memory, Report, Telemetry, heap_stats, uncounted, zone,
-};
+use frame_telemetry::{FindingKind, HtmlReport, Report, Telemetry, heap_stats, uncounted, zone};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     trials![
@@ -31,6 +28,10 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 #[cfg(target_os = "linux")]
 #[expect(unsafe_code, reason = "it calls `malloc`, as a C library does")]
 fn a_leak_through_malloc_is_the_processes_and_one_on_the_heap_is_not() {
+    use std::alloc::{GlobalAlloc, Layout, System};
+
+    use frame_telemetry::Memory;
+
     let leaks = |leak: fn()| {
         let mut telemetry = Telemetry::default().with_audit();
         for _ in 0..120 {
@@ -114,10 +115,7 @@ fn in_a_child(test: &str, game: impl FnOnce(&Path)) -> (Command, tempfile::TempD
         game(&Path::new(&folder).join("memory"));
         process::exit(0);
     }
-    let (mut child, folder) = (
-        Command::new(env::current_exe().unwrap()),
-        tempfile::tempdir().unwrap(),
-    );
+    let (mut child, folder) = (this_program::command(), tempfile::tempdir().unwrap());
     child
         .args(["--exact", test])
         .env("REPORT_FOLDER", folder.path())

@@ -43,6 +43,18 @@ impl Side {
 /// }
 /// # Ok::<(), streaming_budget::OutOfBudget>(())
 /// ```
+///
+/// # Cost
+///
+/// Taking, dropping or being refused a block takes one short lock. Next to the gap that is constant
+/// time, and elsewhere it is logarithmic in the number of holes of about that size. With an
+/// alignment over 16, a hole can be long enough and still too short once the block is aligned.
+/// After 32 such holes, the search looks only at holes that fit with the worst padding.
+///
+/// A refusal walks a head's blocks in two cases, and keeps the result until a block changes. One is
+/// to settle [`fits_after_compaction`](OutOfBudget::fits_after_compaction) when only padding
+/// decides it. The other is to find the block that [pins](super::Pinned) dropped bytes, after the
+/// hole nearest the gap has been filled or freed.
 #[derive(Clone)]
 pub struct Head {
     pub(super) shared: Arc<Shared>,

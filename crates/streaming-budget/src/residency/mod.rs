@@ -62,6 +62,17 @@ use room::Candidates;
 /// assert!(tiles.get(&0).is_none());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// # Order and cost
+///
+/// Waiting items are served by priority, greatest first, and then in the order that they became
+/// wanted. While room is being made for one, no later one can take it. [`WaitReason`] says why an
+/// item waits. A failed item gives its bytes back, and is not tried again while the table remembers
+/// it.
+///
+/// An update takes time in proportion to the items wanted. One that runs short of room also sorts
+/// the resident items. While more is wanted than fits, most loads wait for blocks to move, so a
+/// budget with some room to spare streams much faster.
 pub struct Residency<K, T = Block, B = RegionBudget> {
     settings: ResidencyBuilder,
     budget: B,

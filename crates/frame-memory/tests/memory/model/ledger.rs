@@ -171,7 +171,7 @@ impl Ledger {
             waste.request = waste.request.max(size + align);
             assert!(
                 waste.bytes <= waste.scratch + waste.pins * (waste.request + RECORD),
-                "the bound in docs/arenas.md: {waste:?}"
+                "the bound in the docs of `Arena::scope`: {waste:?}"
             );
             level.pinned.push(pinned);
         }

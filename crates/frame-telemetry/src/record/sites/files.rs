@@ -2,7 +2,7 @@
 
 use std::{
     env, fs,
-    path::{Path, PathBuf},
+    path::{self, Path, PathBuf},
 };
 
 use crate::report::within_cargos_cache;
@@ -20,6 +20,7 @@ impl Roots {
     pub(super) fn of_this_program() -> Self {
         let package = env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
         let places = [package, env::current_exe().ok(), env::current_dir().ok()];
+        let places = places.map(|place| path::absolute(place?).ok());
         let workspace = places.iter().flatten().find_map(|it| workspace_of(it));
         let root = |folder: &Path| normalise(&folder.to_string_lossy());
         Self {
@@ -56,7 +57,10 @@ impl Roots {
 
 fn within<'a>(file: &'a str, folder: &Option<String>) -> Option<&'a str> {
     let folder = folder.as_deref().filter(|folder| !folder.is_empty())?;
-    file.strip_prefix(folder)?.strip_prefix('/')
+    let (start, rest) = file.split_at_checked(folder.len())?;
+    // On Windows one program may say `C:`, and another `c:`.
+    let is_within = start == folder || cfg!(windows) && start.eq_ignore_ascii_case(folder);
+    rest.strip_prefix('/').filter(|_| is_within)
 }
 
 /// The nearest folder above `place` that is a workspace, or else the nearest that is a package.

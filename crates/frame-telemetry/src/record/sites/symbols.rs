@@ -26,7 +26,7 @@ pub(super) fn functions_at(address: usize) -> Vec<Function> {
     let mut functions = Vec::new();
     backtrace::resolve(ptr::with_exposed_provenance_mut(address), |symbol| {
         let name = symbol.name().map(|name| format!("{name:#}"));
-        let function = name.unwrap_or_default();
+        let function = in_rusts_spelling(&name.unwrap_or_default());
         let mangled = symbol.name().and_then(|name| name.as_str());
         let home = mangled.and_then(|mangled| defining_crate(mangled, &function));
         functions.push(Function {
@@ -39,6 +39,22 @@ pub(super) fn functions_at(address: usize) -> Vec<Function> {
         });
     });
     functions
+}
+
+/// MSVC's debug information numbers what has no name, as in `game::impl$2::update::closure$0`.
+fn in_rusts_spelling(function: &str) -> String {
+    let segments = function.split("::").map(|segment| {
+        let (kind, number) = segment.split_once('$').unwrap_or_default();
+        let rest = number.trim_start_matches(|c: char| c.is_ascii_digit());
+        match kind {
+            "closure" | "closure_env" | "async_block" | "async_fn" => {
+                format!("{{{{closure}}}}{rest}")
+            }
+            "impl" => format!("{{{{impl}}}}{rest}"),
+            _ => segment.to_owned(),
+        }
+    });
+    segments.collect::<Vec<_>>().join("::")
 }
 
 /// Whether a name that comes with no file can be believed. Where a function has no symbol, some
@@ -85,6 +101,14 @@ fn defining_crate<'a>(mangled: &'a str, demangled: &'a str) -> Option<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn msvcs_numbered_names_read_as_they_do_elsewhere() {
+        assert_eq!(
+            in_rusts_spelling("game::impl$12::fire::closure$0<game::aim::closure_env$1,tuple$<> >"),
+            "game::{{impl}}::fire::{{closure}}<game::aim::{{closure}},tuple$<> >"
+        );
+    }
 
     #[test]
     fn a_v0_symbol_belongs_to_the_crate_that_holds_its_code() {

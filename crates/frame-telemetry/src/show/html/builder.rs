@@ -62,6 +62,10 @@ impl<'a> HtmlReport<'a> {
     }
 
     /// Has the page follow its own file, which will be saved again.
+    #[cfg_attr(
+        target_family = "wasm",
+        allow(dead_code, reason = "a download is saved once")
+    )]
     pub(crate) fn saved_now(mut self) -> Self {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         self.saved_at = Some(now.as_millis() as u64);

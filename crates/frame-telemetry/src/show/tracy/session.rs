@@ -39,6 +39,10 @@ use super::{
 /// drop(session);
 /// # Ok::<(), frame_telemetry::tracy::StartError>(())
 /// ```
+///
+/// With Tracy's `TRACY_NO_EXIT=1`, the exit instead stops the client, and waits until the viewer
+/// says that it has everything, for 3 seconds at most. Set it only if no thread uses Tracy by then,
+/// as that thread could crash.
 #[derive(Debug)]
 #[must_use = "nothing is sent once the session is dropped"]
 pub struct Session {

@@ -1,0 +1,8 @@
+// The standard library seeds hash maps from this library, which Wine 8 does not have.
+
+#include <windows.h>
+#include <bcrypt.h>
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(BYTE *buffer, SIZE_T length) {
+  return BCryptGenRandom(NULL, buffer, length, BCRYPT_USE_SYSTEM_PREFERRED_RNG) == 0;
+}
