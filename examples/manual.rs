@@ -19,12 +19,6 @@ mod streaming_budget_readme {}
 #[doc = include_str!("../docs/arenas.md")]
 mod arenas {}
 
-#[doc = include_str!("../docs/bevy.md")]
-mod bevy {}
-
-#[doc = include_str!("../docs/finding-allocations.md")]
-mod finding_allocations {}
-
 #[doc = include_str!("../docs/gate.md")]
 mod gate {}
 
@@ -34,17 +28,17 @@ mod other_engines {}
 #[doc = include_str!("../docs/pools.md")]
 mod pools {}
 
-#[doc = include_str!("../docs/record-tables.md")]
-mod record_tables {}
-
-#[doc = include_str!("../docs/residency.md")]
-mod residency {}
-
-#[doc = include_str!("../docs/sizing.md")]
-mod sizing {}
+#[doc = include_str!("../docs/profiling.md")]
+mod profiling {}
 
 #[doc = include_str!("../docs/streaming.md")]
 mod streaming {}
 
 #[doc = include_str!("../docs/tracy.md")]
 mod tracy {}
+
+#[doc = include_str!("../docs/formats/record-table.md")]
+mod record_table {}
+
+#[doc = include_str!("../docs/formats/report.md")]
+mod report {}

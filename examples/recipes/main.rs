@@ -1,4 +1,4 @@
-//! The systems of `docs/recipes.md`, each as a game would first write it and then with arenas.
+//! The systems of `README.md`, each as a game would first write it and then with arenas.
 //!
 //! It runs each under the gate with a budget of no heap calls, and prints which pass.
 
@@ -108,9 +108,7 @@ fn the_manuals_systems_call_the_heap_before_and_not_after() {
         include_str!("text.rs"),
     ]
     .concat();
-    let blocks = include_str!("../../docs/recipes.md")
-        .split("```rust")
-        .skip(1);
+    let blocks = include_str!("README.md").split("```rust").skip(1);
     let blocks: Vec<_> = blocks.filter_map(|rest| rest.split("```").next()).collect();
     assert_eq!(blocks.len(), recipes().count());
     for block in blocks {
