@@ -59,8 +59,8 @@ fn arena_alloc(size: u32, align: u32) -> ArenaBlock {
             }
         }
     } else {
-        // A few large additions could wrap the head, so these check first. So do requests from an
-        // outgrown buffer, whose end is below blocks that the current one has handed out.
+        // Check before adding. A few large additions could wrap the head. And with a bind group from before
+        // growth, the `atomicMin` above would pull the head back over blocks that are in use.
         start = atomicLoad(&arena_state.head);
         // A failed swap finds a higher head, except by rare chance. In a fragment shader's helper
         // invocation it may fail for ever, so failures of that kind are limited.

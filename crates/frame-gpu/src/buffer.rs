@@ -84,9 +84,9 @@ pub(crate) fn create(
     Ok((buffer, verdict))
 }
 
-/// A device has one callback for its loss, and that is the caller's. So this tries the smallest
-/// thing that only a lost device fails at in silence. A browser fails at nothing at once, so there
-/// the readback finds the loss.
+/// Whether the device is lost. Its one callback for that belongs to the caller, so this maps a tiny
+/// buffer, which fails with no error only on a lost device. A browser reports failures late, so
+/// there the readback finds the loss instead.
 pub(crate) fn is_lost(device: &Device) -> bool {
     let out_of_memory = device.push_error_scope(ErrorFilter::OutOfMemory);
     let probe = device.create_buffer(&BufferDescriptor {

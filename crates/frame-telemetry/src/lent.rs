@@ -131,7 +131,8 @@ impl<T> Desk<T> {
     /// Waits for `delay`, and then reads the value. It gives `None` once the desk is closed.
     pub(crate) fn borrow<R>(&self, delay: Duration, read: impl FnOnce(&T) -> R) -> Option<R> {
         let mut state = self.wait_while(self.lock(), delay, |it| !it.is_closed);
-        // An old offer may be about to end. But if no new one comes, the owner is stalled.
+        // Prefer a new offer, since the owner may be about to need the value. If none comes within
+        // `PATIENCE`, the owner is stalled, so read the old one.
         let old = state.offers;
         while !state.is_closed && (state.offer.is_none() || state.wanted_since.is_none()) {
             state.wanted_since.get_or_insert_with(Instant::now);

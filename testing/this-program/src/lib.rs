@@ -2,7 +2,16 @@
 
 use std::{env, process::Command};
 
-/// A command that runs the current program, through the emulator that `TEST_EMULATOR` names, if any.
+/// The variable that names the emulator, if there is one.
+const EMULATOR: &str = "TEST_EMULATOR";
+
+/// Whether this program runs under an emulator.
+#[must_use]
+pub fn is_emulated() -> bool {
+    env::var_os(EMULATOR).is_some()
+}
+
+/// A command that runs this program, under the same emulator.
 ///
 /// # Panics
 ///
@@ -10,7 +19,7 @@ use std::{env, process::Command};
 #[must_use]
 pub fn command() -> Command {
     let program = env::current_exe().unwrap();
-    let Some(emulator) = env::var_os("TEST_EMULATOR") else {
+    let Some(emulator) = env::var_os(EMULATOR) else {
         return Command::new(program);
     };
     let mut command = Command::new(emulator);

@@ -2,7 +2,7 @@
 //! as much as has changed in it.
 
 use std::{
-    any::TypeId,
+    any::{TypeId, type_name},
     collections::VecDeque,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
@@ -28,9 +28,9 @@ const FRAMES_TO_EXTRACT: u64 = 2;
 pub(crate) type Measure<A> = Arc<dyn Fn(&A) -> (usize, Option<u64>) + Send + Sync>;
 type NewCounter = Box<dyn Fn() -> Box<dyn Count> + Send + Sync>;
 
-/// The types that have a measure.
+/// The types that have a measure, each with its path.
 #[derive(Resource, Default)]
-struct Measures(IndexMap<TypeId, NewCounter, FixedHasher>);
+struct Measures(IndexMap<TypeId, (&'static str, NewCounter), FixedHasher>);
 
 /// Has the census count the assets of type `A`.
 pub(crate) fn follow<A: Asset>(world: &mut World, size: Measure<A>) {
@@ -42,7 +42,28 @@ pub(crate) fn follow<A: Asset>(world: &mut World, size: Measure<A>) {
     world
         .get_resource_or_init::<Measures>()
         .0
-        .insert(TypeId::of::<A>(), new);
+        .insert(TypeId::of::<A>(), (type_name::<A>(), new));
+}
+
+/// A note on the game's own asset types that have no measure, if there are any.
+pub(super) fn unmeasured(world: &World) -> Option<String> {
+    let measures = world.get_resource::<Measures>();
+    let has_a_measure =
+        |path: &str| measures.is_some_and(|all| all.0.values().any(|it| it.0 == path));
+    let names = world.iter_resources().filter_map(|(_, info, _)| {
+        let name = info.name();
+        let path = name
+            .strip_prefix("bevy_asset::assets::Assets<")?
+            .strip_suffix('>')?;
+        let is_the_games = path.split_once("::").is_some_and(|it| !is_bevys(it.0));
+        (is_the_games && !has_a_measure(path)).then(|| format!("`{path}`"))
+    });
+    let names = Vec::from_iter(names).join(", ");
+    (!names.is_empty()).then(|| {
+        format!(
+            "The bytes of these assets were not counted: {names}. Give each type a `measure_asset`."
+        )
+    })
 }
 
 #[derive(Default)]
@@ -61,7 +82,7 @@ impl AllAssets {
             .into_iter()
             .flat_map(|all| all.values().skip(self.counters.len()));
         self.counters
-            .extend(new.map(|new| new()).collect::<Vec<_>>());
+            .extend(new.map(|(_, new)| new()).collect::<Vec<_>>());
         self.frame += 1;
         let mut context = Context {
             has_a_gpu: census.storage.iter().any(|it| it.0 == Memory::Gpu),

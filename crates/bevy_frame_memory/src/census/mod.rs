@@ -125,4 +125,6 @@ fn describe(world: &World, census: &mut Census) {
                 format!("{what} were not counted: turn on bevy_frame_memory's `{feature}` feature.")
             }),
     );
+    #[cfg(feature = "assets")]
+    census.notes.extend(assets::unmeasured(world));
 }

@@ -61,7 +61,7 @@ fn is_in_a_job(stack: &Stack) -> bool {
     })
 }
 
-/// Whether it is a query's note of a new kind of entity, which any system may have spawned.
+/// Whether a query allocated to cache a new archetype, which any system may have created.
 fn is_for_a_new_archetype(stack: &Stack) -> bool {
     let mut in_bevy = frames(stack).take_while(|&it| is_in(it, "bevy_ecs", ""));
     // A query that is built and dropped within a frame is its system's own doing.
@@ -131,8 +131,8 @@ impl Charged {
         Self::sort(telemetry.stacks(|row| rows.contains(&row)))
     }
 
-    /// A worker thread is charged to the running system, but a system that starts no task has none
-    /// there. With no lines, the starting of a task may be inlined beyond recognition.
+    /// Excuses a query's caching of archetypes, and jobs that were charged to a system that starts no
+    /// task. A stack with no file names might hide the start of a task, so it counts as one.
     fn sort(stacks: Vec<Stack>) -> Self {
         let may_start_a_task = |stack: &&Stack| {
             let has_lines = frames(stack).any(|it| !it.1.is_empty());
@@ -179,6 +179,16 @@ pub(super) fn strays(telemetry: &Telemetry, audit: &Audit) -> Vec<Stack> {
         .collect()
 }
 
+/// Whether a task pool runs a closure from `path`. The pool's function names it even if it was inlined.
+fn is_in_a_job_of(stack: &Stack, path: &str) -> bool {
+    let pools = frames(stack).filter(|&it| TASK_POOLS.iter().any(|pool| is_in(it, pool, "")));
+    let mut types = pools.flat_map(|it| it.0.split(['<', '>', ',', ' ']).skip(1));
+    types.any(|it| {
+        it.strip_prefix(path)
+            .is_some_and(|it| it.starts_with("::") && it.ends_with('}'))
+    })
+}
+
 /// Whether a stray stack runs the code at `path`, which is a module or a system. `own` are the stacks
 /// that its systems were charged with.
 ///
@@ -197,6 +207,7 @@ pub(super) fn runs_code_of(stray: &Stack, path: &str, own: &[Stack]) -> bool {
         !frame.0.split('<').next().unwrap_or_default().contains("::") && !frame.0.starts_with('<')
     };
     is_under(stray, usize::MAX, path)
+        || is_in_a_job_of(stray, path)
         || frames(stray).filter(is_inlined).any(|(_, file)| {
             let starts = own.iter().filter(|stack| is_in_a_task_pool(stack));
             starts.filter_map(own_frame).any(|start| start.1 == file)
@@ -206,6 +217,23 @@ pub(super) fn runs_code_of(stray: &Stack, path: &str, own: &[Stack]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_inlined_job_is_known_by_its_pools_generic_argument() {
+        let mut stack = Stack::default();
+        stack.site.function = "work".into();
+        let run = "<async_task::raw::RawTask<game::ai::plan::{closure#0}, ()>>::run";
+        stack.site.callers = vec![frame_telemetry::CodeLocation::new(
+            run,
+            "async-task-4.7.1/src/raw.rs",
+            1,
+        )];
+        let paths = ["game::ai", "game::ai::plan", "game::a", "game::hud"];
+        assert_eq!(
+            paths.map(|it| runs_code_of(&stack, it, &[])),
+            [true, true, false, false]
+        );
+    }
 
     #[test]
     fn a_task_pool_is_told_by_its_package_and_not_by_a_files_name() {

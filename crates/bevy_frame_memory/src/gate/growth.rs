@@ -33,7 +33,8 @@ impl Left {
             let Some(system) = group.system.as_ref().filter(|_| spawned > 0 && gained > 0) else {
                 continue;
             };
-            // Where entities come and go, there are more at one moment than at another.
+            // If some were also despawned, a higher count may be chance. It then counts only if a possible
+            // leak names this group and this system.
             let names_it = |leak: &Finding| {
                 let rows = report
                     .audit
@@ -130,7 +131,8 @@ pub(super) fn kept_elsewhere(strays: &[Stack], path: &str, charged: &Charged) ->
     Vec::from_iter((!places.is_empty()).then(|| (format!("{path}, on other threads"), places)))
 }
 
-/// One holder's growth by site. It is `net`, or more if frees elsewhere in it hide lines that keep growing.
+/// Splits a system's `net` growth among its sites. One that is still growing counts in full, so the
+/// sum can exceed `net`.
 fn places(stacks: &[&Stack], net: u64) -> Vec<(String, u64)> {
     let mut stacks = stacks.to_vec();
     stacks.sort_by_key(|it| std::cmp::Reverse((it.is_still_growing, it.site.growth_bytes)));

@@ -93,7 +93,7 @@ fn is_row_allowed(row: &Row, allowed: &[String]) -> bool {
     names.any(|name| allowed.iter().any(|it| it == name))
 }
 
-/// A leak that several systems share has the line of the first, which must not be an allowed one's.
+/// The leak without its allowed systems. Its line is its first system's, so that goes with it.
 fn without_allowed_rows(report: &Report, leak: &Finding, allowed: &[String]) -> Finding {
     let (mut rest, rows) = (
         leak.clone(),
@@ -133,7 +133,12 @@ fn own_names<'a>(report: &Report, leak: &'a Finding) -> impl Iterator<Item = &'a
         .place
         .as_ref()
         .filter(|_| leak.rows.len() <= 1 || !leak.rows.iter().any(is_a_system))
-        .map(|CodeLocation { function, .. }| function.trim_end_matches("::{{closure}}"));
+        .map(|CodeLocation { function, .. }| function.trim_end_matches("::{{closure}}"))
+        .map(|function| {
+            function
+                .split_once("::{closure#")
+                .map_or(function, |it| it.0)
+        });
     // An inlined task has no path, but its callers have that among their generic arguments.
     let callers = leak.site.iter().flat_map(|site| &site.callers);
     let mut paths = callers.flat_map(|it| it.function.split(['<', '>', ',', ' ']));

@@ -114,7 +114,7 @@ impl AllocationGate {
     }
 
     /// Fails on any [leak](frame_telemetry::FindingKind::Leak) in the heap, entities, assets, the GPU
-    /// or the process, whoever's code it is in.
+    /// or the process, whoever's code it is in. The one exception is the entity ids that Bevy loses, which get a note.
     ///
     /// Play what should leave nothing behind, such as ten trips from the menu to a level and back. It
     /// takes four visits to a state to compare them, and 600 frames to tell a small leak. If something is
@@ -134,12 +134,14 @@ impl AllocationGate {
     }
 
     /// Allows the heap to hold this many bytes at any moment of the run, loading and warm-up included.
+    /// Default arenas [are not on the heap](frame_memory::ArenaConfig::default); those with a set capacity are.
     pub fn with_heap_ceiling(self, bytes: u64) -> Self {
         self.with_budget(BudgetKind::HeapPeak, None, bytes)
     }
 
     /// Allows the [census](frame_telemetry::Census)'s assets to take this many bytes as any audited
     /// frame ends, on the heap and the GPU together. An app with no GPU keeps them all on the heap.
+    /// Each asset type that is not Bevy's needs a measure, or the gate cannot check this.
     pub fn with_asset_ceiling(self, bytes: u64) -> Self {
         self.with_budget(BudgetKind::AssetBytes, None, bytes)
     }
@@ -188,7 +190,8 @@ impl AllocationGate {
     ///
     /// The gate writes the file only when `UPDATE_ALLOCATION_BASELINE=1` is in the environment.
     /// The game's own systems are held to it exactly. Bevy's, and those that use a task pool, vary
-    /// from run to run: each may make a quarter more calls, and one more in every frame.
+    /// from run to run: each may make a quarter more calls, and one more in every frame. Their worst frames are not checked,
+    /// and each may keep a quarter more, plus 64 KiB and four times its worst frame's bytes.
     ///
     /// A few bytes are allowed for hash tables, whose size differs between processors. A listed
     /// system that exists but does not run fails the gate, since nothing was checked. An observer

@@ -224,7 +224,8 @@ impl Verdict<'_> {
         // The frames that were measured as shipped must not get past the budget either.
         let shipped = self.evidence.as_shipped.iter().filter_map(|stack| {
             let (system, depth) = blame::system_of(stack)?;
-            // An inlined system may have no path, and then its name must leave no doubt.
+            // An inlined system may have only its bare name. Match by that only if the budget covers every
+            // system of that name.
             let is_it = |row: &Row| row.name.rsplit("::").next() == Some(system);
             let mut namesakes = self.audit.rows.iter().enumerate().filter(|it| is_it(it.1));
             let covered = budget.rows(self.audit).find(|row| is_it(row));

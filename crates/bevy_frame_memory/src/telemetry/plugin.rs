@@ -54,7 +54,7 @@ impl FrameTelemetryPlugin {
 
     /// Takes a [census](frame_telemetry::Census) of the process, the heap and the GPU, and of entities
     /// and assets. The [findings](Telemetry::findings) then have their leaks, and the diagnostics
-    /// their totals. Entities need the `audit` feature, and the rest need `render`.
+    /// their totals. Entities need the `audit` feature, and the GPU and Bevy's assets need `render`.
     pub fn with_census(mut self) -> Self {
         self.has_census = true;
         self

@@ -264,6 +264,11 @@ fn the_assets_ceiling_names_the_largest() {
         };
         assert_says(run(1 << 20), "Splash: 1048600 bytes");
         run(2 << 20).unwrap();
+
+        let mut app = App::new();
+        app.add_plugins(AssetPlugin::default())
+            .init_asset::<Splash>();
+        assert_says(gate(1 << 30).run(&mut app), "Splash`. Give each type a");
     }
 }
 

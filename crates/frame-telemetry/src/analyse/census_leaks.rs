@@ -85,7 +85,8 @@ fn sum(mut alike: Vec<Found<'_>>) -> Option<Found<'_>> {
     )
 }
 
-/// With no row to say when its code ran, a figure is idle in the states in which it never rose.
+/// Guesses the samples in which a figure's code did not run, when no audit row says: those of the
+/// states in which it never rose.
 fn idle_states(census: &Census, samples: &[u64]) -> Samples {
     let states = &census.timeline.state;
     let rises = (1..samples.len().min(states.len())).filter(|&at| samples[at] > samples[at - 1]);
@@ -105,8 +106,8 @@ fn idle_states(census: &Census, samples: &[u64]) -> Samples {
     idle
 }
 
-/// Entities that gain a component join another group, as when tiles are marked as explored. They are
-/// no more than before, so others of the same maker fall as these rise.
+/// Whether `group` grew only because entities moved into it, as when tiles gain an `Explored`
+/// component. `makers` are all the groups of its system, whose total then stays level.
 fn has_only_changed_kind(group: &Group, makers: &[&Group]) -> bool {
     let at =
         |it: &Group, sample: usize| i128::from(it.counts.samples.get(sample).copied().unwrap_or(0));
@@ -146,8 +147,8 @@ pub(super) fn of_the_heap(report: &Report, census: &Census) -> Option<Finding> {
     })
 }
 
-/// `others` are all other findings. Whatever leaks takes some of the process's memory with it that
-/// nothing counts, such as a driver's records.
+/// Growth of the process that no other view explains. Each leak in `others` also costs uncounted
+/// memory, such as a driver's records, so this must be at least an eighth of their bytes.
 pub(super) fn of_the_process(
     report: &Report,
     census: &Census,

@@ -65,15 +65,16 @@ impl Course<'_> {
         median(&last_rises(&self.at(census, state)))
     }
 
-    /// It is judged in the state in which it is at rest, since a level's own data varies.
+    /// How the figure rose from visit to visit, if it did. It is compared in a state where it is low,
+    /// such as a menu, since a level's own data varies.
     pub(super) fn rises(&self, census: &Census) -> Option<Rises> {
         let mut states: Vec<_> = census.visits.iter().map(|visit| visit.state).collect();
         states.sort_unstable();
         states.dedup();
         let values = states.into_iter().map(|state| self.at(census, state));
         let values: Vec<_> = values.filter(|it| it.len() > LEAST_RISES).collect();
-        // A leak is higher in whichever state came later, so a state is passed over only for one that
-        // is lower even after it.
+        // Skip a state if at least half its visits hold more than some later visit to another state. Only
+        // later visits count, since a leak makes all earlier ones lower.
         let is_at_rest = |own: &&Vec<(Visit, u64)>| {
             let is_above_what_follows = |&&(visit, value): &&(Visit, u64)| {
                 let later = values
@@ -87,7 +88,8 @@ impl Course<'_> {
             2 * own.iter().filter(is_above_what_follows).count() < own.len()
         };
         let at_rest: Vec<_> = values.iter().filter(is_at_rest).collect();
-        // Of the states that take turns, the one that the game entered first is its menu, and decides.
+        // Skip a state that alternates with one that the game entered earlier. That one is taken to be
+        // the menu, and is judged instead.
         let is_overruled = |index: usize| {
             let own = at_rest[index];
             let span =

@@ -218,19 +218,22 @@ impl SlowFrame {
     }
 }
 
-/// A zone's allocations are found in the system around it.
+/// Whether a row can have findings. The audit's own cannot, nor can a zone within a system, whose
+/// allocations count in that system.
 pub(super) fn is_judged(row: &Row) -> bool {
     !(row.is_nested && row.kind == RowKind::Zone || row.is_the_audit())
 }
 
-/// This and [`churn_per_frame`] make no heap call, so they can be asked while the game runs.
+/// Whether a frame took a quarter longer than the mean. Like [`churn_per_frame`], it makes no heap
+/// call, so it can run in a frame.
 pub(crate) fn is_a_spike(audit: &Audit, frame: &SlowFrame) -> bool {
     let mean_ms = 1000.0 * audit.seconds / audit.frames.max(1) as f64;
     // Half a millisecond keeps the jitter of a near-empty app off the list.
     audit.seconds > 0.0 && frame.ms > (1.25 * mean_ms).max(mean_ms + 0.5)
 }
 
-/// The calls a frame that an arena could take, of a place in the row that has made `total`.
+/// The calls a frame that an arena could take, or `None` if they are not churn. A site, or the whole
+/// row, made `total` calls, of which `temporary` were freed within their frame.
 pub(crate) fn churn_per_frame(audit: &Audit, row: &Row, temporary: u64, total: u64) -> Option<f64> {
     let is_in_the_frame = !matches!(row.kind, RowKind::Background | RowKind::Outside);
     // A burst at start-up is no reason for an arena, however large.

@@ -64,8 +64,8 @@ pub(super) fn leaks(report: &Report, audit: &Audit) -> Vec<Finding> {
         sites.filter(|part| !part.live.is_empty()).collect(),
     );
 
-    // One line may load both what a level frees and what it leaves. A site's history can miss the
-    // moments between levels, but a row's has the lowest value of each sample.
+    // Judge each row with no finding again, as a whole. A site's history can miss the low points between
+    // levels that show a leak, but a row's has each sample's lowest value.
     let explained: BTreeSet<_> = findings.iter().flat_map(|it| it.rows.clone()).collect();
     let rest = rows().filter(|(index, _)| !explained.contains(index));
     let rest = rest.filter_map(|(index, row)| {
@@ -157,8 +157,8 @@ fn judge(report: &Report, audit: &Audit, parts: Vec<Part<'_>>) -> Vec<Finding> {
     findings.collect()
 }
 
-/// A container grows by doubling, and its new block belongs to whoever made it grow. So one part
-/// loses nearly all that it had just as one that had little gains twice as much, or four times.
+/// Joins the parts that share one growing container. Its block moves to whichever part made it grow,
+/// so one part loses most of its bytes just as another gains 2, 4, 8 or 16 times as many.
 ///
 /// A row's history has each sample's lowest value, so it shows the loss a sample before the gain.
 /// The result has the bytes that are in transit in each such sample, by the part that lost them.

@@ -9,7 +9,7 @@ use arrayvec::ArrayVec;
 
 use crate::report::{SAMPLES, Samples};
 
-/// A smaller leak is told only after a long run, and is folded away.
+/// A heap leak below this is reported only after a long run, and is listed as minor.
 pub(crate) const NOTABLE_BYTES: u64 = 64 << 10;
 /// A larger leak is told however short the run.
 pub(super) const GLARING_BYTES: u64 = 8 << 20;
@@ -36,7 +36,7 @@ struct Step {
     /// The floor from that sample on.
     floor: u64,
     rise: u64,
-    /// Whether more was held at first, and then given back.
+    /// Whether the sample held more than `floor`, so that part of its rise was freed later.
     is_a_trough: bool,
 }
 
@@ -52,8 +52,8 @@ pub(crate) fn trend(live: &[u64], idle: Samples, frames_per_sample: u64) -> Opti
         idle,
         frames_per_sample: frames_per_sample.max(1) as f64,
     };
-    // As much as was ever given back may be given back again: the last steps could be a level in
-    // progress, or noise.
+    // Leave out the steps within `swing` of the top. The holder has freed that much before, so they
+    // could be a level in progress, or noise.
     let settled = &all[..all.partition_point(|step| top - step.floor >= swing)];
     let troughs: Steps = all.iter().copied().filter(|it| it.is_a_trough).collect();
     let in_cycles = are_even(&troughs).then(|| run.judge(&troughs, 0)).flatten();
@@ -100,7 +100,8 @@ impl Run {
         (0..sample).filter(|&it| !self.idle.contains(it)).count() as f64
     }
 
-    /// After the last of `steps`, up to `unsettled` more bytes may have been gained.
+    /// Judges `steps` as a leak, as kept memory or as neither. The caller left out later steps, which
+    /// gained up to `unsettled` bytes.
     fn judge(&self, steps: &[Step], unsettled: u64) -> Option<Trend> {
         let end_of_loading = (self.time(self.samples) / LOADING as f64).floor();
         let after_loading =
@@ -157,7 +158,7 @@ impl Run {
 
         let is_a_leak =
             after_loading.len() >= 3 && !is_by_chance && !has_slowed && !has_stopped && !is_a_burst;
-        // What came before `from` is part of a leak only if it is in keeping with the rest.
+        // A leak's size includes the growth before `from`, unless that exceeds `gain` and so was loading.
         let earlier = from.floor - first.floor + first.rise;
         let bytes = gain
             + if is_a_leak && earlier <= gain {

@@ -24,7 +24,7 @@ pub(super) fn join(
     let mut causes = join_causes(causes);
     let mut rest = Vec::new();
     for effect in heap {
-        // What a system's own things hold comes before what anyone's might.
+        // If several causes fit, choose the one with the closest `Relation`.
         let relations = causes
             .iter()
             .map(|cause| relation(report, census, cause, &effect));
@@ -56,7 +56,7 @@ pub(super) fn join(
             site: None,
             ..part
         }));
-        // Tables and queues keep the size of the most entities that there have been.
+        // The engine's tables never shrink, so growth that a higher peak of entities explains is only `Kept`.
         let room = gain_in_entities(census).saturating_mul(RECORD_BYTES / 8);
         for effect in rest.iter_mut().filter(|it| it.bytes <= room) {
             let is_the_engines = |site: &CallSite| {
@@ -78,8 +78,8 @@ pub(super) fn join(
     rest
 }
 
-/// Leaked assets take their GPU allocations, and the game's entities take the engine's that the same
-/// system leaves, such as their children.
+/// Merges a GPU finding into that of the assets that own it. Also merges a finding of the engine's
+/// entities, such as children, into that of the game's entities from the same system.
 fn join_causes(mut all: Vec<Found<'_>>) -> Vec<Found<'_>> {
     let is_the_games = |it: &Found<'_>| it.groups[0].is_the_games_own;
     all.sort_by_key(|it| {
@@ -281,8 +281,8 @@ fn absorb(cause: &mut Finding, effect: Finding, relation: Relation) {
     cause.also.push(effect);
 }
 
-/// The engine allocates a handle for each asset and GPU allocation, and that survives with it. So
-/// the game's line that asked for it has a site in the engine's storage that leaks too, however little.
+/// Finds the game's line that made leaked assets or GPU allocations. The engine allocates a small
+/// handle for each, so this looks for a site of the game's whose handles grow with the leak.
 fn find_the_maker(
     audit: &Audit,
     census: &Census,

@@ -37,7 +37,7 @@ impl Saver {
     pub(crate) fn start(recorder: &mut Lent<Recorder>) -> Self {
         let saver = Self(Uncounted::new(Arc::default));
         let (desk, places) = (recorder.open_desk(), Arc::clone(&saver.0));
-        // With no thread, only the last report is saved.
+        // If the thread cannot be started, the report is saved only at exit.
         spawn_uncounted("memory report", move || {
             let mut delay = FIRST_DELAY;
             while let Some((began, draft)) =

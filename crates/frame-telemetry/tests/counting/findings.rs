@@ -35,7 +35,11 @@ fn play(mut telemetry: Telemetry, frames: u64, mut frame: impl FnMut(u64)) -> Ve
         frame(number);
         telemetry.end_frame([]);
     }
-    telemetry.findings()
+    let mut findings = telemetry.findings();
+    // An emulator's own memory grows with the code and the threads that it runs.
+    findings
+        .retain(|it| it.memory != frame_telemetry::Memory::Process || !this_program::is_emulated());
+    findings
 }
 
 fn a_sites_history_costs_the_game_no_heap_call() {

@@ -289,8 +289,8 @@ impl AssetBudget {
         }
     }
 
-    /// What outlasts the loading of an item's file, and is no part of it that we could see, is held by
-    /// one that we could not look into.
+    /// Charges an asset that no item lists, but that Bevy has not freed, to the items from its file. One
+    /// of them must hold it through a dependency that we cannot inspect.
     fn adopt_what_lingers(&mut self) {
         for index in 0..self.parts.slots.len() {
             let part = self.parts.slots[index]
@@ -320,7 +320,7 @@ impl AssetBudget {
         } = self;
         for (key, item) in items.iter().filter(|it| !it.1.parts.is_empty()) {
             if let Some(held) = residency.get(key) {
-                // Another item's handles to it cannot be told from the game's.
+                // If another item depends on it, that item's handles look like the game's, so never count it as in use.
                 let is_a_dependency = parts.get(item.parts[0]).holders > 1;
                 let shown = if item.wanted_at == self.now {
                     item.shown
@@ -354,7 +354,8 @@ impl AssetBudget {
             it.1.load.is_none() && (it.1.wanted_at == self.now || !it.1.parts.is_empty())
         }) {
             let importance = residency.importance(key);
-            // An item that waits need not pay for what will be there whatever it evicts.
+            // A waiting item needs no room for parts that stay anyway: those that a more important item holds,
+            // and those that something outside the budget holds.
             let stays = |name: &Name| {
                 parts
                     .named(*name)

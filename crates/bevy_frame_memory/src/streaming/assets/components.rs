@@ -60,7 +60,8 @@ impl<A: Asset> WantedAsset<A> {
 
     /// Sets how many bytes of the budget are reserved for the asset's first load. Its real size is
     /// known only afterwards, so any bytes beyond the estimate are outside the budget during that
-    /// load. Assets with no estimate load one at a time, so they exceed the budget by at most one.
+    /// load. Assets with no estimate load one at a time, so they exceed the budget by at most one. Only a
+    /// load that has stalled, for both 5 seconds and 300 updates, lets another start beside it.
     pub fn with_estimate(self, bytes: usize) -> Self {
         Self {
             estimate: bytes,

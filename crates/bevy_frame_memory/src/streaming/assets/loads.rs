@@ -75,7 +75,8 @@ impl Request {
                 Some(Ok(Arc::clone(handle)))
             }
             (LoadState::Loaded, ..) => None,
-            // The server hears of a result by the update after the task's end, and never of this one.
+            // A result reaches the server by the update after its task ends. If none has, the loader made
+            // another type of asset, and this handle will never load.
             _ => {
                 self.silent_for += u32::from(
                     self.task

@@ -72,7 +72,7 @@ pub(super) struct Parts {
     vacant: Vec<usize>,
     by_id: HashMap<UntypedAssetId, usize>,
     by_name: HashMap<Name, usize>,
-    /// The GPU bytes of assets that will no longer say.
+    /// The GPU bytes of meshes, noted before the renderer takes their data and they cannot be measured.
     remembered: HashMap<UntypedAssetId, u64>,
     next_to_check: usize,
 }
