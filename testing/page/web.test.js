@@ -34,7 +34,9 @@ async function gamePage() {
   page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
   await page.route("http://localhost/*", (route) => {
     const name = new URL(route.request().url()).pathname.slice(1);
-    return route.fulfill(name.startsWith("web") ? { path: built(name) } : { contentType: "text/html", body: "<title>Harbour</title>" });
+    return route.fulfill(
+      name.startsWith("web") ? { path: built(name) } : { contentType: "text/html", body: "<title>Harbour</title>" },
+    );
   });
   await page.goto("http://localhost/");
   await page.evaluate(async () => {
@@ -89,6 +91,7 @@ test("a game in a browser downloads its report, while it runs and after it ends"
   await page.evaluate("game.free()");
   const report = await open(browser, await download("memory.html", "0"));
   const text = await report.page.locator("main").innerText();
-  for (const words of ["Harbour", "web::game::hoard", "Bullet", "no call stacks"]) assert.ok(text.includes(words), text);
+  for (const words of ["Harbour", "web::game::hoard", "Bullet", "no call stacks"])
+    assert.ok(text.includes(words), text);
   assert.deepEqual([...errors, ...report.problems], []);
 });
