@@ -9,8 +9,6 @@ const ALIGN_MASK: u32 = (1 << ALIGN_BITS) - 1;
 
 pub(super) const MAX_LEN: usize = (u32::MAX >> ALIGN_BITS) as usize;
 pub(super) const MAX_ALIGN: usize = 1 << ALIGN_MASK;
-/// The most bytes that a slot's offset can address.
-pub(super) const MAX_CAPACITY: usize = u32::MAX as usize;
 
 pub(super) fn is_valid_align(align: usize) -> bool {
     align.is_power_of_two() && align <= MAX_ALIGN
@@ -34,7 +32,7 @@ impl Slot {
     /// Each argument must be within its limit above.
     #[inline]
     pub(super) fn new(offset: usize, len: usize, align: usize) -> Self {
-        debug_assert!(offset <= MAX_CAPACITY && len <= MAX_LEN && is_valid_align(align));
+        debug_assert!(u32::try_from(offset).is_ok() && len <= MAX_LEN && is_valid_align(align));
         Self {
             offset: offset as u32,
             shape: (len as u32) << ALIGN_BITS | align.trailing_zeros(),

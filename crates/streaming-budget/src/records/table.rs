@@ -4,7 +4,7 @@ use super::{
     ParallelWriter, RecordError,
     compact::compact,
     gap::Gap,
-    slot::{MAX_CAPACITY, SLOT_SIZE, Slot},
+    slot::{SLOT_SIZE, Slot},
 };
 
 /// Records of any size in a fixed buffer, found by index.
@@ -134,7 +134,8 @@ impl<B: AsRef<[u8]> + AsMut<[u8]>> RecordTable<B> {
     /// Records are aligned by address. Pass an array by reference, since one held by value would
     /// move with the table and take its records out of alignment.
     pub fn new(buffer: B) -> Self {
-        let capacity = buffer.as_ref().len().min(MAX_CAPACITY);
+        // A slot's offset is a `u32`.
+        let capacity = u32::try_from(buffer.as_ref().len()).unwrap_or(u32::MAX) as usize;
         Self {
             buffer,
             capacity,

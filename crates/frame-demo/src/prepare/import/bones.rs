@@ -147,9 +147,9 @@ fn upper_body_roots(hierarchy: &Hierarchy, rig: &[usize], branches: &[Branch]) -
             rest = &rest[if is_a_root { size(&node) } else { 1 }..];
         }
     }
-    if roots.is_empty() {
-        let half = || nodes().min_by_key(|node| size(node).abs_diff(rig.len() / 2));
-        roots.extend(trunk.or_else(half));
+    if roots.len() > 1 {
+        return roots;
     }
-    roots
+    let half = || nodes().min_by_key(|node| size(node).abs_diff(rig.len() / 2));
+    vec![trunk.or_else(half).expect("a model has a joint")]
 }
