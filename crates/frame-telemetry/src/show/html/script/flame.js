@@ -126,7 +126,7 @@ export function flameView(audit) {
   const tools = [choices, checkbox("own", "Only the game's own"), checkbox("plumbing", "Show the plumbing"), save];
   const help = audit.stacks.weights.length
     ? "Callers are above what they call. Only the largest stacks are stored, so a system can be wider than its stacks."
-    : "There are no stacks, only systems. Turn on call sites to get them.";
+    : "There are no stacks, only systems. To get them, turn on call sites in a native build.";
   return [
     card(
       "The heap by call stack",
